@@ -1,0 +1,428 @@
+/* Icefold: an embeddable dataframe engine for data that keeps changing.
+ *
+ * A chain of verbs describes a table and ice_collect computes it:
+ *
+ *     ice_table *t = ice_read_csv(con, "trips.csv", NULL);
+ *     t = ice_filter(t, ice_gt(ice_col("km"), ice_f64(2.5)));
+ *     t = ice_group_by(t, ice_col("city"));
+ *     t = ice_agg(t, ice_as("fare", ice_mean(ice_col("fare"))));
+ *     t = ice_collect(t);
+ *     if (ice_failed(t)) fprintf(stderr, "%s\n", ice_error_message(t));
+ *     ice_release(t);
+ *
+ * Ownership. A function takes over every `ice_table *` and `ice_expr *` given to it, and the
+ * caller owns the one it returns. A `const` handle is only borrowed. To use a handle twice, pass
+ * ice_retain(table) or ice_expr_retain(expr). Text and option structs are copied.
+ *
+ * Errors. A function that returns a handle never returns NULL: it returns a failed handle, which
+ * passes through later calls untouched, so a chain needs one check at its end. Other functions
+ * that can fail return an `ice_error *`, which is NULL on success.
+ *
+ * Threads. Tables and expressions are immutable. They and connections may be shared by threads.
+ *
+ * Text is UTF-8. An options struct starts with its own size, and a zero field means the default.
+ * The library never prints, exits or installs a signal handler. */
+#ifndef ICEFOLD_H
+#define ICEFOLD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define ICE_API __attribute__((visibility("default")))
+#else
+#define ICE_API
+#endif
+
+typedef struct ice_connection ice_connection; /* threads, a memory budget and a cache */
+typedef struct ice_table ice_table;           /* a lazy or collected table */
+typedef struct ice_expr ice_expr;             /* a value, a column, or a list of them */
+typedef struct ice_error ice_error;
+
+/* The library's version, such as "0.1.0". */
+ICE_API const char *ice_version(void);
+
+/* Frees text that the library returned as `char *`. */
+ICE_API void ice_free(char *text);
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+typedef enum ice_status {
+    ICE_OK,
+    ICE_INVALID,     /* the chain or an option makes no sense, such as an unknown column */
+    ICE_TYPE,        /* an operation does not apply to a type, such as the mean of text */
+    ICE_VALUE,       /* a value cannot be computed: an overflow, a failed cast */
+    ICE_MALFORMED,   /* a file's contents break its format, or have two readings */
+    ICE_IO,          /* a file or URL cannot be read or written */
+    ICE_MEMORY,      /* out of memory, or past the connection's limit */
+    ICE_UNSUPPORTED, /* valid, but not something that Icefold does, or past a stated limit */
+    ICE_CANCELLED
+} ice_status;
+
+ICE_API ice_status ice_error_status(const ice_error *error); /* ICE_OK for NULL */
+ICE_API const char *ice_error_text(const ice_error *error);  /* "" for NULL */
+ICE_API void ice_error_free(ice_error *error);
+
+/* Whether a chain has failed, why, and the error itself (NULL if none), which the table owns. */
+ICE_API bool ice_failed(const ice_table *table);
+ICE_API const char *ice_error_message(const ice_table *table);
+ICE_API const ice_error *ice_table_error(const ice_table *table);
+
+/* ---- Connections ----------------------------------------------------------------------------- */
+
+typedef struct ice_options {
+    size_t size;           /* sizeof(ice_options) */
+    size_t threads;        /* default: the cores that this process may use */
+    uint64_t memory_limit; /* bytes; default: 80% of what the machine or its cgroup allows */
+    bool no_cache;         /* turns off every kind of reuse between collects */
+    const char *cache_dir; /* default: $ICEFOLD_CACHE_DIR, else $XDG_CACHE_HOME/icefold */
+    const char *temp_dir;  /* where work spills; default: $TMPDIR, else /var/tmp */
+
+    /* Called now and then during a query, on the calling thread. Returning true cancels it. */
+    bool (*interrupted)(void *context);
+    void *interrupted_context;
+
+    /* These change speed and never results. Each has an environment variable as its default. */
+    const char *isa;   /* ICEFOLD_ISA: "avx512", "avx2" or "portable"; default: the widest */
+    size_t batch_rows; /* ICEFOLD_BATCH_ROWS: at most 2048, the default */
+    bool no_optimizer; /* ICEFOLD_NO_OPTIMIZER=1 */
+} ice_options;
+
+/* Opens a connection; `options` may be NULL. If that fails, so does every table made from it. */
+ICE_API ice_connection *ice_connect(const ice_options *options);
+ICE_API const ice_error *ice_connection_error(const ice_connection *connection);
+
+/* Gives up the caller's handle. Tables and exported arrays stay usable until they are released. */
+ICE_API void ice_disconnect(ice_connection *connection);
+
+/* Stops the connection's running queries with ICE_CANCELLED. Safe in a signal handler. */
+ICE_API void ice_cancel(ice_connection *connection);
+
+/* The instruction set that the connection's kernels use. */
+ICE_API const char *ice_isa(const ice_connection *connection);
+
+typedef struct ice_run_stats {
+    size_t size;              /* set this to sizeof(ice_run_stats) */
+    uint64_t bytes_parsed;    /* read by scans, without the sample that opening a file reads */
+    uint64_t bytes_verified;  /* hashed to prove that a stored result still holds */
+    uint64_t nodes_reused;    /* plan nodes that a stored result stood in for */
+    uint64_t nodes_refreshed; /* plan nodes brought up to date from a stored state */
+    uint64_t nodes_computed;  /* plan nodes that ran */
+    uint64_t bytes_spilled;   /* written to temporary files */
+} ice_run_stats;
+
+/* Reports what the connection's latest query did. */
+ICE_API void ice_last_run(ice_connection *connection, ice_run_stats *stats);
+
+/* ---- Arrow ----------------------------------------------------------------------------------- */
+
+/* The structs of the Arrow C data and C stream interfaces, under their standard guards. */
+#ifndef ARROW_C_DATA_INTERFACE
+#define ARROW_C_DATA_INTERFACE
+#define ARROW_FLAG_DICTIONARY_ORDERED 1
+#define ARROW_FLAG_NULLABLE 2
+#define ARROW_FLAG_MAP_KEYS_SORTED 4
+struct ArrowSchema {
+    const char *format;
+    const char *name;
+    const char *metadata;
+    int64_t flags;
+    int64_t n_children;
+    struct ArrowSchema **children;
+    struct ArrowSchema *dictionary;
+    void (*release)(struct ArrowSchema *);
+    void *private_data;
+};
+struct ArrowArray {
+    int64_t length;
+    int64_t null_count;
+    int64_t offset;
+    int64_t n_buffers;
+    int64_t n_children;
+    const void **buffers;
+    struct ArrowArray **children;
+    struct ArrowArray *dictionary;
+    void (*release)(struct ArrowArray *);
+    void *private_data;
+};
+#endif
+#ifndef ARROW_C_STREAM_INTERFACE
+#define ARROW_C_STREAM_INTERFACE
+struct ArrowArrayStream {
+    int (*get_schema)(struct ArrowArrayStream *, struct ArrowSchema *out);
+    int (*get_next)(struct ArrowArrayStream *, struct ArrowArray *out);
+    const char *(*get_last_error)(struct ArrowArrayStream *);
+    void (*release)(struct ArrowArrayStream *);
+    void *private_data;
+};
+#endif
+
+/* Make a table of a struct array, or of all the arrays of a stream, without copying. They take
+ * over their Arrow arguments, even on failure. Results over outside memory are never cached. */
+ICE_API ice_table *ice_from_arrow(ice_connection *connection, struct ArrowSchema *schema,
+                                  struct ArrowArray *array);
+ICE_API ice_table *ice_from_arrow_stream(ice_connection *connection,
+                                         struct ArrowArrayStream *stream);
+
+/* Gives the table's rows as a stream of struct arrays. A collected table is shared, not copied. A
+ * lazy one is computed as the stream is read, so its rows need not fit in memory. */
+ICE_API ice_error *ice_to_arrow_stream(ice_table *table, struct ArrowArrayStream *out);
+ICE_API ice_error *ice_to_arrow_schema(const ice_table *table, struct ArrowSchema *out);
+
+/* ---- Reading and writing files --------------------------------------------------------------- */
+
+/* A path is a file, a folder, a glob, a pipe or an http(s) URL. Lists end with NULL. */
+
+typedef enum ice_choice { ICE_DETECT, ICE_YES, ICE_NO } ice_choice;
+
+/* What all readers share. */
+typedef struct ice_file_options {
+    const char *const *more_paths; /* read after the first path */
+    const char *filename_column;   /* adds a column of this name with each row's path */
+    ice_choice hive_partitioning;  /* whether `key=value` folders become columns */
+} ice_file_options;
+
+typedef struct ice_column_type {
+    const char *column; /* NULL ends a list */
+    const char *type;   /* such as "int64", "decimal(18,2)" or "timestamp" */
+} ice_column_type;
+
+typedef struct ice_csv_options {
+    size_t size;
+    char delimiter;               /* default: detected among , ; tab and | */
+    ice_choice header;            /* whether the first record holds the names */
+    const char *const *nullstr;   /* fields that mean NULL, besides the empty one */
+    const ice_column_type *types; /* other columns are inferred */
+    const char *quote;            /* default "\""; "" turns quoting off */
+    bool has_skip;                /* whether a `skip` of 0 is meant, which keeps title lines */
+    size_t skip;                  /* lines to drop first */
+    const char *encoding;         /* "utf-8" (default), "latin-1", "cp1252" or "utf-16" */
+    char decimal_separator;       /* '.' or ','; default: detected */
+    const char *dateformat;       /* a strptime format, tried first */
+    bool null_padding;            /* fills short records with NULLs */
+    bool keep_empty_rows;         /* a record of bare delimiters is a row of NULLs */
+    const ice_file_options *files;
+} ice_csv_options;
+
+typedef struct ice_json_options {
+    size_t size;
+    const char *encoding;
+    const ice_file_options *files;
+} ice_json_options;
+
+typedef struct ice_parquet_options {
+    size_t size;
+    const ice_file_options *files;
+} ice_parquet_options;
+
+/* Open files as a lazy table; `options` may be NULL. Each query sees the files as they are then.
+ * A text column's type is that of all its values: it may widen once a query has read them. */
+ICE_API ice_table *ice_read_csv(ice_connection *connection, const char *path,
+                                const ice_csv_options *options);
+ICE_API ice_table *ice_read_json(ice_connection *connection, const char *path,
+                                 const ice_json_options *options);
+ICE_API ice_table *ice_read_parquet(ice_connection *connection, const char *path,
+                                    const ice_parquet_options *options);
+
+typedef struct ice_write_options {
+    size_t size;
+    char delimiter;          /* CSV; default ',' */
+    bool no_header;          /* CSV */
+    const char *compression; /* Parquet: "snappy" (default), "zstd", "gzip", "lz4", "brotli" or
+                                "none". Text files go by their ending, .gz or .zst */
+    size_t row_group_rows;   /* Parquet */
+} ice_write_options;
+
+/* Compute the table and stream it to a file. If that fails, an old file at `path` stays whole. */
+ICE_API ice_error *ice_to_csv(ice_table *table, const char *path, const ice_write_options *options);
+ICE_API ice_error *ice_to_json(ice_table *table, const char *path,
+                               const ice_write_options *options);
+ICE_API ice_error *ice_to_parquet(ice_table *table, const char *path,
+                                  const ice_write_options *options);
+
+/* ---- Expressions ----------------------------------------------------------------------------- */
+
+ICE_API ice_expr *ice_expr_retain(const ice_expr *expr);
+ICE_API void ice_expr_release(ice_expr *expr);
+
+/* A column of the table that the enclosing verb is applied to. */
+ICE_API ice_expr *ice_col(const char *name);
+/* A column of a given table: one side of a join, or the table of a subquery. */
+ICE_API ice_expr *ice_col_of(const ice_table *table, const char *name);
+/* A whole table, as the argument of "count" or "nunique". */
+ICE_API ice_expr *ice_rows_of(const ice_table *table);
+
+/* Literals. Cast text to get the other types: ice_cast(ice_str("2026-01-31"), "date"). */
+ICE_API ice_expr *ice_null(void);
+ICE_API ice_expr *ice_bool(bool value);
+ICE_API ice_expr *ice_i64(int64_t value);
+ICE_API ice_expr *ice_f64(double value);
+ICE_API ice_expr *ice_str(const char *text);
+ICE_API ice_expr *ice_str_n(const char *text, size_t length);
+ICE_API ice_expr *ice_binary(const void *bytes, size_t length);
+/* `unit` is "years", "quarters", "months", "weeks", "days", "hours", "minutes", "seconds",
+ * "milliseconds", "microseconds" or "nanoseconds". */
+ICE_API ice_expr *ice_interval(int64_t count, const char *unit);
+
+/* Several expressions as one argument: ice_select(t, ICE_LIST(ice_col("a"), ice_col("b"))).
+ * Wherever a list is expected, one expression will do, and NULL is the empty list. */
+#define ICE_LIST(...) ice_list(__VA_ARGS__, (ice_expr *)NULL)
+ICE_API ice_expr *ice_list(ice_expr *first, ...); /* ends with NULL */
+ICE_API ice_expr *ice_list_of(ice_expr *const *items, size_t count);
+/* A list of columns by name: ICE_COLS("a", "b"). */
+#define ICE_COLS(...) ice_cols(__VA_ARGS__, (const char *)NULL)
+ICE_API ice_expr *ice_cols(const char *first, ...); /* ends with NULL */
+
+/* Names the column that an expression gives. */
+ICE_API ice_expr *ice_as(const char *name, ice_expr *value);
+
+/* Calls any function of docs/functions.md, by its ibis name, on a list of arguments. An argument
+ * made by ice_option is passed by keyword:
+ *
+ *     ice_call("first", ICE_LIST(ice_col("x"), ice_option("order_by", ice_col("ts")))) */
+ICE_API ice_expr *ice_call(const char *function, ice_expr *arguments);
+ICE_API ice_expr *ice_option(const char *keyword, ice_expr *value);
+
+/* Short forms of ice_call. Integer overflow is an error, and ice_div always gives a float. */
+ICE_API ice_expr *ice_add(ice_expr *left, ice_expr *right);
+ICE_API ice_expr *ice_sub(ice_expr *left, ice_expr *right);
+ICE_API ice_expr *ice_mul(ice_expr *left, ice_expr *right);
+ICE_API ice_expr *ice_div(ice_expr *left, ice_expr *right);
+ICE_API ice_expr *ice_eq(ice_expr *left, ice_expr *right);
+ICE_API ice_expr *ice_ne(ice_expr *left, ice_expr *right);
+ICE_API ice_expr *ice_lt(ice_expr *left, ice_expr *right);
+ICE_API ice_expr *ice_le(ice_expr *left, ice_expr *right);
+ICE_API ice_expr *ice_gt(ice_expr *left, ice_expr *right);
+ICE_API ice_expr *ice_ge(ice_expr *left, ice_expr *right);
+ICE_API ice_expr *ice_and(ice_expr *left, ice_expr *right);
+ICE_API ice_expr *ice_or(ice_expr *left, ice_expr *right);
+ICE_API ice_expr *ice_not(ice_expr *value);
+ICE_API ice_expr *ice_isnull(ice_expr *value);
+ICE_API ice_expr *ice_notnull(ice_expr *value);
+/* A NULL condition counts as false. A branch that is not taken cannot fail. */
+ICE_API ice_expr *ice_ifelse(ice_expr *condition, ice_expr *then, ice_expr *otherwise);
+/* `type` is spelled as in ibis: "int32", "string", "decimal(9, 2)", "array<int64>". A value that
+ * does not convert is an error for ice_cast and NULL for ice_try_cast. */
+ICE_API ice_expr *ice_cast(ice_expr *value, const char *type);
+ICE_API ice_expr *ice_try_cast(ice_expr *value, const char *type);
+
+/* Aggregates skip NULLs. ice_count(NULL) counts rows. In ice_select, ice_mutate and ice_filter an
+ * aggregate is taken over the whole table or group, and repeated on each row. */
+ICE_API ice_expr *ice_count(ice_expr *value);
+ICE_API ice_expr *ice_sum(ice_expr *value);
+ICE_API ice_expr *ice_mean(ice_expr *value);
+ICE_API ice_expr *ice_min(ice_expr *value);
+ICE_API ice_expr *ice_max(ice_expr *value);
+ICE_API ice_expr *ice_var(ice_expr *value); /* of a sample */
+ICE_API ice_expr *ice_std(ice_expr *value);
+ICE_API ice_expr *ice_nunique(ice_expr *value);
+ICE_API ice_expr *ice_median(ice_expr *value);
+ICE_API ice_expr *ice_first(ice_expr *value);
+ICE_API ice_expr *ice_last(ice_expr *value);
+/* Restricts an aggregate to the rows where `predicate` is true. */
+ICE_API ice_expr *ice_where(ice_expr *aggregate, ice_expr *predicate);
+/* Takes an aggregate or a ranking over a window. `window` lists the options "group_by",
+ * "order_by", and "rows" or "range", whose value lists two bounds; a NULL literal is no bound. */
+ICE_API ice_expr *ice_over(ice_expr *value, ice_expr *window);
+
+/* A descending sort key. NULLs come last either way, unless "asc" or "desc" has "nulls_first". */
+ICE_API ice_expr *ice_desc(ice_expr *key);
+
+/* One state of ice_fold. `step` gives the next value from the row's columns and from ice_state,
+ * any state's value after the previous row. A `start` that mentions a column is taken on the
+ * first row, and its step begins with the second. */
+ICE_API ice_expr *ice_step(const char *name, ice_expr *start, ice_expr *step);
+ICE_API ice_expr *ice_state(const char *name);
+
+/* The table of an expression that mentions its table through ice_col_of: one row for a reduction
+ * and otherwise a row for each of that table's. `connection` serves one that mentions no table. */
+ICE_API ice_table *ice_as_table(ice_connection *connection, ice_expr *expr);
+
+/* ---- Verbs ----------------------------------------------------------------------------------- */
+
+/* Verbs compute nothing, but they check names and types at once. A scan gives source order, and
+ * row-wise verbs keep it. Groups, distinct rows and joined rows come in no promised order. */
+
+ICE_API ice_table *ice_retain(const ice_table *table);
+ICE_API void ice_release(ice_table *table);
+
+/* Keeps just these columns. */
+ICE_API ice_table *ice_select(ice_table *input, ice_expr *columns);
+/* Replaces columns of the same name in place, and appends the others. */
+ICE_API ice_table *ice_mutate(ice_table *input, ice_expr *columns);
+/* Keeps the rows where every predicate is true; NULL counts as false. */
+ICE_API ice_table *ice_filter(ice_table *input, ice_expr *predicates);
+/* Keeps one of each distinct row or, given `on`, the first row of each distinct key. */
+ICE_API ice_table *ice_distinct(ice_table *input, ice_expr *on);
+/* Sorts, stably. After ice_group_by it orders the rows within each group instead. */
+ICE_API ice_table *ice_order_by(ice_table *input, ice_expr *keys);
+ICE_API ice_table *ice_head(ice_table *input, uint64_t rows);
+ICE_API ice_table *ice_limit(ice_table *input, uint64_t rows, uint64_t offset);
+
+/* Groups the rows for the ice_agg, ice_fold, ice_select or ice_mutate that follows. */
+ICE_API ice_table *ice_group_by(ice_table *input, ice_expr *keys);
+/* Gives a row for each group, or one row if there are no keys: the keys, then the aggregates. */
+ICE_API ice_table *ice_agg(ice_table *input, ice_expr *aggregates);
+/* Runs a list of ice_step over each group's rows, in order. Gives the keys, then the states. */
+ICE_API ice_table *ice_fold(ice_table *input, ice_expr *steps);
+/* Keeps the rows whose `time` is in the interval `span` that ends with the day `snapshot`
+ * ("2026-12-31"; NULL for today in UTC). The earlier edge is included and the later one is not. */
+ICE_API ice_table *ice_window(ice_table *input, ice_expr *time, ice_expr *span,
+                              const char *snapshot);
+
+/* `how` is "inner", "left", "right", "outer", "semi", "anti" or "cross". A predicate that is just
+ * ice_col(name) means equality of that column on both sides. */
+ICE_API ice_table *ice_join(ice_table *left, ice_table *right, ice_expr *predicates,
+                            const char *how);
+/* Match columns by name, and treat NULLs as equal. */
+ICE_API ice_table *ice_union(ice_table *left, ice_table *right, bool distinct);
+ICE_API ice_table *ice_intersect(ice_table *left, ice_table *right, bool distinct);
+ICE_API ice_table *ice_difference(ice_table *left, ice_table *right, bool distinct);
+
+/* Applies any verb of docs/verbs.md, by its ibis name, to a list of arguments and options.
+ * `other` is the second table of a join or set operation, and otherwise NULL. */
+ICE_API ice_table *ice_verb(const char *verb, ice_table *input, ice_table *other,
+                            ice_expr *arguments);
+
+/* ---- Results --------------------------------------------------------------------------------- */
+
+/* Runs the plan, or reuses its stored result. Gives a table held in memory, which chains on. */
+ICE_API ice_table *ice_collect(ice_table *table);
+
+/* The schema, of a lazy table too. Text belongs to the table; a column out of range gives NULL. */
+ICE_API size_t ice_column_count(const ice_table *table);
+ICE_API const char *ice_column_name(const ice_table *table, size_t column);
+ICE_API const char *ice_column_type_name(const ice_table *table, size_t column);
+
+/* The cells of a collected table. Where the table is lazy, the place is out of range, or the cell
+ * is NULL or of another type, a getter returns false and leaves `*out` alone. */
+ICE_API bool ice_is_collected(const ice_table *table);
+ICE_API uint64_t ice_row_count(const ice_table *table); /* 0 if lazy */
+ICE_API bool ice_get_bool(const ice_table *table, uint64_t row, size_t column, bool *out);
+/* Integers; dates as days and timestamps as ticks since 1970; times and durations as ticks. */
+ICE_API bool ice_get_i64(const ice_table *table, uint64_t row, size_t column, int64_t *out);
+/* Any number. */
+ICE_API bool ice_get_f64(const ice_table *table, uint64_t row, size_t column, double *out);
+/* Text or binary, which belongs to the table and does not end with a NUL. */
+ICE_API bool ice_get_str(const ice_table *table, uint64_t row, size_t column, const char **out,
+                         size_t *length);
+
+/* These three give text for ice_free. */
+
+/* A collected table's first `max_rows` rows as an aligned grid; a lazy one's plan and schema. */
+ICE_API ice_error *ice_format(const ice_table *table, size_t max_rows, char **out);
+/* The optimised plan, and whether a collect would reuse or compute each node. */
+ICE_API ice_error *ice_explain(const ice_table *table, char **out);
+/* 32 hex digits that identify the checked plan and the paths that it reads, in any process. */
+ICE_API ice_error *ice_node_hash(const ice_table *table, char **out);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,155 @@
+/* Vectors and batches: rows in flight. They own nothing. What they point to, text too, lasts until
+ * the call that was given them returns; ice__column (column.h) keeps a copy for longer. Memory may
+ * be the host's, so nothing past a vector's last value or a string's last byte may be read. */
+#pragma once
+
+#include "column/type.h"
+
+#define ICE__INLINE_BYTES 12
+
+/* Text or binary. Up to 12 bytes lie inline, padded with zeros, so such strings are equal exactly
+ * when their two words are. Longer ones keep their first four bytes and a pointer to all. */
+typedef union ice__string {
+    struct {
+        uint32_t length;
+        char prefix[4];
+        const char *pointer;
+    };
+    uint64_t words[2];
+} ice__string;
+
+/* The layout of Arrow's month-day-nanosecond interval. */
+typedef struct ice__interval {
+    int32_t months, days;
+    int64_t nanoseconds;
+} ice__interval;
+
+/* A list's items, as rows of the child vector. Spans may overlap and come in any order. */
+typedef struct ice__span {
+    uint32_t start, length;
+} ice__span;
+
+typedef struct ice__vector {
+    const ice__type *type;
+    /* Under a NULL a number is arbitrary, but a boolean, string or span is well formed. */
+    void *values;
+    uint8_t *valid;               /* 1 or 0 for each value; NULL when none is NULL */
+    struct ice__vector *children; /* as in type->children, and flat */
+    size_t item_count;            /* of a list or map: the rows of its child */
+
+    /* Unless this is NULL ("flat"), row i is entry picks[i] of the `entry_count` entries above.
+     * One form serves a filter's selection, a join's matches and a dictionary's codes, and lets
+     * the gather wait until a column is used. */
+    const uint32_t *picks;
+    size_t entry_count;
+    /* Unless 0, every vector with this id has the same entries, so work on them can be kept. */
+    uint64_t dictionary_id;
+
+    bool constant; /* a flat vector whose rows are all the same; kernels may ignore this */
+} ice__vector;
+
+typedef struct ice__batch {
+    const ice__vector *columns;
+    size_t column_count;
+    size_t rows;
+} ice__batch;
+
+static inline const char *ice__string_bytes(const ice__string *string) {
+    return string->length <= ICE__INLINE_BYTES ? (const char *)string + 4 : string->pointer;
+}
+
+/* Makes a string, which points to `bytes` if it is long. At least 12 bytes must be readable. */
+ICE__INLINE ice__string ice__string_from_padded(const char *bytes, size_t length) {
+    static const uint64_t masks[ICE__INLINE_BYTES + 1][2] = {
+        {0, 0},
+        {0xFF, 0},
+        {0xFFFF, 0},
+        {0xFFFFFF, 0},
+        {UINT32_MAX, 0},
+        {UINT32_MAX, 0xFF},
+        {UINT32_MAX, 0xFFFF},
+        {UINT32_MAX, 0xFFFFFF},
+        {UINT32_MAX, 0xFFFFFFFF},
+        {UINT32_MAX, 0xFFFFFFFFFF},
+        {UINT32_MAX, 0xFFFFFFFFFFFF},
+        {UINT32_MAX, 0xFFFFFFFFFFFFFF},
+        {UINT32_MAX, UINT64_MAX},
+    };
+    const uint64_t *mask = masks[ICE__MIN(length, ICE__INLINE_BYTES)];
+    uint64_t rest = ice__load_u64(bytes + 4) & mask[1];
+    return (ice__string){.words = {length | (ice__load_u32(bytes) & mask[0]) << 32,
+                                   length <= ICE__INLINE_BYTES ? rest : (uintptr_t)bytes}};
+}
+
+/* The same, reading only `length` bytes. */
+static inline ice__string ice__string_from(const char *bytes, size_t length) {
+    if (length >= ICE__INLINE_BYTES) return ice__string_from_padded(bytes, length);
+    ice__string string = {.words = {length, 0}};
+    if (length) memcpy((char *)&string + 4, bytes, length);
+    return string;
+}
+
+static inline bool ice__string_equal(const ice__string *a, const ice__string *b) {
+    if (a->words[0] != b->words[0]) return false;
+    return a->words[1] == b->words[1] ||
+           (a->length > ICE__INLINE_BYTES && memcmp(a->pointer, b->pointer, a->length) == 0);
+}
+
+/* Orders by bytes. */
+static inline int ice__string_compare(const ice__string *a, const ice__string *b) {
+    uint32_t a_start = __builtin_bswap32(ice__load_u32(a->prefix));
+    uint32_t b_start = __builtin_bswap32(ice__load_u32(b->prefix));
+    if (a_start != b_start) return a_start < b_start ? -1 : 1;
+    int order = memcmp(ice__string_bytes(a), ice__string_bytes(b), ICE__MIN(a->length, b->length));
+    return order ? order : (a->length > b->length) - (a->length < b->length);
+}
+
+/* The entry that holds a row, and whether that row is not NULL. */
+static inline size_t ice__entry(const ice__vector *vector, size_t row) {
+    return vector->picks ? vector->picks[row] : row;
+}
+static inline bool ice__is_valid(const ice__vector *vector, size_t row) {
+    return !vector->valid || vector->valid[ice__entry(vector, row)];
+}
+
+/* An id for `entries`, unlike any other that this process gives out. */
+uint64_t ice__new_dictionary_id(const void *entries);
+
+/* In all of these, `out` may be an input, and results may share memory with the inputs. */
+
+/* A flat vector with room for `rows` values and no NULLs. Children are left to the caller. */
+ICE__MUST_USE ice_error *ice__vector_new(ice__arena *arena, const ice__type *type, size_t rows,
+                                         ice__vector *out);
+ICE__MUST_USE ice_error *ice__vector_nulls(ice__arena *arena, const ice__type *type, size_t rows,
+                                           ice__vector *out);
+/* A constant vector: one row of `vector`, `rows` times. */
+ICE__MUST_USE ice_error *ice__vector_repeat(ice__arena *arena, const ice__vector *vector,
+                                            size_t row, size_t rows, ice__vector *out);
+/* The rows from `start` on. */
+ICE__MUST_USE ice_error *ice__vector_slice(ice__arena *arena, const ice__vector *vector,
+                                           size_t start, ice__vector *out);
+/* Gathers the picks, if there are any. */
+ICE__MUST_USE ice_error *ice__vector_flatten(ice__arena *arena, const ice__vector *vector,
+                                             size_t rows, ice__vector *out);
+/* Gathers these rows now, into a flat vector. */
+ICE__MUST_USE ice_error *ice__vector_take(ice__arena *arena, const ice__vector *vector,
+                                          const uint32_t *picks, size_t count, ice__vector *out);
+/* Replaces a flat vector's `valid` by a copy that may be written to. */
+ICE__MUST_USE ice_error *ice__vector_own_validity(ice__arena *arena, ice__vector *vector,
+                                                  size_t rows);
+/* A flat copy that shares nothing, not even text, with the original. */
+ICE__MUST_USE ice_error *ice__vector_copy(ice__arena *arena, const ice__vector *vector, size_t rows,
+                                          ice__vector *out);
+
+/* Picks these rows of every column, without gathering. `picks` must outlive `out`. */
+ICE__MUST_USE ice_error *ice__batch_pick(ice__arena *arena, const ice__batch *batch,
+                                         const uint32_t *picks, size_t count, ice__batch *out);
+ICE__MUST_USE ice_error *ice__batch_slice(ice__arena *arena, const ice__batch *batch, size_t start,
+                                          size_t rows, ice__batch *out);
+ICE__MUST_USE ice_error *ice__batch_flatten(ice__arena *arena, const ice__batch *batch,
+                                            ice__batch *out);
+
+/* out[i] = values[picks[i]], and out[places[i]] = values[i], for widths of 0 to 16 bytes. */
+void ice__gather(void *out, const void *values, size_t width, const uint32_t *picks, size_t count);
+void ice__scatter(void *out, const void *values, size_t width, const uint32_t *places,
+                  size_t count);

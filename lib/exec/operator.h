@@ -1,0 +1,50 @@
+/* Opening plan nodes as streams (column/stream.h). */
+#pragma once
+
+#include "exec/program.h"
+#include "plan/node.h"
+
+/* One execution of a plan. */
+typedef struct ice__executor {
+    ice__run *run;
+    ice__planner planner; /* over the run's arena */
+    ice__memo shared;     /* the kept rows of shared nodes */
+} ice__executor;
+
+/* What an operator above has learnt at run time about the rows it wants, as a join has once it
+ * knows its keys. A node may drop rows that fail a hint, or ignore it. One that passes a column on
+ * unchanged, and whose other rows do not depend on the dropped ones, renumbers the hint and hands
+ * it to its input. Hints live in the run's arena. */
+typedef struct ice__hint {
+    size_t column;                 /* of the node that is being opened */
+    const ice__vector *low, *high; /* as in ice__bound; either may be NULL */
+    /* Optional: as in ice__row_test, on a batch of this one column. It cannot fail on a value. */
+    ice_error *(*select)(const ice__row_test *self, ice__worker *worker, const ice__batch *batch,
+                         uint32_t *picks, size_t *count);
+    void *context;
+    const struct ice__hint *next;
+} ice__hint;
+
+/* Opens any node; `hints` may be NULL. Blocking operators do their work here. */
+ICE__MUST_USE ice_error *ice__open(ice__executor *executor, const ice__node *node,
+                                   const ice__hint *hints, ice__stream **out);
+
+/* Renumbers hints for an input: column i is the input's positions[i]. ICE__NONE drops a hint. */
+ICE__MUST_USE ice_error *ice__hints_renumber(ice__run *run, const ice__hint *hints,
+                                             const size_t *positions, const ice__hint **out);
+
+typedef ice_error *ice__operator(ice__executor *executor, const ice__node *node,
+                                 const ice__hint *hints, ice__stream **out);
+ice__operator ice__open_scan, ice__open_filter, ice__open_project, ice__open_group, ice__open_fold,
+    ice__open_sort, ice__open_limit, ice__open_join, ice__open_union, ice__open_analyze,
+    ice__open_unnest;
+
+/* A stream with the morsels of `input`, each batch of which goes through `step`. A step pushes any
+ * number of batches to `out`. */
+typedef ice_error *(*ice__step)(void *context, ice__worker *worker, const ice__batch *batch,
+                                ice__consumer *out);
+ICE__MUST_USE ice_error *ice__stream_through(ice__run *run, ice__stream *input, ice__step step,
+                                             void *context, ice__stream **out);
+/* The morsels of each stream in turn. `streams` is copied. */
+ICE__MUST_USE ice_error *ice__stream_concat(ice__run *run, ice__stream *const *streams,
+                                            size_t count, ice__stream **out);

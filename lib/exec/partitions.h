@@ -1,0 +1,48 @@
+/* Rows divided by hash, so that each part can be finished alone: in cache, on its own thread, and
+ * from disk when memory is tight. Grouping, folds, windows and large joins all stand on this. */
+#pragma once
+
+#include "column/column.h"
+#include "column/stream.h"
+
+typedef struct ice__partitions ice__partitions;
+
+typedef struct ice__partitioning {
+    ice__schema schema;
+    unsigned bits;      /* there are 1 << bits parts; at most 10, and 0 just keeps the rows */
+    unsigned used_bits; /* how many top bits of the hash an earlier division has used up */
+    bool keep_order;    /* each part gives its rows in the order of the stream that was added */
+} ice__partitioning;
+
+static inline size_t ice__part_of(uint64_t hash, unsigned bits, unsigned used_bits) {
+    return bits ? hash << used_bits >> (64 - bits) : 0;
+}
+
+/* Any thread may create and destroy one. `how.schema` must outlive it. */
+ICE__MUST_USE ice_error *ice__partitions_create(ice__run *run, ice__partitioning how,
+                                                ice__partitions **out);
+void ice__partitions_destroy(ice__partitions *partitions); /* NULL is fine */
+
+/* Workers add at once. `hashes` may be NULL if there is one part. */
+ICE__MUST_USE ice_error *ice__partitions_add(ice__partitions *partitions, ice__worker *worker,
+                                             const ice__batch *batch, const uint64_t *hashes);
+/* With keep_order, call this at the end of each morsel. */
+ICE__MUST_USE ice_error *ice__partitions_end_morsel(ice__partitions *partitions,
+                                                    ice__worker *worker);
+/* Call this once, on one thread, between the last add and the first read. */
+ICE__MUST_USE ice_error *ice__partitions_seal(ice__partitions *partitions, ice__worker *worker);
+
+size_t ice__partitions_rows(const ice__partitions *partitions, size_t part);
+size_t ice__partitions_bytes(const ice__partitions *partitions, size_t part); /* once loaded */
+
+/* Pushes a part's rows as flat batches. Any thread may read any part, any number of times. */
+ICE__MUST_USE ice_error *ice__partitions_read(ice__partitions *partitions, ice__worker *worker,
+                                              size_t part, ice__consumer *out);
+/* Gives a whole part as one flat batch in the worker's scratch. Text may stay where it is. */
+ICE__MUST_USE ice_error *ice__partitions_load(ice__partitions *partitions, ice__worker *worker,
+                                              size_t part, ice__batch *out);
+/* Divides a part that is too large again, by the next `bits` bits of the hash of its first
+ * `key_count` columns (ice__hash_rows). The result is sealed. */
+ICE__MUST_USE ice_error *ice__partitions_split(ice__partitions *partitions, ice__worker *worker,
+                                               size_t part, size_t key_count, unsigned bits,
+                                               ice__partitions **out);

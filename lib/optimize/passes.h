@@ -1,0 +1,19 @@
+/* The optimiser's passes. Each gives a plan with the same columns and rows as the one it takes. */
+#pragma once
+
+#include "plan/node.h"
+
+typedef ice_error *ice__pass(const ice__planner *planner, const ice__node *root,
+                             const ice__node **out);
+
+/* In the order in which they run: */
+ice__pass ice__share_subplans; /* makes equal subplans one node, and marks it if it is costly */
+ice__pass ice__push_filters;   /* towards the scans, into joins and through them */
+ice__pass ice__order_joins;    /* join order and build sides, from estimated sizes */
+ice__pass ice__push_limits;    /* below projections, and into sorts */
+ice__pass ice__prune_columns;  /* so that what nothing reads is never computed or converted */
+ice__pass ice__fuse_projections;
+ice__pass ice__relax_order; /* marks `any_order`, and drops sorts that nothing depends on */
+
+/* Runs them all. */
+ice__pass ice__optimize;

@@ -1,0 +1,90 @@
+/* Tables as users build them: a DAG of verbs over sources. Checking a verb gives a relation. */
+#pragma once
+
+#include <uv.h>
+
+#include "plan/expr.h"
+#include "plan/node.h"
+
+typedef struct ice__relation ice__relation;
+typedef struct ice__scope ice__scope;
+
+/* A row of the table of verbs. */
+typedef struct ice__verb {
+    const char *name;
+    size_t input_count;
+    const char *options; /* the keywords that it takes, as "how,lname,rname" */
+    bool takes_groups;   /* whether it may follow group_by */
+    /* Lowers the verb: sets out->node, and out->origins if any column passes through unchanged.
+     * `arguments` is a list. Its errors need not name the verb. */
+    ice_error *(*bind)(ice__scope *scope, const ice_expr *arguments, ice__relation *out);
+} ice__verb;
+
+/* A family of rows, from one file of plan/verbs/. It ends with a row without a name. */
+typedef const ice__verb ice__verb_family[];
+
+/* What a table needs of its connection, which the API layer embeds this in. */
+typedef struct ice__context {
+    atomic_size_t references;
+    ice__settings settings;
+    void (*destroy)(struct ice__context *self);
+} ice__context;
+
+struct ice_table {
+    atomic_size_t references; /* 0 for a static one */
+    ice_error *error;
+    ice__context *context;
+    const ice__verb *verb; /* NULL for a leaf, which reads a source */
+    ice_table *inputs[2];
+    ice_expr *arguments;
+    unsigned depth;
+    bool reads_files;
+
+    uv_mutex_t lock;         /* guards the rest */
+    ice__source *source;     /* a leaf's latest */
+    ice__relation *relation; /* the latest check; stale once a leaf has another source */
+    ice__arena texts;        /* names that were lent to the user */
+};
+
+/* A leaf, and the source that it had when a relation was checked. */
+typedef struct ice__leaf {
+    ice_table *table;
+    ice__source *source;
+} ice__leaf;
+
+/* A checked table. Immutable and shared; its nodes and terms live in its arena or in those of the
+ * relations that it keeps alive. */
+struct ice__relation {
+    atomic_size_t references;
+    ice__arena arena;
+    const ice_table *table; /* for identity */
+    const ice__node *node;  /* its columns have distinct names */
+
+    const ice__relation *inputs[2];
+    /* For each column, the input column that it is unchanged, counting the left's and then the
+     * right's, or ICE__NONE. NULL if there is none. It lets `t.filter(...).select(t.x)` find x. */
+    const size_t *origins;
+    /* Optional, of a join: for each column, a second input column that it is equal to. */
+    const size_t *twins;
+
+    /* Between group_by and the verb that uses the groups: lists, or NULL. */
+    const ice_expr *group_keys, *group_order, *having;
+
+    ice__leaf *leaves; /* each once, those of subqueries too */
+    size_t leaf_count;
+};
+
+/* These take over their errors, sources, tables and expressions, and never return NULL. */
+ice_table *ice__table_failed(ice_error *error);
+ice_table *ice__table_from_source(ice__context *context, ice__source *source);
+/* The table is not checked yet. ice_verb is this and then ice__table_check. */
+ice_table *ice__table_apply(const char *verb, ice_table *input, ice_table *other,
+                            ice_expr *arguments);
+
+/* Gives the table's relation, checking again whatever is stale. A type error that may rest on a
+ * guessed type is only reported once the guess is confirmed. */
+ICE__MUST_USE ice_error *ice__table_check(const ice_table *table, ice__relation **out);
+void ice__relation_release(ice__relation *relation); /* NULL is fine */
+
+/* Gives a leaf another source, which it takes over. */
+void ice__leaf_replace(ice_table *leaf, ice__source *source);

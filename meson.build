@@ -1,0 +1,35 @@
+project(
+  'icefold',
+  'c',
+  version: '0.1.0',
+  meson_version: '>=1.0.0',
+  default_options: ['c_std=c11', 'buildtype=release', 'warning_level=2', 'default_library=both'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DICE__VERSION="@0@"'.format(meson.project_version()),
+  # Fused multiply-add would make results differ between instruction sets.
+  '-ffp-contract=off',
+  '-fno-math-errno',
+  # Vectors are untyped memory, which movers copy by width and kernels read by type.
+  '-fno-strict-aliasing',
+  '-Wshadow',
+  '-Wvla',
+  '-Wstrict-prototypes',
+  '-Wmissing-prototypes',
+  '-Wno-missing-field-initializers',
+  language: 'c',
+)
+
+public_include = include_directories('include')
+subdir('lib')
+install_headers('include/icefold.h')
+import('pkgconfig').generate(
+  libicefold,
+  description: 'An embeddable dataframe engine for data that keeps changing',
+)
+
+icefold_dep = declare_dependency(link_with: libicefold, include_directories: public_include)
+meson.override_dependency('icefold', icefold_dep)
