@@ -1,0 +1,26 @@
+/* Every family of functions, verbs and special forms. A new file of rows is a line here. */
+#pragma once
+
+#include "plan/scope.h"
+
+/* clang-format off */
+#define ICE__FUNCTION_FAMILIES(X) \
+    /* end */
+
+#define ICE__VERB_FAMILIES(X) \
+    /* end */
+
+#define ICE__FORM_FAMILIES(X) \
+    /* end */
+/* clang-format on */
+
+#define ICE__DECLARE_FUNCTIONS(name) extern ice__function_family ice__##name##_functions;
+#define ICE__DECLARE_VERBS(name) extern ice__verb_family ice__##name##_verbs;
+#define ICE__DECLARE_FORMS(name) extern ice__form_family ice__##name##_forms;
+ICE__FUNCTION_FAMILIES(ICE__DECLARE_FUNCTIONS)
+ICE__VERB_FAMILIES(ICE__DECLARE_VERBS)
+ICE__FORM_FAMILIES(ICE__DECLARE_FORMS)
+
+/* NULL if there is none. */
+const ice__verb *ice__verb_find(const char *name);
+const ice__form *ice__form_find(const char *name);
