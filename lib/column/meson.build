@@ -1,2 +1,12 @@
 sources += files(
+  'infer.c',
+  'parse_moment.c',
+  'parse_number.c',
+)
+
+sources += custom_target(
+  'powers_of_ten',
+  output: 'powers_of_ten.c',
+  command: [find_program('python3'), files('powers_of_ten.py')],
+  capture: true,
 )
