@@ -2,7 +2,7 @@
  * float and the ends of the interval that rounds to it by one power of ten, chosen so that the
  * interval holds at least one integer and at most one multiple of ten. */
 #include "column/format.h"
-#include "column/powers.h"
+#include "column/parse.h"
 
 /* A value of digits * 10^exponent. */
 typedef struct scaled {
@@ -22,8 +22,9 @@ ICE__INLINE uint64_t multiply_to_odd(ice__u128 power, uint64_t factor) {
 ICE__INLINE scaled shortest(uint64_t mantissa, int exponent, bool at_power_of_two) {
     /* floor(log10(the interval's width)) */
     int k = (exponent * 1262611 - (at_power_of_two ? 524031 : 0)) >> 22;
-    int shift = exponent + ice__power_of_ten_magnitude(-k) + 1;
-    ice__u128 power = ice__power_of_ten_bits(-k) + 1;
+    int shift = exponent + ((-k * 1741647) >> 19) + 1; /* by floor(log2(10^-k)) */
+    const uint64_t *words = ice__power_of_ten_bits[-k - ICE__LEAST_POWER_OF_TEN];
+    ice__u128 power = ((ice__u128)words[0] << 64 | words[1]) + 1;
 
     /* In quarters. The ends belong to the interval only for an even mantissa. */
     uint64_t odd = mantissa & 1, center = mantissa * 4;
