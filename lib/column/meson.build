@@ -1,4 +1,6 @@
 sources += files(
+  'format.c',
+  'format_float.c',
   'infer.c',
   'parse_moment.c',
   'parse_number.c',
