@@ -14,6 +14,7 @@ typedef enum ice__isa { ICE__PORTABLE, ICE__AVX2, ICE__AVX512 } ice__isa;
 
 /* The set called `name`, or for NULL the widest that this processor has. */
 ICE__MUST_USE ice_error *ice__isa_choose(const char *name, ice__isa *out);
+ice__isa ice__isa_widest(void);
 const char *ice__isa_name(ice__isa isa);
 
 #define ICE__PASTE_EXPANDED(a, b) a##_##b

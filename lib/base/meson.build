@@ -1,2 +1,13 @@
 sources += files(
+  'arena.c',
+  'buffer.c',
+  'digest.c',
+  'error.c',
+  'isa.c',
+  'memo.c',
+  'memory.c',
+  'pool.c',
+  'run.c',
+  'segments.c',
 )
+isa_sources += files('digest_kernel.c')

@@ -42,6 +42,8 @@ struct ice__run {
     ice__worker *workers; /* the first is the calling thread's */
     atomic_uint_fast64_t bytes_parsed, bytes_verified, bytes_spilled;
 
+    int64_t now; /* microseconds since 1970 when it began */
+
     unsigned cancellations_at_start;
     uint64_t next_interrupt_check;
     atomic_bool cancelled;

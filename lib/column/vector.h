@@ -112,6 +112,31 @@ static inline bool ice__is_valid(const ice__vector *vector, size_t row) {
     return !vector->valid || vector->valid[ice__entry(vector, row)];
 }
 
+/* A struct's field, under the struct's picks. It does not know which structs are NULL. */
+static inline ice__vector ice__vector_field(const ice__vector *vector, size_t index) {
+    ice__vector field = vector->children[index];
+    field.picks = vector->picks;
+    field.entry_count = vector->entry_count;
+    field.constant = false;
+    return field;
+}
+
+/* Copies the bytes of a string that is not inline; for the usual lengths, faster than a call. */
+ICE__INLINE void ice__copy_long_text(char *to, const char *from, size_t length) {
+    if (length <= 16) {
+        memcpy(to, from, 8);
+        memcpy(to + length - 8, from + length - 8, 8);
+    } else if (length <= 32) {
+        memcpy(to, from, 16);
+        memcpy(to + length - 16, from + length - 16, 16);
+    } else if (length <= 64) {
+        memcpy(to, from, 32);
+        memcpy(to + length - 32, from + length - 32, 32);
+    } else {
+        memcpy(to, from, length);
+    }
+}
+
 /* An id for `entries`, unlike any other that this process gives out. */
 uint64_t ice__new_dictionary_id(const void *entries);
 
@@ -140,6 +165,16 @@ ICE__MUST_USE ice_error *ice__vector_own_validity(ice__arena *arena, ice__vector
 /* A flat copy that shares nothing, not even text, with the original. */
 ICE__MUST_USE ice_error *ice__vector_copy(ice__arena *arena, const ice__vector *vector, size_t rows,
                                           ice__vector *out);
+
+/* Writes the rows' values, and their validity unless `valid` is NULL. Children are left out. */
+void ice__vector_read(const ice__vector *vector, size_t rows, void *values, uint8_t *valid);
+/* Copies the strings' bytes into the arena, and points them there. */
+ICE__MUST_USE ice_error *ice__strings_keep(ice__arena *arena, ice__string *strings, size_t count);
+/* Picks the items of the lists that are not NULL, one list after another. */
+ICE__MUST_USE ice_error *ice__list_items(ice__arena *arena, const ice__vector *list, size_t rows,
+                                         ice__vector *items, size_t *item_count);
+/* Makes spans describe those items, numbered from `first_item`. */
+void ice__spans_pack(ice__span *spans, const uint8_t *valid, size_t rows, size_t first_item);
 
 /* Picks these rows of every column, without gathering. `picks` must outlive `out`. */
 ICE__MUST_USE ice_error *ice__batch_pick(ice__arena *arena, const ice__batch *batch,

@@ -18,6 +18,7 @@ struct ice__call {
     ice__arena *arena;   /* for text and temporaries; lasts as long as the batch */
     const void *options; /* what the function's bind prepared; shared by all threads */
     ice__isa isa;
+    int64_t now; /* microseconds since 1970 when the query began, for volatile functions */
 
     /* For a function with a lambda, which is not among `args`: evaluates its body on `count` items.
      * `parameters` has a vector for each parameter, and item i belongs to row owners[i]. */

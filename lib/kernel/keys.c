@@ -1,0 +1,130 @@
+#include "kernel/keys.h"
+
+#include <math.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "column/cell.h"
+
+#define NULL_WORD 0x6A09E667F3BCC909
+
+uint64_t ice__hash_long_string(const ice__string *string) {
+    return XXH3_64bits(string->pointer, string->length);
+}
+
+/* A word that is the same for equal values: one for all NaNs, and one for both zeros. */
+ICE__INLINE uint64_t float_word(double value) {
+    value = isnan(value) ? NAN : value + 0.0;
+    return ice__load_u64(&value);
+}
+
+ICE__INLINE uint64_t wide_word(ice__i128 value) {
+    return ice__hash_word((uint64_t)(value >> 64) * 0xA0761D6478BD642F, (uint64_t)value);
+}
+
+static uint64_t cell_word(const ice__vector *vector, size_t row) {
+    if (!ice__is_valid(vector, row)) return NULL_WORD;
+    uint64_t hash = 0;
+    switch (vector->type->storage) {
+    case ICE__F32:
+    case ICE__F64: return float_word(ice__cell_double(vector, row));
+    case ICE__TEXT: return ice__hash_string((const ice__string *)vector->values + row);
+    case ICE__CALENDAR:
+        return wide_word(ice__interval_length(((const ice__interval *)vector->values)[row]));
+    case ICE__SPAN: {
+        ice__span span = ((const ice__span *)vector->values)[row];
+        for (size_t i = 0; i < span.length; i++)
+            hash = ice__hash_word(hash, cell_word(vector->children, span.start + i));
+        return hash;
+    }
+    case ICE__FIELDS:
+        for (size_t i = 0; i < vector->type->children.count; i++)
+            hash = ice__hash_word(hash, cell_word(&vector->children[i], row));
+        return hash;
+    default: return wide_word(ice__cell_integer(vector, row));
+    }
+}
+
+/* Between columns a multiply and a shift are mixing enough; the last step finishes the job. */
+ICE__INLINE uint64_t mix(uint64_t hash, uint64_t word, bool first, bool last) {
+    if (first) hash = 0;
+    if (last) return ice__hash_word(hash, word);
+    ice__u128 product = (ice__u128)(hash ^ word ^ 0x8BB84B93962EACC9) * 0xE7037ED1A0B428DB;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+ICE__INLINE uint64_t string_word(const ice__string *string) {
+    if (string->length > ICE__INLINE_BYTES) return ice__hash_long_string(string);
+    return mix(0, string->words[0], true, false) ^ string->words[1];
+}
+
+ICE__INLINE void hash_column(const ice__vector *key, size_t rows, uint64_t *restrict hashes,
+                             bool first, bool last) {
+    const uint8_t *valid = key->valid;
+#define HASH_LOOP(T, WORD)                                                                         \
+    {                                                                                              \
+        const T *values = key->values;                                                             \
+        if (valid) {                                                                               \
+            for (size_t i = 0; i < rows; i++) {                                                    \
+                uint64_t word = (WORD);                                                            \
+                hashes[i] = mix(hashes[i], valid[i] ? word : NULL_WORD, first, last);              \
+            }                                                                                      \
+        } else {                                                                                   \
+            for (size_t i = 0; i < rows; i++) hashes[i] = mix(hashes[i], (WORD), first, last);     \
+        }                                                                                          \
+        break;                                                                                     \
+    }
+#define HASH_INTEGERS(STORAGE, T)                                                                  \
+    case ICE__##STORAGE: HASH_LOOP(T, (uint64_t)values[i])
+#define HASH_FLOATS(STORAGE, T)                                                                    \
+    case ICE__##STORAGE: HASH_LOOP(T, float_word(values[i]))
+    switch (key->type->storage) {
+        ICE__INTEGER_STORAGES(HASH_INTEGERS)
+        ICE__FLOAT_STORAGES(HASH_FLOATS)
+    case ICE__TEXT: HASH_LOOP(ice__string, string_word(&values[i]))
+    default:
+        for (size_t i = 0; i < rows; i++) hashes[i] = mix(hashes[i], cell_word(key, i), first, last);
+    }
+}
+
+void ice__hash_rows(const ice__vector *keys, size_t key_count, size_t rows, uint64_t *hashes) {
+    if (key_count == 1) {
+        hash_column(keys, rows, hashes, true, true);
+        return;
+    }
+    memset(hashes, 0, rows * sizeof *hashes);
+    if (!key_count) return;
+    for (size_t i = 0; i + 1 < key_count; i++) hash_column(&keys[i], rows, hashes, false, false);
+    hash_column(&keys[key_count - 1], rows, hashes, false, true);
+}
+
+void ice__match_rows(const ice__vector *a, const uint32_t *a_rows, const ice__vector *b,
+                     const uint32_t *b_rows, size_t count, uint8_t *restrict same) {
+    const uint8_t *a_valid = a->valid, *b_valid = b->valid;
+#define MATCH_LOOP(T, EQUAL)                                                                       \
+    {                                                                                              \
+        const T *a_values = a->values, *b_values = b->values;                                      \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            const T *x = &a_values[a_rows[i]], *y = &b_values[b_rows[i]];                          \
+            bool x_valid = !a_valid || a_valid[a_rows[i]];                                         \
+            bool y_valid = !b_valid || b_valid[b_rows[i]];                                         \
+            same[i] &= (x_valid == y_valid) & (!x_valid | (EQUAL));                                \
+        }                                                                                          \
+        break;                                                                                     \
+    }
+    switch (a->type->storage) {
+    case ICE__I8:
+    case ICE__U8: MATCH_LOOP(uint8_t, *x == *y)
+    case ICE__I16:
+    case ICE__U16: MATCH_LOOP(uint16_t, *x == *y)
+    case ICE__I32:
+    case ICE__U32: MATCH_LOOP(uint32_t, *x == *y)
+    case ICE__I64:
+    case ICE__U64: MATCH_LOOP(uint64_t, *x == *y)
+    case ICE__F64: MATCH_LOOP(double, float_word(*x) == float_word(*y))
+    case ICE__TEXT: MATCH_LOOP(ice__string, ice__string_equal(x, y))
+    default:
+        for (size_t i = 0; i < count; i++)
+            same[i] &= ice__cell_compare(a, a_rows[i], b, b_rows[i]) == 0;
+    }
+}
