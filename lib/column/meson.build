@@ -1,9 +1,16 @@
 sources += files(
+  'cell.c',
+  'column.c',
+  'encode.c',
   'format.c',
   'format_float.c',
   'infer.c',
   'parse_moment.c',
   'parse_number.c',
+  'stream.c',
+  'type.c',
+  'type_text.c',
+  'vector.c',
 )
 
 sources += custom_target(

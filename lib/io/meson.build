@@ -1,2 +1,4 @@
 sources += files(
+  'source.c',
+  'spill.c',
 )

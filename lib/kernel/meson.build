@@ -1,2 +1,7 @@
 sources += files(
+  'call.c',
+  'keys.c',
+)
+isa_sources += files(
+  'masks.c',
 )
