@@ -13,6 +13,7 @@ add_project_arguments(
   # Fused multiply-add would make results differ between instruction sets.
   '-ffp-contract=off',
   '-fno-math-errno',
+  '-fno-trapping-math',
   # Vectors are untyped memory, which movers copy by width and kernels read by type.
   '-fno-strict-aliasing',
   '-Wshadow',
