@@ -1,4 +1,5 @@
 sources += files(
+  'calendar.c',
   'cell.c',
   'column.c',
   'encode.c',
@@ -11,6 +12,9 @@ sources += files(
   'type.c',
   'type_text.c',
   'vector.c',
+  'time_format.c',
+  'time_parse.c',
+  'zone.c',
 )
 
 sources += custom_target(

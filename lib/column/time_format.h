@@ -6,21 +6,66 @@
 #include "column/calendar.h"
 
 /* A reading of a wall clock. */
-typedef struct ice__moment {
+typedef struct ice__wall_time {
     int64_t days;
     int64_t nanoseconds; /* since midnight */
-    int32_t offset;      /* seconds east of UTC; 0 unless the text or the type gave one */
-    const char *zone;    /* for printing %Z; may be NULL */
-} ice__moment;
+    int32_t offset;      /* seconds east of UTC, if parsed text gave that; printing is in UTC */
+    bool is_instant;     /* for printing: whether %Z is "UTC" or nothing */
+} ice__wall_time;
+
+/* What a directive stands for. */
+typedef enum ice__time_field {
+    ICE__FIELD_YEAR,
+    ICE__FIELD_MONTH,
+    ICE__FIELD_DAY,
+    ICE__FIELD_HOUR,
+    ICE__FIELD_MINUTE,
+    ICE__FIELD_SECOND,
+    ICE__FIELD_NANOSECOND,
+    ICE__FIELD_SHORT_YEAR, /* the first of the rarer ones */
+    ICE__FIELD_HOUR_OF_12,
+    ICE__FIELD_IS_PM,
+    ICE__FIELD_WEEKDAY,        /* Monday is 1 and Sunday 7 */
+    ICE__FIELD_SUNDAY_WEEKDAY, /* Sunday is 0 */
+    ICE__FIELD_DAY_OF_YEAR,
+    ICE__FIELD_ISO_YEAR,
+    ICE__FIELD_ISO_WEEK,
+    ICE__FIELD_SUNDAY_WEEK, /* week 1 starts with the year's first Sunday */
+    ICE__FIELD_MONDAY_WEEK,
+    ICE__FIELD_OFFSET,
+    ICE__FIELD_COUNT
+} ice__time_field;
+
+typedef enum ice__piece_style {
+    ICE__PIECE_LITERAL,
+    ICE__PIECE_PADDED, /* a number of `width` digits */
+    ICE__PIECE_UNPADDED,
+    ICE__PIECE_FRACTION,
+    ICE__PIECE_SHORT_NAME,
+    ICE__PIECE_LONG_NAME,
+    ICE__PIECE_MERIDIEM,
+    ICE__PIECE_OFFSET,
+    ICE__PIECE_ZONE
+} ice__piece_style;
+
+typedef struct ice__format_piece {
+    ice__piece_style style;
+    ice__time_field field;
+    uint32_t width;
+    uint32_t at; /* its place in `outline` */
+} ice__format_piece;
 
 typedef struct ice__time_format {
-    const struct ice__format_piece *pieces;
+    const ice__format_piece *pieces;
     size_t piece_count;
+    uint32_t fields;                                      /* a bit for each that is mentioned */
     bool has_date, has_time, has_offset, has_nanoseconds; /* what the directives mention */
     size_t max_length; /* the room that printing needs, with some to spare */
-    /* Not 0 if all text of this format, with a four-digit year, has its digits in fixed places. */
-    size_t fixed_length;
-    const char *fixed_text; /* with a '0' in each of those places */
+    /* The literal text, with `width` zeros for each directive. */
+    const char *outline;
+    size_t outline_length;
+    /* Whether all directives are padded numbers, so that text has the shape of the outline. */
+    bool is_fixed;
 } ice__time_format;
 
 /* An unknown directive is an ICE_INVALID error. The format's text is copied. */
@@ -30,7 +75,7 @@ ICE__MUST_USE ice_error *ice__time_format_compile(ice__arena *arena, const char 
 /* Whether all of `text`, but for blanks around it, fits the format and is a real date and time.
  * What the format leaves out is taken from 1900-01-01 00:00:00. Reads only `length` bytes. */
 bool ice__time_parse(const ice__time_format *format, const char *text, size_t length,
-                     ice__moment *out);
+                     ice__wall_time *out);
 
 /* `out` has room for format->max_length bytes. Returns the length, and writes no NUL. */
-size_t ice__time_print(const ice__time_format *format, const ice__moment *moment, char *out);
+size_t ice__time_print(const ice__time_format *format, const ice__wall_time *time, char *out);
