@@ -1,0 +1,2 @@
+sources += files('compare.c', 'rows.c')
+isa_sources += files('digits.c')

@@ -1,0 +1,215 @@
+/* Sorts rows by packing the digits of their keys, each into just the bits that its observed range
+ * needs, above the row number in one word. Rows whose words tie are sorted again by the digits that
+ * did not fit, whose ranges are narrower among so few rows. */
+#include "kernel/sort/digits.h"
+
+enum {
+    INSERTION_ROWS = 8,
+    /* Words with this many bits more than a row count has will seldom tie. */
+    AMPLE_EXTRA_BITS = 14,
+    /* Keys that still tie after this many rounds are compared instead, which bounds the stack. */
+    MAX_ROUNDS = 24,
+    POLL_ROWS = 1 << 20
+};
+
+/* The parts of a key that are not digits of its values. */
+#define NULL_FLAG_PART SIZE_MAX
+
+typedef struct sorting {
+    ice__worker *worker;
+    const ice__digit_kernels *kernels;
+    const ice__sort_key *keys;
+    size_t key_count;
+    unsigned row_bits;
+    uint64_t *spare;
+    uint32_t *counters;
+} sorting;
+
+/* The next digit to look at. */
+typedef struct cursor {
+    size_t key, part;
+} cursor;
+
+/* Rows that tie so far, and their words in the making. */
+typedef struct tie {
+    const uint32_t *rows; /* NULL for all */
+    size_t count;
+    uint64_t *words;
+    unsigned free_bits; /* between the fields packed so far and the row number */
+} tie;
+
+static size_t row_at(const tie *tied, size_t i) { return tied->rows ? tied->rows[i] : i; }
+
+/* Sorting by comparison */
+
+static bool precedes(const sorting *sort, size_t key, uint32_t a, uint32_t b) {
+    return ice__sort_compare(sort->keys + key, a, sort->keys + key, b, sort->key_count - key) < 0;
+}
+
+static ice_error *merge_sort(const sorting *sort, size_t key, uint32_t *order, size_t count) {
+    if (count <= INSERTION_ROWS) {
+        for (size_t i = 1; i < count; i++) {
+            uint32_t row = order[i];
+            size_t place = i;
+            for (; place && precedes(sort, key, row, order[place - 1]); place--)
+                order[place] = order[place - 1];
+            order[place] = row;
+        }
+        return NULL;
+    }
+    size_t half = count / 2;
+    ICE__TRY(merge_sort(sort, key, order, half));
+    ICE__TRY(merge_sort(sort, key, order + half, count - half));
+    if (!precedes(sort, key, order[half], order[half - 1])) return NULL;
+    uint32_t *left = memcpy(sort->spare, order, half * sizeof *order);
+    for (size_t from_left = 0, from_right = half, to = 0; from_left < half; to++) {
+        bool right = from_right < count && precedes(sort, key, order[from_right], left[from_left]);
+        order[to] = right ? order[from_right++] : left[from_left++];
+    }
+    return count > POLL_ROWS / 64 ? ice__poll(sort->worker) : NULL;
+}
+
+/* Packing digits into words */
+
+/* Packs the digits in sort->spare. Returns false if their low bits did not fit. */
+static bool pack_digits(const sorting *sort, tie *tied, ice__digit_range range) {
+    if (!range.varying) return true;
+    unsigned fixed_bits = (unsigned)__builtin_ctzll(range.varying);
+    unsigned bits = ice__bit_width((range.high - range.low) >> fixed_bits);
+    ice__digit_packing how = {.low = range.low, .dropped_bits = fixed_bits};
+    unsigned varying_bits = (unsigned)__builtin_popcountll(range.varying);
+    if (varying_bits < bits) { /* as in text, where only some bits of each byte differ */
+        how = (ice__digit_packing){.mask = range.varying};
+        bits = varying_bits;
+    }
+    unsigned taken = ICE__MIN(bits, tied->free_bits);
+    tied->free_bits -= taken;
+    how.dropped_bits += bits - taken;
+    how.position = sort->row_bits + tied->free_bits;
+    sort->kernels->pack(sort->spare, tied->count, how, tied->words);
+    return taken == bits;
+}
+
+/* Loads a digit into sort->spare. NULLs borrow another row's, so as not to widen the range. */
+static ice__digit_range load_digits(const sorting *sort, const tie *tied, cursor at) {
+    const ice__sort_key *key = &sort->keys[at.key];
+    const uint8_t *valid = key->values.valid;
+    uint64_t *digits = sort->spare;
+    size_t count = tied->count;
+    if (at.part == NULL_FLAG_PART) {
+        if (!valid) return (ice__digit_range){0};
+        ice__sort_key flags = {{.type = ICE__TYPE(UINT8), .values = key->values.valid},
+                               .descending = !key->nulls_first};
+        sort->kernels->load(&flags, 0, tied->rows, count, digits);
+        return sort->kernels->survey(digits, count);
+    }
+    sort->kernels->load(key, at.part, tied->rows, count, digits);
+    if (valid) {
+        size_t lender = 0;
+        while (lender + 1 < count && !valid[row_at(tied, lender)]) lender++;
+        uint64_t lent = digits[lender];
+        for (size_t i = 0; i < count; i++)
+            digits[i] ^= (digits[i] ^ lent) & ((uint64_t)valid[row_at(tied, i)] - 1);
+    }
+    return sort->kernels->survey(digits, count);
+}
+
+/* The first part from `offset` on in which the rows' strings may differ. After a digit that was the
+ * same in all, it is worth looking for the end of a long common prefix. */
+static size_t next_text_part(const ice__vector *text, const tie *tied, size_t offset,
+                             bool skip_prefix) {
+    const ice__string *strings = text->values, *model = NULL;
+    size_t common_end = 0;
+    for (size_t i = 0; i < tied->count; i++) {
+        size_t row = row_at(tied, i);
+        if (strings[row].length <= offset || (text->valid && !text->valid[row])) continue;
+        model = &strings[row];
+        common_end = skip_prefix ? model->length : offset;
+        break;
+    }
+    if (!model) return ICE__LENGTH_PART;
+    if (common_end < offset + 8) return offset;
+    for (size_t i = 0; i < tied->count && common_end > offset; i++) {
+        size_t row = row_at(tied, i), at = offset;
+        if (text->valid && !text->valid[row]) continue;
+        const char *bytes = ice__string_bytes(&strings[row]), *wanted = ice__string_bytes(model);
+        size_t end = ICE__MIN(common_end, strings[row].length);
+        while (at + 8 <= end && ice__load_u64(bytes + at) == ice__load_u64(wanted + at)) at += 8;
+        while (at < end && bytes[at] == wanted[at]) at++;
+        common_end = at;
+    }
+    return common_end;
+}
+
+static cursor advance(const sorting *sort, const tie *tied, cursor at, bool was_constant) {
+    const ice__vector *values = &sort->keys[at.key].values;
+    if (at.part == NULL_FLAG_PART) return (cursor){at.key, 0};
+    if (values->type->storage == ICE__TEXT && at.part != ICE__LENGTH_PART)
+        return (cursor){at.key, next_text_part(values, tied, at.part + 8, was_constant)};
+    if (at.part == 0 && !ice__is_one_digit(values->type)) return (cursor){at.key, 1};
+    return (cursor){at.key + 1, NULL_FLAG_PART};
+}
+
+static bool has_digits(const sorting *sort, cursor at) {
+    return at.key < sort->key_count && !ice__is_nested(sort->keys[at.key].values.type);
+}
+
+/* Fills the words, and returns the first digit that they do not hold in full. */
+static cursor pack_words(const sorting *sort, tie *tied, cursor at) {
+    if (tied->rows)
+        for (size_t i = 0; i < tied->count; i++) tied->words[i] = tied->rows[i];
+    else
+        for (size_t i = 0; i < tied->count; i++) tied->words[i] = i;
+    unsigned all_bits = tied->free_bits, ample = ice__bit_width(tied->count) + AMPLE_EXTRA_BITS;
+    while (has_digits(sort, at) && tied->free_bits && all_bits - tied->free_bits < ample) {
+        ice__digit_range range = load_digits(sort, tied, at);
+        if (!pack_digits(sort, tied, range)) break;
+        at = advance(sort, tied, at, !range.varying);
+    }
+    return at;
+}
+
+/* Sorts rows that tie before `at`. In the first round `order` is not filled in yet. */
+static ice_error *sort_round(const sorting *sort, uint32_t *order, uint64_t *words, size_t count,
+                             cursor at, unsigned round) {
+    if (round && (count <= INSERTION_ROWS || round == MAX_ROUNDS || !has_digits(sort, at)))
+        return merge_sort(sort, at.key, order, count);
+    unsigned row_bits = sort->row_bits;
+    tie tied = {round ? order : NULL, count, words, 64 - row_bits};
+    at = pack_words(sort, &tied, at);
+    if (count > POLL_ROWS) ICE__TRY(ice__poll(sort->worker));
+    sort->kernels->sort(words, sort->spare, count, row_bits, sort->counters);
+    uint64_t row_mask = ((uint64_t)1 << row_bits) - 1;
+    for (size_t i = 0; i < count; i++) order[i] = (uint32_t)(words[i] & row_mask);
+    if (at.key == sort->key_count) return NULL;
+
+    for (size_t end = 1; end < count; end++) {
+        if (ICE__LIKELY((words[end] ^ words[end - 1]) > row_mask)) continue;
+        size_t start = end - 1;
+        while (end < count && (words[end] ^ words[start]) <= row_mask) end++;
+        ICE__TRY(sort_round(sort, order + start, words + start, end - start, at, round + 1));
+        if (start / POLL_ROWS != end / POLL_ROWS) ICE__TRY(ice__poll(sort->worker));
+    }
+    return NULL;
+}
+
+ice_error *ice__sort_rows(ice__worker *worker, const ice__sort_key *keys, size_t key_count,
+                          size_t rows, uint32_t *order) {
+    sorting sort = {.worker = worker,
+                    .kernels = ICE__FOR_ISA(ice__digits, worker->run->settings.isa),
+                    .keys = keys,
+                    .key_count = key_count,
+                    .row_bits = ice__bit_width(rows)};
+    if (rows <= INSERTION_ROWS) {
+        for (size_t i = 0; i < rows; i++) order[i] = (uint32_t)i;
+        return merge_sort(&sort, 0, order, rows);
+    }
+    ice__arena_mark mark = ice__arena_here(&worker->scratch);
+    uint64_t *words;
+    ICE__NEW(words, &worker->scratch, rows);
+    ICE__NEW(sort.spare, &worker->scratch, rows);
+    ICE__NEW(sort.counters, &worker->scratch, ICE__RADIX_COUNTERS);
+    ice_error *error = sort_round(&sort, order, words, rows, (cursor){0, NULL_FLAG_PART}, 0);
+    ice__arena_rewind(&worker->scratch, mark);
+    return error;
+}
