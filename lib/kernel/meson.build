@@ -5,3 +5,4 @@ sources += files(
 isa_sources += files(
   'masks.c',
 )
+subdir('sort')
