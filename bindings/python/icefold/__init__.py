@@ -1,0 +1,182 @@
+"""Icefold: an embeddable dataframe engine for data that keeps changing, with ibis's API.
+
+import icefold
+from icefold import _
+
+trips = icefold.read_csv("trips.csv")
+trips.filter(_.km > 2.5).group_by("city").agg(fare=_.fare.mean()).to_pandas()
+"""
+
+import math as _math
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from . import duckdb, selectors
+from ._api import (
+    and_,
+    array,
+    asc,
+    cases,
+    coalesce,
+    cume_dist,
+    date,
+    dense_rank,
+    desc,
+    greatest,
+    ifelse,
+    interval,
+    least,
+    literal,
+    map,
+    memtable,
+    now,
+    ntile,
+    null,
+    or_,
+    percent_rank,
+    random,
+    range,
+    rank,
+    read_csv,
+    read_json,
+    read_parquet,
+    row_number,
+    struct,
+    time,
+    timestamp,
+    today,
+)
+from ._connection import Connection, RunStats, connect, get_backend, set_backend
+from ._deferred import Deferred, _
+from ._errors import (
+    CancelledError,
+    ComputeError,
+    Error,
+    FileError,
+    InvalidError,
+    MalformedFileError,
+    MissingMethodError,
+    OutOfMemoryError,
+    UnknownColumnError,
+    UnsupportedError,
+    WrongTypeError,
+)
+from ._grouped import GroupedTable
+from ._library import lib as _lib
+from ._results import Expr, options
+from ._schema import Schema, schema
+from ._table import Table
+from ._value import Column, Scalar, Value
+from ._window import (
+    Window,
+    cumulative_window,
+    following,
+    preceding,
+    range_window,
+    rows_window,
+    trailing_range_window,
+    trailing_window,
+    window,
+)
+from .expr.datatypes import DataType, dtype
+
+__version__: str = _lib.ice_version().decode()
+
+IbisError, BaseBackend, deferred = Error, Connection, _
+e, pi = literal(_math.e), literal(_math.pi)
+aggregate, join, cross_join = Table.aggregate, Table.join, Table.cross_join
+union, intersect, difference = Table.union, Table.intersect, Table.difference
+
+__all__ = [
+    "BaseBackend",
+    "CancelledError",
+    "Column",
+    "ComputeError",
+    "Connection",
+    "DataType",
+    "Deferred",
+    "Error",
+    "Expr",
+    "FileError",
+    "GroupedTable",
+    "IbisError",
+    "InvalidError",
+    "MalformedFileError",
+    "MissingMethodError",
+    "OutOfMemoryError",
+    "RunStats",
+    "Scalar",
+    "Schema",
+    "Table",
+    "UnknownColumnError",
+    "UnsupportedError",
+    "Value",
+    "Window",
+    "WrongTypeError",
+    "_",
+    "aggregate",
+    "and_",
+    "array",
+    "asc",
+    "cases",
+    "coalesce",
+    "connect",
+    "cross_join",
+    "cume_dist",
+    "cumulative_window",
+    "date",
+    "deferred",
+    "dense_rank",
+    "desc",
+    "difference",
+    "dtype",
+    "duckdb",
+    "e",
+    "following",
+    "get_backend",
+    "greatest",
+    "ifelse",
+    "intersect",
+    "interval",
+    "join",
+    "least",
+    "literal",
+    "map",
+    "memtable",
+    "now",
+    "ntile",
+    "null",
+    "options",
+    "or_",
+    "percent_rank",
+    "pi",
+    "preceding",
+    "random",
+    "range",
+    "range_window",
+    "rank",
+    "read_csv",
+    "read_json",
+    "read_parquet",
+    "row_number",
+    "rows_window",
+    "schema",
+    "selectors",
+    "set_backend",
+    "struct",
+    "time",
+    "timestamp",
+    "today",
+    "trailing_range_window",
+    "trailing_window",
+    "union",
+    "window",
+]
+
+if not _TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        missing = "decompile examples param parse_sql read_delta table to_sql udf uuid watermark"
+        backends = "bigquery clickhouse datafusion mysql polars postgres pyspark snowflake sqlite"
+        if name in f"{missing} {backends}".split():
+            raise MissingMethodError.named(name)
+        raise AttributeError(f"module 'icefold' has no attribute {name!r}")

@@ -1,0 +1,434 @@
+"""Connections, and the ways in: files and data in memory."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from ctypes import byref, c_char_p, sizeof
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from . import _arrow, _library, _schema
+from ._errors import InvalidError, MissingMethodError, UnsupportedError, WrongTypeError
+from ._expr import as_list, is_instance, is_sequence
+from ._library import c_char_option, c_count, c_path, c_text, lib, refuse_options
+from ._results import options
+from ._table import Table
+from .expr.datatypes import spelling
+
+if TYPE_CHECKING:
+    from ._results import Expr
+
+StrPath = str | os.PathLike[str]
+Paths = StrPath | Iterable[StrPath]
+
+
+class RunStats(NamedTuple):
+    """What a query did."""
+
+    bytes_parsed: int
+    """Read by scans, without the sample that opening a file reads."""
+    bytes_verified: int
+    """Hashed to prove that a stored result still holds."""
+    nodes_reused: int
+    """Plan nodes that a stored result stood in for."""
+    nodes_refreshed: int
+    """Plan nodes brought up to date from a stored state."""
+    nodes_computed: int
+    """Plan nodes that ran."""
+    bytes_spilled: int
+    """Written to temporary files."""
+
+
+def _byte_count(limit: int | str | None) -> int:
+    if not isinstance(limit, str):
+        return c_count("memory_limit", limit, 1)
+    match = re.fullmatch(r" *(\d+(?:\.\d*)?) *(?:([kmgt])(i?))?b? *", limit.lower())
+    if not match:
+        raise InvalidError(f'memory_limit= must be a size such as "128MB" or "2GiB", not {limit!r}')
+    number, prefix, binary = match.groups()
+    power = "kmgt".index(prefix) + 1 if prefix else 0
+    return _byte_count(int(float(number) * (1024 if binary else 1000) ** power))
+
+
+def _texts(items: Sequence[bytes]) -> ctypes.Array[c_char_p]:
+    """A list that ends with NULLs: two, for a list of pairs."""
+    return (c_char_p * (len(items) + 2))(*items)
+
+
+def _optional(text: str | None) -> bytes | None:
+    return None if text is None else c_text(text)
+
+
+def _choice(option: str, value: bool | None) -> int:
+    if value not in {None, True, False}:
+        raise InvalidError(f"{option}= must be True or False, not {value!r}")
+    return 0 if value is None else 1 if value else 2
+
+
+class Connection:
+    """Threads, a memory budget and a cache. Threads may share one. See `icefold.connect`."""
+
+    name = "icefold"
+    _disconnect: ClassVar[Callable[[int], None]] = lib.ice_disconnect
+    _handle = 0
+
+    def __init__(self, settings: _library.Options) -> None:
+        self._handle = lib.ice_connect(byref(settings))
+        self._tables: dict[str, Table] = {}
+        if error := lib.ice_connection_error(self._handle):
+            raise _library.exception(error)
+
+    def __del__(self) -> None:
+        if self._handle:
+            type(self)._disconnect(self._handle)
+
+    def __enter__(self) -> Connection:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.disconnect()
+
+    def __repr__(self) -> str:
+        return f"<icefold.Connection, {self.isa}>"
+
+    def __reduce__(self) -> Any:
+        raise WrongTypeError("a connection cannot be pickled or copied")
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name in _NOT_HERE:
+                raise MissingMethodError.named(f"Backend.{name}")
+            raise AttributeError(f"'Connection' object has no attribute {name!r}")
+
+    def disconnect(self) -> None:
+        """Forgets the named tables. The rest is freed when the last table that uses it is."""
+        self._tables.clear()
+
+    def cancel(self) -> None:
+        """Makes the connection's running queries raise `CancelledError`. For another thread."""
+        lib.ice_cancel(self._handle)
+
+    @property
+    def isa(self) -> str:
+        """The instruction set that the kernels use: "avx512", "avx2" or "portable"."""
+        return str(lib.ice_isa(self._handle).decode())
+
+    @property
+    def last_run(self) -> RunStats:
+        """What the latest query did."""
+        stats = _library.RunStats(sizeof(_library.RunStats))
+        lib.ice_last_run(self._handle, byref(stats))
+        return RunStats(*(getattr(stats, name) for name in RunStats._fields))
+
+    def read_csv(
+        self,
+        paths: Paths,
+        /,
+        *,
+        delim: str | None = None,
+        header: bool | None = None,
+        nullstr: str | Iterable[str] | None = None,
+        types: Mapping[str, Any] | None = None,
+        quote: str | None = None,
+        skip: int | None = None,
+        encoding: str | None = None,
+        decimal_separator: str | None = None,
+        dateformat: str | None = None,
+        null_padding: bool = False,
+        keep_empty_rows: bool = False,
+        **shared: Any,
+    ) -> Table:
+        """Opens CSV files as a lazy table. What is not given is detected, or is an error.
+
+        Args:
+            paths: A file, folder, glob, pipe or URL, or a list of them.
+            delim: The delimiter. `sep` and `delimiter` mean the same.
+            header: Whether the first record holds the names.
+            nullstr: Fields that mean NULL, besides the empty one.
+            types: Types by column name. Other columns are inferred.
+            quote: The quote character, or "" for none.
+            skip: The number of lines to drop first.
+            encoding: "utf-8", "latin-1", "cp1252" or "utf-16".
+            decimal_separator: "." or ",".
+            dateformat: A strptime format, tried first.
+            null_padding: Whether short records are filled with NULLs.
+            keep_empty_rows: Whether a record of bare delimiters is a row of NULLs.
+            shared: `table_name`, `filename` and `hive_partitioning`: see `read_parquet`.
+        """
+        delim = shared.pop("sep", shared.pop("delimiter", delim))
+        types = shared.pop("dtypes", shared.pop("column_types", types)) or {}
+        if not isinstance(types, Mapping):
+            raise WrongTypeError("types= must map the names of columns to their types")
+        csv = _library.CsvOptions(
+            delimiter=c_char_option("delim", delim),
+            header=_choice("header", header),
+            nullstr=_texts([c_text(text) for text in as_list(nullstr)]),
+            types=_texts([c_text(text) for k, v in types.items() for text in (k, spelling(v))]),
+            quote=_optional(quote),
+            has_skip=skip is not None,
+            skip=c_count("skip", skip),
+            encoding=_optional(encoding),
+            decimal_separator=c_char_option("decimal_separator", decimal_separator),
+            dateformat=_optional(dateformat),
+            null_padding=null_padding,
+            keep_empty_rows=keep_empty_rows,
+        )
+        return self._read("read_csv", paths, csv, **shared)
+
+    def read_json(self, paths: Paths, /, *, encoding: str | None = None, **shared: Any) -> Table:
+        """Opens files of JSON Lines, or of one array of objects. See `read_parquet`."""
+        json = _library.JsonOptions(encoding=_optional(encoding))
+        return self._read("read_json", paths, json, **shared)
+
+    def read_parquet(self, paths: Paths, /, **shared: Any) -> Table:
+        """Opens Parquet files as a lazy table. Files join by column name.
+
+        Args:
+            paths: A file, folder, glob, pipe or URL, or a list of them.
+            shared: `table_name` lets `table` find the result. `filename` is True, or a name, for a
+                column with each row's path. `hive_partitioning` says whether `key=value` folders
+                become columns.
+        """
+        return self._read("read_parquet", paths, _library.ParquetOptions(), **shared)
+
+    def _read(
+        self,
+        reader: str,
+        paths: Paths,
+        settings: ctypes.Structure,
+        *,
+        table_name: str | None = None,
+        filename: bool | str = False,
+        hive_partitioning: bool | None = None,
+        union_by_name: bool = True,
+        **unknown: Any,
+    ) -> Table:
+        refuse_options(reader, unknown)
+        if not union_by_name:
+            raise UnsupportedError(f"{reader} always joins the columns of files by name")
+        if not (names := [c_path(path) for path in as_list(paths)]):
+            raise InvalidError(f"{reader} needs a path")
+        files = _library.FileOptions(
+            _texts(names[1:]),
+            c_text("filename" if filename is True else filename) if filename else None,
+            _choice("hive_partitioning", hive_partitioning),
+        )
+        settings.size, settings.files = sizeof(settings), ctypes.pointer(files)
+        table = Table(getattr(lib, f"ice_{reader}")(self._handle, names[0], byref(settings)), self)
+        if table_name is not None:
+            self._tables[table_name] = table
+        return table
+
+    def memtable(
+        self, data: Any, /, *, columns: Iterable[str] | None = None, schema: Any = None
+    ) -> Table:
+        """Makes a table of data in memory. Arrow data is shared, not copied.
+
+        Args:
+            data: A dict of columns, a list of rows (dicts or tuples), a pandas or Polars frame, or
+                any object with `__arrow_c_stream__` or `__arrow_c_array__`.
+            columns: Names for the columns, in order.
+            schema: Names and types for the columns.
+        """
+        if columns is not None and schema is not None:
+            raise InvalidError("memtable takes columns= or schema=, not both")
+        types = None if schema is None else _schema.schema(schema)
+        names = None if columns is None and types is None else list(columns or types or ())
+        table = Table(self._import(data, names), self)
+        if names is not None and not (types and set(names) == set(table.columns)):
+            if len(names) != len(table.columns):
+                raise InvalidError(f"memtable: {len(names)} names for {len(table.columns)} columns")
+            table = table.rename(dict(zip(names, table.columns, strict=True)))
+        return table.select(names).cast(types) if types else table
+
+    def _import(self, data: Any, names: list[str] | None) -> Any:
+        if is_instance(data, "pandas", "DataFrame"):
+            frame = data.rename(columns=lambda c: c if isinstance(c, str) else f"col{c}")
+            data = _arrow.require("pyarrow").Table.from_pandas(frame, preserve_index=False)
+        elif is_instance(data, "polars", "LazyFrame"):
+            data = data.collect()
+        elif is_instance(data, "pyarrow.dataset", "Dataset"):
+            data = data.to_table()
+        elif isinstance(data, Mapping) and any(map(_is_foreign_column, data.values())):
+            data = _arrow.require("pyarrow").table(dict(data))
+
+        if hasattr(data, "__arrow_c_stream__"):
+            capsule = data.__arrow_c_stream__()
+            stream = _arrow.pointer(capsule, _arrow.ArrowArrayStream)
+            return lib.ice_from_arrow_stream(self._handle, stream)
+        if hasattr(data, "__arrow_c_array__"):
+            capsules = data.__arrow_c_array__()
+            kinds: Any = (_arrow.ArrowSchema, _arrow.ArrowArray)
+            structs = map(_arrow.pointer, capsules, kinds)
+            return lib.ice_from_arrow(self._handle, *structs)
+        from ._literals import to_arrow
+
+        schema, array = to_arrow(_columns_of(data, names))
+        return lib.ice_from_arrow(self._handle, byref(schema), byref(array))
+
+    def create_view(self, name: str, /, obj: Table, *, overwrite: bool = False) -> Table:
+        """Gives a lazy table a name that `table` finds."""
+        if name in self._tables and not overwrite:
+            raise InvalidError(f"there is already a table {name!r}: pass overwrite=True")
+        self._tables[name] = obj
+        return obj
+
+    def create_table(
+        self,
+        name: str,
+        /,
+        obj: Any = None,
+        *,
+        schema: Any = None,
+        temp: bool = False,
+        overwrite: bool = False,
+    ) -> Table:
+        """Holds a table, or anything that `memtable` takes, in memory under a name."""
+        if not isinstance(obj, Table):
+            obj = self.memtable([] if obj is None else obj, schema=schema)
+        elif schema is not None:
+            obj = obj.cast(schema)
+        return self.create_view(name, obj.collect(), overwrite=overwrite)
+
+    def table(self, name: str, /) -> Table:
+        """The table with this name."""
+        if name not in self._tables:
+            raise InvalidError(f"there is no table {name!r}; there are {self.list_tables()}")
+        return self._tables[name]
+
+    def list_tables(self, *, like: str | None = None) -> list[str]:
+        """The tables' names, or those in which a regular expression matches."""
+        return sorted(name for name in self._tables if re.search(like or "", name))
+
+    @property
+    def tables(self) -> _Tables:
+        """The named tables, as items and as attributes."""
+        return _Tables(self._tables)
+
+    def drop_table(self, name: str, /, *, force: bool = False) -> None:
+        """Forgets a name. With `force`, it need not be there."""
+        if name in self._tables or not force:
+            self.table(name)
+            del self._tables[name]
+
+    drop_view = drop_table
+
+    def execute(self, expr: Expr, /, **kwargs: Any) -> Any:
+        """The same as `expr.execute`."""
+        return expr.execute(**kwargs)
+
+    def to_pyarrow(self, expr: Expr, /, **kwargs: Any) -> Any:
+        """The same as `expr.to_pyarrow`."""
+        return expr.to_pyarrow(**kwargs)
+
+    def to_polars(self, expr: Expr, /, **kwargs: Any) -> Any:
+        """The same as `expr.to_polars`."""
+        return expr.to_polars(**kwargs)
+
+    def to_csv(self, expr: Expr, /, path: StrPath, **kwargs: Any) -> None:
+        """The same as `expr.to_csv`."""
+        expr.to_csv(path, **kwargs)
+
+    def to_parquet(self, expr: Expr, /, path: StrPath, **kwargs: Any) -> None:
+        """The same as `expr.to_parquet`."""
+        expr.to_parquet(path, **kwargs)
+
+    to_pandas = execute
+
+
+class _Tables(dict[str, Table]):
+    def __getattr__(self, name: str) -> Table:
+        if name not in self:
+            raise AttributeError(f"there is no table {name!r}")
+        return self[name]
+
+    def __dir__(self) -> list[str]:
+        return list(self)
+
+
+_NOT_HERE = frozenset(
+    "attach attach_sqlite compile create_database detach drop_database insert list_catalogs "
+    "list_databases load_extension raw_sql read_delta read_geo read_mysql read_postgres "
+    "read_sqlite read_xlsx register_filesystem settings sql to_delta to_geo to_torch to_xlsx "
+    "truncate_table".split()
+)
+
+
+def _is_foreign_column(values: object) -> bool:
+    kinds = ("__arrow_c_stream__", "__arrow_c_array__", "__array_interface__")
+    return any(hasattr(values, kind) for kind in kinds)
+
+
+def _columns_of(data: Any, names: list[str] | None) -> dict[str, Sequence[Any]]:
+    if isinstance(data, Mapping):
+        for name in (name for name, values in data.items() if not is_sequence(values)):
+            raise WrongTypeError(f"memtable: column {name!r} must be a list of values")
+        return {name: list(values) for name, values in data.items()}
+    if not is_sequence(data):
+        raise WrongTypeError(f"memtable cannot make a table of a {type(data).__name__}")
+    rows = list(data)
+    if not rows:
+        return dict.fromkeys(names or (), ())
+    if all(isinstance(row, Mapping) for row in rows):
+        keys = dict.fromkeys(key for row in rows for key in row)
+        return {key: [row.get(key) for row in rows] for key in keys}
+    cells = [tuple(row) if is_sequence(row) else (row,) for row in rows]
+    if len(set(map(len, cells))) > 1:
+        raise InvalidError("memtable: the rows have different lengths")
+    labels = getattr(rows[0], "_fields", None) or [f"col{i}" for i in range(len(cells[0]))]
+    if names is not None and len(names) == len(labels):
+        labels = names
+    return dict(zip(labels, zip(*cells, strict=True), strict=True))
+
+
+def connect(
+    resource: str | None = None,
+    /,
+    *,
+    cache: bool | StrPath = True,
+    threads: int | None = None,
+    memory_limit: int | str | None = None,
+    temp_directory: StrPath | None = None,
+) -> Connection:
+    """Opens a connection to the embedded engine.
+
+    Args:
+        resource: Nothing, or "duckdb://", with which ibis programs may begin.
+        cache: Whether results are stored and reused, or the folder to store them in.
+        threads: By default, the cores that the process may use.
+        memory_limit: Bytes, or a size such as "128MB". Work that needs more spills to disk. By
+            default, 80% of what the machine or its cgroup allows.
+        temp_directory: Where work spills.
+    """
+    if resource not in {None, "icefold://", "duckdb://", "duckdb://:memory:"}:
+        raise UnsupportedError("Icefold opens no databases: call connect() and then read files")
+    settings = _library.Options(
+        size=sizeof(_library.Options),
+        threads=c_count("threads", threads, 1),
+        memory_limit=_byte_count(memory_limit),
+        no_cache=not cache,
+        cache_dir=c_path(cache) if cache and cache is not True else None,
+        temp_dir=None if temp_directory is None else c_path(temp_directory),
+        interrupted=_library.interrupted,
+        interrupted_context=_library.signals,
+    )
+    return Connection(settings)
+
+
+def get_backend(expr: Expr | None = None, /) -> Connection:
+    """An expression's connection, or the default one, which top-level functions use."""
+    if expr is not None:
+        return expr.get_backend()
+    if options.default_backend is None:
+        options.default_backend = connect()
+    return options.default_backend
+
+
+def set_backend(backend: Connection | str, /) -> None:
+    """Sets the default connection."""
+    if isinstance(backend, str):
+        backend = connect(backend if "://" in backend else f"{backend}://")
+    options.default_backend = backend

@@ -1,0 +1,327 @@
+"""libicefold through ctypes: the declarations of icefold.h, its errors, and Ctrl-C."""
+
+from __future__ import annotations
+
+import ctypes
+import operator
+import os
+import threading
+from collections.abc import Iterator
+from ctypes import (
+    POINTER,
+    Structure,
+    c_bool,
+    c_char,
+    c_char_p,
+    c_double,
+    c_int,
+    c_int64,
+    c_size_t,
+    c_uint64,
+    c_void_p,
+)
+from typing import Any
+
+from . import _errors
+
+_Hook = ctypes.CFUNCTYPE(c_bool, ctypes.py_object)
+
+
+class Options(Structure):
+    """ice_options."""
+
+    _fields_ = (
+        ("size", c_size_t),
+        ("threads", c_size_t),
+        ("memory_limit", c_uint64),
+        ("no_cache", c_bool),
+        ("cache_dir", c_char_p),
+        ("temp_dir", c_char_p),
+        ("interrupted", _Hook),
+        ("interrupted_context", ctypes.py_object),
+        ("isa", c_char_p),
+        ("batch_rows", c_size_t),
+        ("no_optimizer", c_bool),
+    )
+
+
+class RunStats(Structure):
+    """ice_run_stats."""
+
+    _fields_ = (
+        ("size", c_size_t),
+        ("bytes_parsed", c_uint64),
+        ("bytes_verified", c_uint64),
+        ("nodes_reused", c_uint64),
+        ("nodes_refreshed", c_uint64),
+        ("nodes_computed", c_uint64),
+        ("bytes_spilled", c_uint64),
+    )
+
+
+class FileOptions(Structure):
+    """ice_file_options."""
+
+    _fields_ = (
+        ("more_paths", POINTER(c_char_p)),
+        ("filename_column", c_char_p),
+        ("hive_partitioning", c_int),
+    )
+
+
+class CsvOptions(Structure):
+    """ice_csv_options. `types` alternates names and types, as an array of ice_column_type does."""
+
+    _fields_ = (
+        ("size", c_size_t),
+        ("delimiter", c_char),
+        ("header", c_int),
+        ("nullstr", POINTER(c_char_p)),
+        ("types", POINTER(c_char_p)),
+        ("quote", c_char_p),
+        ("has_skip", c_bool),
+        ("skip", c_size_t),
+        ("encoding", c_char_p),
+        ("decimal_separator", c_char),
+        ("dateformat", c_char_p),
+        ("null_padding", c_bool),
+        ("keep_empty_rows", c_bool),
+        ("files", POINTER(FileOptions)),
+    )
+
+
+class JsonOptions(Structure):
+    """ice_json_options."""
+
+    _fields_ = (("size", c_size_t), ("encoding", c_char_p), ("files", POINTER(FileOptions)))
+
+
+class ParquetOptions(Structure):
+    """ice_parquet_options."""
+
+    _fields_ = (("size", c_size_t), ("files", POINTER(FileOptions)))
+
+
+class WriteOptions(Structure):
+    """ice_write_options."""
+
+    _fields_ = (
+        ("size", c_size_t),
+        ("delimiter", c_char),
+        ("no_header", c_bool),
+        ("compression", c_char_p),
+        ("row_group_rows", c_size_t),
+    )
+
+
+_P, _TEXT = c_void_p, c_char_p
+_CELL = (c_bool, _P, c_uint64, c_size_t, _P)
+
+# The result's type, then the parameters'.
+_PROTOTYPES: dict[str, tuple[Any, ...]] = {
+    "version": (_TEXT,),
+    "free": (None, _P),
+    "error_status": (c_int, _P),
+    "error_text": (_TEXT, _P),
+    "error_free": (None, _P),
+    "table_error": (_P, _P),
+    "connect": (_P, _P),
+    "connection_error": (_P, _P),
+    "disconnect": (None, _P),
+    "cancel": (None, _P),
+    "isa": (_TEXT, _P),
+    "last_run": (None, _P, _P),
+    "from_arrow": (_P, _P, _P, _P),
+    "from_arrow_stream": (_P, _P, _P),
+    "to_arrow_stream": (_P, _P, _P),
+    "to_arrow_schema": (_P, _P, _P),
+    "read_csv": (_P, _P, _TEXT, _P),
+    "read_json": (_P, _P, _TEXT, _P),
+    "read_parquet": (_P, _P, _TEXT, _P),
+    "to_csv": (_P, _P, _TEXT, _P),
+    "to_json": (_P, _P, _TEXT, _P),
+    "to_parquet": (_P, _P, _TEXT, _P),
+    "expr_retain": (_P, _P),
+    "expr_release": (None, _P),
+    "col": (_P, _TEXT),
+    "col_of": (_P, _P, _TEXT),
+    "rows_of": (_P, _P),
+    "null": (_P,),
+    "bool": (_P, c_bool),
+    "i64": (_P, c_int64),
+    "f64": (_P, c_double),
+    "str_n": (_P, _TEXT, c_size_t),
+    "binary": (_P, _TEXT, c_size_t),
+    "list_of": (_P, _P, c_size_t),
+    "as": (_P, _TEXT, _P),
+    "call": (_P, _TEXT, _P),
+    "option": (_P, _TEXT, _P),
+    "step": (_P, _TEXT, _P, _P),
+    "state": (_P, _TEXT),
+    "as_table": (_P, _P, _P),
+    "retain": (_P, _P),
+    "release": (None, _P),
+    "verb": (_P, _TEXT, _P, _P, _P),
+    "collect": (_P, _P),
+    "column_count": (c_size_t, _P),
+    "column_name": (_TEXT, _P, c_size_t),
+    "column_type_name": (_TEXT, _P, c_size_t),
+    "is_collected": (c_bool, _P),
+    "row_count": (c_uint64, _P),
+    "get_bool": _CELL,
+    "get_i64": _CELL,
+    "get_f64": _CELL,
+    "get_str": (*_CELL, _P),
+    "format": (_P, _P, c_size_t, _P),
+    "explain": (_P, _P, _P),
+    "node_hash": (_P, _P, _P),
+}
+
+
+class _Library:
+    """The functions of icefold.h, each declared when it is first used."""
+
+    def __init__(self) -> None:
+        beside = os.path.join(os.path.dirname(__file__), "libicefold.so")
+        path = os.environ.get("ICEFOLD_LIBRARY") or beside
+        try:
+            self._library = ctypes.CDLL(path)
+        except OSError as error:
+            raise ImportError(
+                f"cannot load libicefold ({error}): install the package with pip, "
+                "or set ICEFOLD_LIBRARY to a built libicefold.so"
+            ) from error
+
+    def __getattr__(self, name: str) -> Any:
+        function = getattr(self._library, name)
+        function.restype, *function.argtypes = _PROTOTYPES[name.removeprefix("ice_")]
+        setattr(self, name, function)
+        return function
+
+
+lib = _Library()
+
+
+class _Signals(threading.local):
+    """Lets Python's signal handlers run during a query, and keeps what they raise.
+
+    A handler runs as soon as any Python code does, which in a plain callback is before its `try`.
+    So the hook resumes a generator that is already inside one.
+    """
+
+    def __init__(self) -> None:
+        self.raised: BaseException | None = None
+        self.poll = self._watch().__next__
+        self.poll()
+
+    def _watch(self) -> Iterator[bool]:
+        stop = False
+        while True:
+            try:
+                while True:
+                    answer, stop = stop, False
+                    yield answer
+            except GeneratorExit:
+                return
+            except BaseException as error:  # noqa: BLE001 - raised again when the query stops
+                self.raised, stop = error, True
+
+
+signals = _Signals()
+interrupted = _Hook(operator.methodcaller("poll"))
+
+_BY_STATUS = (
+    _errors.Error,
+    _errors.InvalidError,
+    _errors.WrongTypeError,
+    _errors.ComputeError,
+    _errors.MalformedFileError,
+    _errors.FileError,
+    _errors.OutOfMemoryError,
+    _errors.UnsupportedError,
+    _errors.CancelledError,
+)
+
+
+def exception(error: int) -> BaseException:
+    """The exception for a borrowed ice_error."""
+    kind = _BY_STATUS[lib.ice_error_status(error)]
+    message = lib.ice_error_text(error).decode(errors="replace")
+    if kind is _errors.CancelledError and signals.raised is not None:
+        raised, signals.raised = signals.raised, None
+        return raised
+    if kind is _errors.InvalidError and "no column" in message:
+        return _errors.UnknownColumnError(message)
+    return kind(message)
+
+
+def check(error: int | None) -> None:
+    """Raises an ice_error that a function returned, and frees it."""
+    if error:
+        try:
+            raise exception(error)
+        finally:
+            lib.ice_error_free(error)
+
+
+def returned_text(function: Any, *arguments: object) -> str:
+    """Calls a function whose last parameter receives text for ice_free."""
+    out = c_char_p()
+    check(function(*arguments, ctypes.byref(out)))
+    text = out.value or b""
+    lib.ice_free(out)
+    return text.decode(errors="replace")
+
+
+def utf8(text: str) -> bytes:
+    """The bytes of a string, which may hold NULs."""
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        raise _errors.InvalidError(f"{text!r:.80} is not valid Unicode") from error
+
+
+def c_text(text: object) -> bytes:
+    """A name or an option as a C string."""
+    if not isinstance(text, str):
+        raise _errors.WrongTypeError(f"expected text, not {type(text).__name__}")
+    return _without_nul(utf8(text))
+
+
+def c_path(path: object) -> bytes:
+    """A path or a URL as a C string, with a leading ~ expanded."""
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise _errors.WrongTypeError(f"expected a path, not {type(path).__name__}")
+    return _without_nul(os.path.expanduser(os.fsencode(path)))
+
+
+def c_char_option(option: str, value: object) -> bytes:
+    """An option that is one character, or the zero that means its default."""
+    if value is None:
+        return b"\0"
+    text = c_text("\t" if value == "\\t" else value)
+    if len(text) != 1:
+        raise _errors.InvalidError(f"{option}= must be one ASCII character, not {value!r}")
+    return text
+
+
+def c_count(option: str, value: object, least: int = 0) -> int:
+    """An option that is a count, or the zero that means its default."""
+    if value is None:
+        return 0
+    if isinstance(value, bool) or not isinstance(value, int) or not least <= value < 2**63:
+        raise _errors.InvalidError(f"{option}= must be an integer from {least}, not {value!r}")
+    return value
+
+
+def _without_nul(text: bytes) -> bytes:
+    if b"\0" in text:
+        raise _errors.InvalidError(f"{text!r:.80} holds a NUL character")
+    return text
+
+
+def refuse_options(function: str, options: dict[str, Any]) -> None:
+    """Fails on keywords that other backends take and that would be ignored here."""
+    for keyword, value in options.items():
+        if value is not None:
+            raise _errors.UnsupportedError(f"{function} has no option {keyword}=")

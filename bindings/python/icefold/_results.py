@@ -1,0 +1,236 @@
+"""The ways out, which tables and values share: running, converting, writing and showing."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+from . import _arrow, _library
+from ._deferred import Deferred
+from ._errors import Error, WrongTypeError
+from ._library import c_char_option, c_count, c_path, c_text, check, lib, refuse_options
+
+if TYPE_CHECKING:
+    from ._connection import Connection
+    from ._table import Table
+
+_R = TypeVar("_R")
+StrPath = str | os.PathLike[str]
+
+
+class _Interactive:
+    max_rows = 10
+    """How many rows a repr shows."""
+
+
+class _Repr:
+    interactive = _Interactive()
+
+
+class Options:
+    """The settings in `icefold.options`."""
+
+    interactive = False
+    """Whether the repr of a lazy table or value computes and shows its first rows."""
+    default_backend: Connection | None = None
+    """The connection of top-level functions. It is opened when first needed."""
+    repr = _Repr()
+
+
+options = Options()
+
+# Methods that ibis has on every expression.
+NOT_HERE = frozenset(
+    "compile op to_delta to_parquet_dir to_sql to_torch to_xlsx unbind visualize".split()
+)
+
+
+class Expr:
+    """A table, a column or a scalar. It is lazy: the methods here are the ones that run it."""
+
+    __slots__ = ()
+
+    def as_table(self) -> Table:
+        """The expression as a table."""
+        raise NotImplementedError
+
+    def _shaped(self, table: Any, column: Callable[[Any], Any]) -> Any:
+        """A whole result, its one column, or its one value."""
+        return table
+
+    def _limited(self, limit: int | str | None, unknown: dict[str, Any]) -> Table:
+        refuse_options("a result", unknown)
+        return (
+            self.as_table() if limit is None or limit == "default" else self.as_table().limit(limit)
+        )
+
+    def get_backend(self) -> Connection:
+        """The connection that runs the expression."""
+        return self.as_table()._connection
+
+    def pipe(self, f: Callable[..., _R], /, *args: Any, **kwargs: Any) -> _R:
+        """Calls `f(self, ...)`, so that a function can be a link in a chain."""
+        result: _R = f.resolve(self) if type(f) is Deferred else f(self, *args, **kwargs)
+        return result
+
+    def to_pyarrow(self, *, limit: int | str | None = None, **kwargs: Any) -> Any:
+        """Runs the plan, and gives a pyarrow Table, ChunkedArray or Scalar."""
+        return self._shaped(_to_arrow(self._limited(limit, kwargs)), lambda t: t.column(0))
+
+    def to_pandas(self, *, limit: int | str | None = None, **kwargs: Any) -> Any:
+        """Runs the plan, and gives a pandas DataFrame or Series, or a Python value."""
+        frame = _to_pandas(_to_arrow(self._limited(limit, kwargs)))
+        return self._shaped(frame, lambda f: f.iloc[:, 0])
+
+    def execute(self, *, limit: int | str | None = None, **kwargs: Any) -> Any:
+        """The same as `to_pandas`."""
+        return self.to_pandas(limit=limit, **kwargs)
+
+    def to_polars(self, *, limit: int | str | None = None, **kwargs: Any) -> Any:
+        """Runs the plan, and gives a Polars DataFrame or Series, or a Python value."""
+        frame = _arrow.require("polars").DataFrame(self._limited(limit, kwargs).collect())
+        return self._shaped(frame, lambda f: f.to_series())
+
+    def to_pyarrow_batches(
+        self, *, limit: int | str | None = None, chunk_size: int = 1_000_000, **kwargs: Any
+    ) -> Any:
+        """Gives a pyarrow RecordBatchReader, whose batches have at most `chunk_size` rows.
+
+        The plan runs as they are read, so the rows need not fit in memory.
+        """
+        pyarrow = _arrow.require("pyarrow")
+        size = c_count("chunk_size", chunk_size, 1)
+        reader = pyarrow.RecordBatchReader.from_stream(self._limited(limit, kwargs))
+        return pyarrow.RecordBatchReader.from_batches(reader.schema, _batches(reader, size))
+
+    def to_pandas_batches(self, **kwargs: Any) -> Iterator[Any]:
+        """Gives the batches of `to_pyarrow_batches` as pandas DataFrames or Series."""
+        for batch in self.to_pyarrow_batches(**kwargs):
+            yield self._shaped(_to_pandas(batch), lambda f: f.iloc[:, 0])
+
+    def to_csv(
+        self, path: StrPath, /, *, header: bool = True, delim: str | None = None, **kwargs: Any
+    ) -> None:
+        """Streams the rows to a CSV file, compressed if its name ends in .gz or .zst.
+
+        If that fails, an old file at `path` stays whole. `sep` and `delimiter` mean `delim`.
+        """
+        delimiter = c_char_option("delim", kwargs.pop("sep", kwargs.pop("delimiter", delim)))
+        self._write("to_csv", path, kwargs, delimiter=delimiter, no_header=not header)
+
+    def to_json(self, path: StrPath, /, **kwargs: Any) -> None:
+        """Streams the rows to a file of JSON Lines, as `to_csv` does."""
+        self._write("to_json", path, kwargs)
+
+    def to_parquet(
+        self,
+        path: StrPath,
+        /,
+        *,
+        compression: str | None = "snappy",
+        row_group_size: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """Streams the rows to a Parquet file. If that fails, an old file at `path` stays whole.
+
+        `compression` is "snappy", "zstd", "gzip", "lz4", "brotli" or "none".
+        """
+        codec = c_text(compression or "none").lower().replace(b"uncompressed", b"none")
+        rows = c_count("row_group_size", row_group_size, 1)
+        self._write("to_parquet", path, kwargs, compression=codec, row_group_rows=rows)
+
+    def _write(self, writer: str, path: StrPath, unknown: dict[str, Any], **fields: Any) -> None:
+        refuse_options(writer, unknown)
+        settings = _library.WriteOptions(ctypes.sizeof(_library.WriteOptions), **fields)
+        table, target = self.as_table(), c_path(path)
+        write = getattr(lib, f"ice_{writer}")
+        check(write(lib.ice_retain(table._handle), target, ctypes.byref(settings)))
+
+    def explain(self) -> str:
+        """The optimised plan, and whether a run would reuse or compute each node."""
+        table = self.as_table()
+        return _library.returned_text(lib.ice_explain, table._handle)
+
+    def node_hash(self) -> str:
+        """32 hex digits that identify the plan and the paths that it reads, in any process."""
+        table = self.as_table()
+        return _library.returned_text(lib.ice_node_hash, table._handle)
+
+    def equals(self, other: Expr, /) -> bool:
+        """Whether two expressions have the same plan."""
+        return self.node_hash() == other.node_hash()
+
+    def preview(self, *, max_rows: int | None = None) -> _Text:
+        """Computes the first rows, and gives them as a grid."""
+        table = self.as_table()
+        rows = options.repr.interactive.max_rows if max_rows is None else max_rows
+        if not lib.ice_is_collected(table._handle):
+            table = table.head(rows).collect()
+        return _Text(_library.returned_text(lib.ice_format, table._handle, c_count("rows", rows)))
+
+    def __repr__(self) -> str:
+        table = self.as_table()
+        if options.interactive or lib.ice_is_collected(table._handle):
+            return str(table.preview())
+        return _library.returned_text(lib.ice_format, table._handle, 0).rstrip("\n")
+
+    def __bool__(self) -> NoReturn:
+        raise WrongTypeError("an expression has no truth value: use &, | and ~ for and, or and not")
+
+    def __iter__(self) -> NoReturn:
+        raise WrongTypeError("an expression cannot be iterated: run it first, as by to_pandas")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return _arrow.require("numpy").asarray(self.to_pandas(), dtype=dtype)
+
+
+class _Text(str):
+    """Text that a notebook shows as it is."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return self.rstrip("\n")
+
+    __repr__ = __str__
+
+
+def _to_arrow(table: Table) -> Any:
+    # Collecting first makes a failure an Error of ours, and not one of pyarrow's.
+    return _arrow.require("pyarrow").RecordBatchReader.from_stream(table.collect()).read_all()
+
+
+def _to_pandas(table: Any) -> Any:
+    pandas, pyarrow = _arrow.require("pandas"), _arrow.require("pyarrow")
+    columns = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pyarrow.types.is_nested(column.type):
+            columns[name] = pandas.Series(column.to_pylist(maps_as_pydicts="lossy"), dtype=object)
+        else:
+            columns[name] = column.to_pandas(date_as_object=False)
+    return pandas.DataFrame(columns, copy=False)
+
+
+def _batches(reader: Any, size: int) -> Iterator[Any]:
+    """The reader's rows in batches of `size`, and then the rest."""
+    pyarrow = _arrow.require("pyarrow")
+    held: list[Any] = []
+    rows = 0
+    while (batch := _next_batch(reader)) is not None:
+        while rows + batch.num_rows >= size:
+            yield pyarrow.concat_batches([*held, batch[: size - rows]])
+            batch, held, rows = batch[size - rows :], [], 0
+        held.append(batch)
+        rows += batch.num_rows
+    if rows:
+        yield pyarrow.concat_batches(held)
+
+
+def _next_batch(reader: Any) -> Any:
+    try:
+        return next(reader, None)
+    except (OSError, _arrow.require("pyarrow").ArrowException) as error:
+        raised, _library.signals.raised = _library.signals.raised, None
+        raise raised or Error(str(error)) from None

@@ -1,0 +1,1 @@
+"""The modules that ibis programs import from `ibis.expr`."""
