@@ -23,3 +23,6 @@ sources += custom_target(
   command: [find_program('python3'), files('powers_of_ten.py')],
   capture: true,
 )
+isa_sources += files(
+  'utf8_kernel.c',
+)
