@@ -1,0 +1,1 @@
+sources += files('hive.c', 'join.c', 'paths.c', 'scan.c', 'set.c')
