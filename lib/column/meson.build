@@ -2,6 +2,7 @@ sources += files(
   'calendar.c',
   'cell.c',
   'column.c',
+  'concat.c',
   'encode.c',
   'format.c',
   'format_float.c',
@@ -9,11 +10,11 @@ sources += files(
   'parse_moment.c',
   'parse_number.c',
   'stream.c',
+  'time_format.c',
+  'time_parse.c',
   'type.c',
   'type_text.c',
   'vector.c',
-  'time_format.c',
-  'time_parse.c',
   'zone.c',
 )
 
