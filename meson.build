@@ -34,3 +34,7 @@ import('pkgconfig').generate(
 
 icefold_dep = declare_dependency(link_with: libicefold, include_directories: public_include)
 meson.override_dependency('icefold', icefold_dep)
+
+if get_option('python')
+  subdir('bindings/python')
+endif
