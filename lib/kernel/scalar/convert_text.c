@@ -1,9 +1,8 @@
 /* Casts from and to text. They are more lenient than a file's reader, as the type was asked for. */
-#include <utf8proc.h>
-
 #include "column/calendar.h"
 #include "column/format.h"
 #include "column/parse.h"
+#include "column/utf8.h"
 #include "kernel/scalar/conversion.h"
 
 typedef struct piece {
@@ -235,13 +234,10 @@ ice_error *ice__binary_to_string(ice__conversion *conversion) {
     ice__string *strings = conversion->out->values;
     memcpy(strings, conversion->in->values, conversion->rows * sizeof *strings);
     for (size_t row = 0; row < conversion->rows; row++) {
-        const utf8proc_uint8_t *bytes = (const utf8proc_uint8_t *)ice__string_bytes(&strings[row]);
-        utf8proc_ssize_t left = strings[row].length, step = 1;
-        for (utf8proc_int32_t point; left && step > 0; bytes += step, left -= step) {
-            step = *bytes < 0x80 ? 1 : utf8proc_iterate(bytes, left, &point);
-            if (step < 0) break;
-        }
-        if (left) ice__lose(conversion, row);
+        size_t length = strings[row].length;
+        if (ice__utf8_valid_length(conversion->isa, ice__string_bytes(&strings[row]), length) !=
+            length)
+            ice__lose(conversion, row);
     }
     return NULL;
 }

@@ -16,4 +16,3 @@ isa_sources += files(
   'logic_loops.c',
   'real_loops.c',
 )
-dependencies += dependency('libutf8proc')
