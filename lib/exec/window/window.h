@@ -1,0 +1,42 @@
+/* The ways in which an analyze node's terms are computed. Each appends columns to a stream. */
+#pragma once
+
+#include "exec/operator.h"
+
+/* Rows that can be read more than once, with the same morsels each time: those of a node, or else
+ * kept ones. */
+typedef struct ice__window_input {
+    ice__executor *executor;
+    const ice__node *node;
+    const struct ice__sequence *kept;
+} ice__window_input;
+
+/* Reads some scalar terms of the input. */
+ICE__MUST_USE ice_error *ice__window_input_open(const ice__window_input *input, ice__terms terms,
+                                                ice__stream **out);
+
+/* A window's results, and how to append them to another reading of the input. */
+typedef struct ice__window ice__window;
+struct ice__window {
+    ice_error *(*attach)(ice__window *self, ice__stream *rows, ice__stream **out);
+};
+
+/* For terms with one partition and order: sorts the rows by those. */
+ICE__MUST_USE ice_error *ice__window_by_sorting(const ice__window_input *input, ice__terms terms,
+                                                ice__window **out);
+
+/* Whether a term has one value for each partition, whatever the window's order. */
+bool ice__is_group_aggregate(const ice__term *term);
+/* For such terms with one partition: groups the rows, and later looks up each one's group. Gives
+ * NULL if the groups do not fit in memory. */
+ICE__MUST_USE ice_error *ice__window_by_grouping(const ice__window_input *input, ice__terms terms,
+                                                 ice__window **out);
+
+/* For an analyze node with a limit: keeps its input's rows, but for most that rank past the limit.
+ */
+ICE__MUST_USE ice_error *ice__keep_contenders(ice__executor *executor, const ice__node *node,
+                                              const struct ice__sequence **out);
+
+/* Appends columns to a batch. */
+ICE__MUST_USE ice_error *ice__batch_widen(ice__arena *arena, const ice__batch *batch,
+                                          const ice__batch *more, ice__batch *out);
