@@ -1,0 +1,178 @@
+/* Rows as JSON Lines. What JSON has no type for is a string, spelled as it is cast to text. */
+#include <math.h>
+
+#include "column/cell.h"
+#include "io/formats.h"
+#include "io/lines/cursor.h"
+#include "io/output.h"
+
+enum { LONGEST_ESCAPE = sizeof "\\u0000" - 1, KEY_STEP = 32 };
+
+/* What comes before a column's value: `{"name":` or `,"name":`, readable in whole KEY_STEPs. */
+typedef struct key {
+    const char *text;
+    size_t length;
+} key;
+
+typedef struct json_writer {
+    ice__text_encoder encoder;
+    const key *keys;
+} json_writer;
+
+ICE__INLINE ice__sixteen needs_escape(ice__sixteen bytes, ice__sixteen quote) {
+    return (ice__sixteen)((bytes == quote) | (bytes == '\\') | (bytes < ' '));
+}
+
+static char *put_escaped(char *out, const char *text, size_t length) {
+    static const char letters[] = {['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f',
+                                   ['\r'] = 'r', ['"'] = '"',  ['\\'] = '\\'};
+    for (size_t i = 0; i < length; i++) {
+        unsigned char byte = (unsigned char)text[i];
+        if (byte >= ' ' && byte != '"' && byte != '\\') {
+            *out++ = (char)byte;
+        } else if (letters[byte]) {
+            *out++ = '\\';
+            *out++ = letters[byte];
+        } else {
+            out = mempcpy(out, byte < 16 ? "\\u000" : "\\u001", 5);
+            *out++ = "0123456789abcdef"[byte & 15];
+        }
+    }
+    return out;
+}
+
+/* Like all that follow, gives false if memory has run out, and leaves room for some punctuation. */
+ICE__INLINE bool put_string(ice__cursor *cursor, const ice__string *text) {
+    if (!ice__cursor_reserve(cursor, text->length)) return false;
+    *cursor->next++ = '"';
+    if (ice__copy_and_test(cursor->next, text, needs_escape, (ice__sixteen){0} + '"')) {
+        if (!ice__cursor_reserve(cursor, (size_t)text->length * LONGEST_ESCAPE)) return false;
+        cursor->next = put_escaped(cursor->next, ice__string_bytes(text), text->length);
+    } else {
+        cursor->next += text->length;
+    }
+    *cursor->next++ = '"';
+    return true;
+}
+
+static bool put_spelled(ice__cursor *cursor, ice__buffer *scratch, const ice__vector *vector,
+                        size_t row) {
+    ice__string text = ice__cell_text(scratch, vector, row);
+    return !scratch->failed && put_string(cursor, &text);
+}
+
+static bool put_nested(ice__cursor *cursor, ice__buffer *scratch, const ice__vector *vector,
+                       size_t row);
+
+/* JSON has no spelling for these, but its common readers take JavaScript's. */
+static char *put_special_float(char *out, double value) {
+    return stpcpy(out, isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
+}
+
+/* There is room for a cell. */
+ICE__INLINE bool put_value(ice__cursor *cursor, ice__buffer *scratch, const ice__vector *vector,
+                           size_t row) {
+    ice__kind kind = vector->type->kind;
+    if (vector->valid && !vector->valid[row]) {
+        cursor->next = mempcpy(cursor->next, "null", 4);
+    } else if (kind == ICE__STRING) {
+        return put_string(cursor, (const ice__string *)vector->values + row);
+    } else if (kind <= ICE__DECIMAL) {
+        char *start = cursor->next;
+        cursor->next = ice__put_plain(start, vector, kind, row);
+        if (ice__is_float(vector->type) && cursor->next[-1] > '9')
+            cursor->next = put_special_float(start, ice__cell_double(vector, row));
+    } else if (kind != ICE__BINARY && kind < ICE__LIST) {
+        *cursor->next = '"';
+        cursor->next = ice__format_entry(cursor->next + 1, vector, row);
+        *cursor->next++ = '"';
+    } else {
+        ice__cursor copy = *cursor; /* so that the caller's can stay in registers */
+        if (!(kind == ICE__BINARY ? put_spelled : put_nested)(&copy, scratch, vector, row))
+            return false;
+        *cursor = copy;
+    }
+    return true;
+}
+
+/* Part `i` of a nested value: a field with its name, an entry with its key, or an item. */
+static bool put_part(ice__cursor *cursor, ice__buffer *scratch, const ice__vector *vector,
+                     size_t row, size_t i) {
+    const ice__vector *part = vector->children;
+    if (vector->type->kind == ICE__STRUCT) {
+        const char *name = vector->type->children.fields[i].name;
+        ice__string text = ice__string_from(name, strlen(name));
+        if (!put_string(cursor, &text)) return false;
+        part += i;
+    } else {
+        row = ((const ice__span *)vector->values)[row].start + i;
+    }
+    if (vector->type->kind == ICE__MAP) {
+        if (!put_spelled(cursor, scratch, &part->children[0], row)) return false;
+        part = &part->children[1];
+    }
+    if (vector->type->kind != ICE__LIST) *cursor->next++ = ':';
+    return ice__cursor_reserve(cursor, 0) && put_value(cursor, scratch, part, row);
+}
+
+static bool put_nested(ice__cursor *cursor, ice__buffer *scratch, const ice__vector *vector,
+                       size_t row) {
+    const char *brackets = vector->type->kind == ICE__LIST ? "[]" : "{}";
+    size_t count = vector->type->kind == ICE__STRUCT
+                       ? vector->type->children.count
+                       : ((const ice__span *)vector->values)[row].length;
+    *cursor->next++ = brackets[0];
+    for (size_t i = 0; i < count; i++) {
+        if (i) *cursor->next++ = ',';
+        if (!put_part(cursor, scratch, vector, row, i)) return false;
+    }
+    *cursor->next++ = brackets[1];
+    return ice__cursor_reserve(cursor, 0);
+}
+
+static bool put_rows(const key *keys, const ice__batch *batch, ice__buffer *scratch,
+                     ice__buffer *out) {
+    ice__cursor cursor = ice__cursor_open(out, ICE__CELL_ROOM);
+    if (!cursor.next) return false;
+    const ice__vector *columns = batch->columns;
+    for (size_t row = 0, rows = batch->rows, count = batch->column_count; row < rows; row++) {
+        for (size_t i = 0; i < count; i++) {
+            key before = keys[i];
+            if (!ice__cursor_reserve(&cursor, before.length)) return false;
+            for (size_t at = 0; at < before.length; at += KEY_STEP)
+                memcpy(cursor.next + at, before.text + at, KEY_STEP);
+            cursor.next += before.length;
+            if (!put_value(&cursor, scratch, &columns[i], row)) return false;
+        }
+        cursor.next = mempcpy(cursor.next, "}\n", 2);
+    }
+    ice__cursor_close(cursor);
+    return true;
+}
+
+static ice_error *encode(const ice__text_encoder *encoder, ice__worker *worker,
+                         const ice__batch *batch, ice__buffer *out) {
+    ice__batch flat;
+    ICE__TRY(ice__batch_flatten(&worker->scratch, batch, &flat));
+    ice__buffer scratch = {.memory = worker->scratch.memory};
+    bool written = put_rows(((const json_writer *)encoder)->keys, &flat, &scratch, out);
+    ice__buffer_free(&scratch);
+    return written ? NULL : ice__out_of_memory();
+}
+
+ice_error *ice__json_write(ice__run *run, ice__schema schema, ice__stream *rows, const char *path,
+                           const ice_write_options *options) {
+    (void)options;
+    if (!schema.count) return ice__fail(ICE_INVALID, "a JSON file needs at least one column");
+    key *keys;
+    ICE__NEW(keys, &run->arena, schema.count);
+    for (size_t i = 0; i < schema.count; i++) {
+        size_t length = strlen(schema.fields[i].name);
+        char *text;
+        ICE__NEW_ZEROED(text, &run->arena, length * LONGEST_ESCAPE + 2 * (size_t)KEY_STEP);
+        char *end = put_escaped(stpcpy(text, i ? ",\"" : "{\""), schema.fields[i].name, length);
+        keys[i] = (key){text, (size_t)(stpcpy(end, "\":") - text)};
+    }
+    json_writer self = {{.encode = encode}, keys};
+    return ice__write_text(run, rows, path, &self.encoder);
+}
