@@ -4,6 +4,7 @@ isa_sources = [] # built once for each instruction set: see base/isa.h
 dependencies = [
   dependency('libuv', version: '>=1.44'),
   dependency('libxxhash'),
+  dependency('libutf8proc'),
   dependency('threads'),
   cc.find_library('m', required: false),
 ]

@@ -1,5 +1,7 @@
 sources += files(
   'file.c',
+  'lines/write_csv.c',
+  'lines/write_json.c',
   'output.c',
   'source.c',
   'spill.c',

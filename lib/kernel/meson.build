@@ -6,3 +6,4 @@ isa_sources += files(
   'masks.c',
 )
 subdir('sort')
+subdir('scalar')

@@ -5,6 +5,12 @@
 
 /* clang-format off */
 #define ICE__FUNCTION_FAMILIES(X) \
+    X(arithmetic) \
+    X(comparison) \
+    X(conditional) \
+    X(generic) \
+    X(math) \
+    X(membership) \
     /* end */
 
 #define ICE__VERB_FAMILIES(X) \
