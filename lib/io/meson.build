@@ -10,3 +10,4 @@ sources += files(
 
 subdir('bytes')
 subdir('fileset')
+subdir('csv')
