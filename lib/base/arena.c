@@ -114,6 +114,12 @@ ice_error *ice__arena_defer(ice__arena *arena, void (*cleanup)(void *), void *ob
     return NULL;
 }
 
+size_t ice__arena_used(const ice__arena *arena) {
+    size_t unused = (size_t)(arena->end - arena->next);
+    for (const ice__arena_page *page = arena->spare; page; page = page->previous) unused += page->size;
+    return arena->bytes - unused;
+}
+
 void ice__arena_rewind(ice__arena *arena, ice__arena_mark mark) {
     while (arena->page != mark.page) {
         ice__arena_page *page = arena->page;

@@ -54,6 +54,9 @@ static inline ice__arena_mark ice__arena_here(const ice__arena *arena) {
     return (ice__arena_mark){arena->page, arena->next};
 }
 
+/* The bytes that have been given out, with the ends of pages that were too short to use. */
+size_t ice__arena_used(const ice__arena *arena);
+
 /* Takes back what was allocated since the mark, which must include no deferred cleanup. */
 void ice__arena_rewind(ice__arena *arena, ice__arena_mark mark);
 /* Takes back everything, and keeps the pages. */

@@ -21,7 +21,9 @@ ICE__MUST_USE ice_error *ice__column_reserve(ice__column *column, size_t rows);
 ICE__MUST_USE ice_error *ice__column_append(ice__column *column, const ice__vector *vector,
                                             size_t rows);
 ICE__MUST_USE ice_error *ice__column_append_nulls(ice__column *column, size_t rows);
+/* The memory that it holds, and the part of that which its rows fill. */
 size_t ice__column_bytes(const ice__column *column);
+size_t ice__column_used_bytes(const ice__column *column);
 
 /* Columns of equal length. `batch` shows them all, and may have any number of rows. */
 typedef struct ice__rows {

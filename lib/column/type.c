@@ -1,5 +1,6 @@
 #include "column/type.h"
 
+#include "base/memo.h"
 #include "column/vector.h"
 
 #define SIMPLE(KIND, STORAGE, T, ...)                                                              \
@@ -94,6 +95,21 @@ size_t ice__schema_find(ice__schema schema, const char *name) {
         if (strcmp(schema.fields[i].name, name) == 0) return i;
     }
     return ICE__NONE;
+}
+
+ice_error *ice__schema_repeated_name(ice__schema schema, const char **out) {
+    ice__arena arena = {0};
+    ice__memo seen = {.arena = &arena};
+    ice_error *error = NULL;
+    *out = NULL;
+    for (size_t i = 0; i < schema.count && !error && !*out; i++) {
+        const char *name = schema.fields[i].name;
+        ice__digest key = ice__digest_of(name, strlen(name));
+        *out = ice__memo_get(&seen, key);
+        error = ice__memo_put(&seen, key, name);
+    }
+    ice__arena_free(&arena);
+    return error;
 }
 
 bool ice__schema_equal(ice__schema a, ice__schema b) {

@@ -140,6 +140,8 @@ ICE__MUST_USE ice_error *ice__type_parse(ice__arena *arena, const char *text,
 
 /* The index of the column with exactly this name, or ICE__NONE. */
 size_t ice__schema_find(ice__schema schema, const char *name);
+/* Gives a name that two columns have, or NULL. */
+ICE__MUST_USE ice_error *ice__schema_repeated_name(ice__schema schema, const char **out);
 bool ice__schema_equal(ice__schema a, ice__schema b);
 void ice__schema_digest(ice__digest *digest, ice__schema schema);
 /* Copies names and types at every depth. */

@@ -72,6 +72,7 @@ ice_error *ice__vector_nulls(ice__arena *arena, const ice__type *type, size_t ro
 static ice_error *new_like(ice__arena *arena, const ice__vector *model, size_t rows,
                            ice__vector *out) {
     ICE__TRY(ice__vector_new(arena, model->type, rows, out));
+    out->ascii = model->ascii;
     if (model->type->storage == ICE__SPAN) {
         out->children = model->children;
         out->item_count = model->item_count;

@@ -45,7 +45,9 @@ typedef struct ice__vector {
     /* Unless 0, every vector with this id has the same entries, so work on them can be kept. */
     uint64_t dictionary_id;
 
-    bool constant; /* a flat vector whose rows are all the same; kernels may ignore this */
+    /* Hints, which kernels may ignore. Whoever changes a copy of a vector clears them. */
+    bool constant; /* flat, and all rows are the same */
+    bool ascii; /* text whose bytes are all below 128 */
 } ice__vector;
 
 typedef struct ice__batch {

@@ -26,6 +26,8 @@ void ice__partitions_destroy(ice__partitions *partitions); /* NULL is fine */
 /* Workers add at once. `hashes` may be NULL if there is one part. */
 ICE__MUST_USE ice_error *ice__partitions_add(ice__partitions *partitions, ice__worker *worker,
                                              const ice__batch *batch, const uint64_t *hashes);
+/* The same, by the hash of the first `key_count` columns (ice__hash_rows). */
+ICE__MUST_USE ice_error *ice__partitions_add_keyed(ice__partitions *partitions, ice__worker *worker, const ice__batch *batch, size_t key_count);
 /* With keep_order, call this at the end of each morsel. */
 ICE__MUST_USE ice_error *ice__partitions_end_morsel(ice__partitions *partitions,
                                                     ice__worker *worker);

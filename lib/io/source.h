@@ -72,6 +72,7 @@ struct ice__source {
     const char *description; /* for plans, such as `csv "trips.csv"`; never has credentials */
     ice__digest identity;    /* of the format, the absolute paths as given, and every option */
     double estimated_rows;
+    bool may_gain_columns; /* `confirm` may find columns that the sample lacked */
 
     /* The rows are a function of `identity`, these files' paths, and the bytes read from them. */
     ice__file *const *files;

@@ -15,6 +15,8 @@ typedef struct ice__mask_kernels {
     size_t (*select)(const uint8_t *flags, const uint8_t *valid, size_t rows, uint32_t *picks);
     /* out[i] = a[i] & b[i]; `out` may be `a`. */
     void (*both)(uint8_t *out, const uint8_t *a, const uint8_t *b, size_t rows);
+    /* How many of the flags are 1. */
+    size_t (*count)(const uint8_t *flags, size_t rows);
     /* Gives a flat vector that is stored as integers as int64: its own values if they have 64 bits
      * (so large unsigned ones look negative), and otherwise `room`, filled. */
     const int64_t *(*widen)(const ice__vector *vector, size_t rows, int64_t *room);

@@ -36,6 +36,15 @@ struct ice_expr {
 /* Takes over `error`. */
 ice_expr *ice__expr_failed(ice_error *error);
 
+/* A call or list with one more item. Takes over both. */
+ice_expr *ice__expr_extend(ice_expr *expr, ice_expr *item);
+
+/* Whether an optional argument was left out: NULL, the NULL literal, or an empty list. */
+bool ice__expr_is_absent(const ice_expr *expr);
+
+/* The position of a keyword in a list such as "how,lname,rname", or ICE__NONE. */
+size_t ice__keyword_position(const char *keywords, const char *keyword);
+
 /* Of a call or a list of arguments: the value given for a keyword, and the nth argument that is not
  * an option. NULL if there is none. */
 const ice_expr *ice__expr_option(const ice_expr *call, const char *keyword);

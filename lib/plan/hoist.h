@@ -17,3 +17,7 @@ ICE__MUST_USE ice_error *ice__hoist_unnests(const ice__scope *scope, const ice__
  * scalar subquery, correlated if it reads their columns too. Leaves `*out` NULL for any other. */
 ICE__MUST_USE ice_error *ice__bind_foreign_aggregate(const ice__scope *scope, const ice_expr *call,
                                                      const ice__term **out);
+
+/* The same for one column of such a table. Leaves `*out` NULL if it cannot stand there. */
+ICE__MUST_USE ice_error *ice__bind_foreign_column(const ice__scope *scope, const ice_expr *column,
+                                                  const ice__term **out);

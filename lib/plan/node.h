@@ -28,7 +28,9 @@ typedef enum ice__join_kind {
     ICE__JOIN_ASOF,   /* a left join to the nearest match by the last term, an inequality */
     ICE__JOIN_SEMI,   /* these two give the left's columns */
     ICE__JOIN_ANTI,
-    ICE__JOIN_MARK /* the left's columns, then the three-valued result of `isin` */
+    /* These two give the left's columns, then a boolean. */
+    ICE__JOIN_MARK, /* the three-valued result of `isin`; its one term is eq(left, right) */
+    ICE__JOIN_EXISTS /* whether the row has a match */
 } ice__join_kind;
 
 #define ICE__NO_LIMIT UINT64_MAX
@@ -73,10 +75,12 @@ ICE__MUST_USE ice_error *ice__node_make(const ice__planner *planner, const ice__
 /* The same, for a node with one input. `out` may point to the variable that held `input`. */
 ICE__MUST_USE ice_error *ice__node_over(const ice__planner *planner, const ice__node *input,
                                         ice__node draft, const ice__node **out);
+/* The node over other inputs, or itself if they are the same. */
+ICE__MUST_USE ice_error *ice__node_with_inputs(const ice__planner *planner, const ice__node *node, const ice__node *const *inputs, const ice__node **out);
 /* Adds a term for each of the node's columns. */
 ICE__MUST_USE ice_error *ice__node_columns(const ice__planner *planner, const ice__node *node,
                                            ice__term_list *out);
-/* A projection of the columns at these positions, with their names. */
+/* Just the columns at these positions, or for NULL the first `count`, with their names. */
 ICE__MUST_USE ice_error *ice__node_pick(const ice__planner *planner, const ice__node *input,
                                         const size_t *positions, size_t count,
                                         const ice__node **out);

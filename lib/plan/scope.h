@@ -12,6 +12,9 @@ typedef struct ice__local {
     const struct ice__local *next;
 } ice__local;
 
+/* NULL if there is none. */
+const ice__local *ice__local_find(const ice__local *locals, const char *name);
+
 /* A scope is cheap to copy, and a form that changes it for its arguments does so on a copy. */
 struct ice__scope {
     ice__planner planner; /* over the arena of `result` */
@@ -23,11 +26,7 @@ struct ice__scope {
     const ice__local *parameters; /* for ice_call("parameter", name); "_" is across's column */
     const ice__local *states;     /* for ice_state */
     const char *no_aggregates;    /* where they are not allowed, such as "a fold's step" */
-    /* Optional: resolves a column of a table that the inputs do not come from, for a correlated
-     * subquery. It leaves `*out` NULL if it cannot either. */
-    ice_error *(*outer_column)(const ice__scope *self, const ice_expr *column,
-                               const ice__term **out);
-    void *outer_context;
+    
     ice__memo *checked; /* expressions seen in this scope; a copy that changes meanings sets NULL */
 };
 
@@ -57,12 +56,28 @@ ICE__MUST_USE ice_error *ice__bind_predicates(const ice__scope *scope, const ice
 ICE__MUST_USE ice_error *ice__default_name(const ice__scope *scope, const ice_expr *expr,
                                            const char **out);
 
+/* Puts the call, as in "mean(name)", before an error that is the call's own. NULL stays NULL. */
+ICE__MUST_USE ice_error *ice__blame(const ice__scope *scope, const ice_expr *call, ice_error *error);
+/* Keeps an expression alive as long as the scope's result. NULL when memory runs out. */
+const ice_expr *ice__scope_keep(const ice__scope *scope, const ice_expr *expr);
+/* One list after another; either may be NULL. */
+ICE__MUST_USE ice_error *ice__scope_join_lists(const ice__scope *scope, const ice_expr *first, const ice_expr *second, const ice_expr **out);
+
 /* The position among the scope's columns of a column expression, or ICE__NONE. */
 size_t ice__scope_find(const ice__scope *scope, const ice_expr *column);
 /* Whether the scope's inputs are `table` or derive from it. */
 bool ice__scope_derives_from(const ice__scope *scope, const ice_table *table);
 /* The error for a name that `schema` lacks, with the nearest names. */
 ICE__MUST_USE ice_error *ice__unknown_column(ice__schema schema, const char *name);
+
+/* Sets out->node to a node that has the columns of the scope's one input, and perhaps more after
+ * them, which are dropped. */
+ICE__MUST_USE ice_error *ice__pass_columns(const ice__scope *scope, const ice__node *node, ice__relation *out);
+
+/* The same for the input itself, with its grouping. */
+ICE__MUST_USE ice_error *ice__keep_grouping(const ice__scope *scope, ice__relation *out);
+/* Sets out->origins for `count` columns, of which the first are these terms. */
+ICE__MUST_USE ice_error *ice__note_origins(const ice__scope *scope, ice__terms columns, size_t count, ice__relation *out);
 
 /* Checks another table, for a subquery or a verb that is short for other verbs, and keeps its
  * relation alive as long as the scope's result. */

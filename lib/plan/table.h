@@ -28,6 +28,7 @@ typedef struct ice__context {
     atomic_size_t references;
     ice__settings settings;
     void (*destroy)(struct ice__context *self);
+    ice_table *(*collect)(ice_table *table); /* for a verb whose columns depend on values */
 } ice__context;
 
 struct ice_table {
@@ -42,8 +43,12 @@ struct ice_table {
 
     uv_mutex_t lock;         /* guards the rest */
     ice__source *source;     /* a leaf's latest */
+    ice__digest identity; /* equal for tables that were built alike; set by the first check */
     ice__relation *relation; /* the latest check; stale once a leaf has another source */
-    ice__arena texts;        /* names that were lent to the user */
+    /* The schema that was last lent to the user. The arena keeps earlier ones valid. */
+    const ice__relation *lent;
+    const char **lent_type_names;
+    ice__arena texts;
 };
 
 /* A leaf, and the source that it had when a relation was checked. */
@@ -72,6 +77,9 @@ struct ice__relation {
 
     ice__leaf *leaves; /* each once, those of subqueries too */
     size_t leaf_count;
+    bool chosen_by_type; /* a selector, here or below, went by types that may be guesses */
+    int64_t good_until;  /* seconds since 1970: a plan that says "today" is stale tomorrow */
+    const ice_expr *blamed; /* while it is checked: the call that had a type error */
 };
 
 /* These take over their errors, sources, tables and expressions, and never return NULL. */
@@ -86,5 +94,12 @@ ice_table *ice__table_apply(const char *verb, ice_table *input, ice_table *other
 ICE__MUST_USE ice_error *ice__table_check(const ice_table *table, ice__relation **out);
 void ice__relation_release(ice__relation *relation); /* NULL is fine */
 
+void ice__context_release(ice__context *context);
+
+/* A leaf's latest source, which the caller releases. */
+ice__source *ice__leaf_source(const ice_table *leaf);
+/* Settles the guessed types of the columns in `wanted` (NULL for all), and sets `*changed` if the
+ * leaf has another source now. */
+ICE__MUST_USE ice_error *ice__leaf_confirm(ice__leaf leaf, ice__run *run, const bool *wanted, bool *changed);
 /* Gives a leaf another source, which it takes over. */
 void ice__leaf_replace(ice_table *leaf, ice__source *source);

@@ -1,0 +1,301 @@
+#include "column/arrow/build.h"
+
+#define SEAL_AT_BYTES ((size_t)1 << 29)
+
+/* A buffer that is handed to the array whole. The next chunk will be about as large, so its buffer
+ * starts at that size, and rows are written once, to where they stay. */
+typedef struct output {
+    ice__buffer buffer;
+    size_t expected;
+} output;
+
+struct ice__chunk_builder {
+    const ice__type *type;
+    ice__type columns; /* the root's type */
+    size_t rows;
+    /* Bytes until the chunk is sealed, and then packed into bits. Validity starts at a NULL. */
+    ice__buffer valid, flags;
+    output values, text;
+    uint8_t text_bits; /* the OR of all its bytes */
+    ice__chunk_builder *children;
+};
+
+typedef ice__chunk_builder builder;
+
+static ice_error *init(builder *self, ice__memory *memory, const ice__type *type) {
+    self->type = type;
+    self->valid.memory = self->flags.memory = memory;
+    self->values.buffer.memory = self->text.buffer.memory = memory;
+    if (!type->children.count) return NULL;
+    ICE__NEED(self->children = ice__alloc_zeroed(memory, type->children.count, sizeof *self));
+    for (size_t i = 0; i < type->children.count; i++)
+        ICE__TRY(init(&self->children[i], memory, type->children.fields[i].type));
+    return NULL;
+}
+
+static void free_contents(builder *self) {
+    for (size_t i = 0; self->children && i < self->type->children.count; i++)
+        free_contents(&self->children[i]);
+    ice__free(self->children);
+    ice__buffer_free(&self->valid);
+    ice__buffer_free(&self->flags);
+    ice__buffer_free(&self->values.buffer);
+    ice__buffer_free(&self->text.buffer);
+}
+
+ice_error *ice__chunk_builder_create(ice__memory *memory, ice__schema schema,
+                                     ice__chunk_builder **out) {
+    ICE__NEED(*out = ice__alloc_zeroed(memory, 1, sizeof **out));
+    (*out)->columns = (ice__type){.kind = ICE__STRUCT, .storage = ICE__FIELDS, .children = schema};
+    return init(*out, memory, &(*out)->columns);
+}
+
+void ice__chunk_builder_destroy(ice__chunk_builder *self) {
+    if (self) free_contents(self);
+    ice__free(self);
+}
+
+static void *extend(ice__buffer *buffer, size_t bytes) {
+    char *room = ice__buffer_room(buffer, bytes);
+    if (room) buffer->length += bytes;
+    return room;
+}
+
+static void *extend_output(output *out, size_t bytes) {
+    if (!out->buffer.capacity &&
+        !ice__buffer_room(&out->buffer, ICE__MAX(bytes, out->expected + out->expected / 32)))
+        return NULL;
+    return extend(&out->buffer, bytes);
+}
+
+/* Gives room for the offsets at which `rows` more values end. */
+static int32_t *extend_offsets(builder *self, size_t rows) {
+    bool first = !self->values.buffer.length;
+    int32_t *offsets = extend_output(&self->values, (rows + first) * sizeof *offsets);
+    if (offsets && first) *offsets++ = 0;
+    return offsets;
+}
+
+static ice_error *too_long(void) {
+    return ice__fail(ICE_UNSUPPORTED, "%d rows of one column hold over 1.5 GB", ICE__MAX_BATCH_ROWS);
+}
+
+static ice_error *append_text(builder *self, const ice__string *restrict strings, size_t rows, bool ascii) {
+    int32_t *restrict ends = extend_offsets(self, rows);
+    ICE__NEED(ends);
+    size_t start = self->text.buffer.length, end = start;
+    for (size_t row = 0; row < rows; row++) {
+        end += strings[row].length;
+        ends[row] = (int32_t)end;
+    }
+    if (end > INT32_MAX) return too_long();
+    char *restrict text = extend_output(&self->text, end - start);
+    ICE__NEED(text);
+    /* A short string is stored whole; the next one, or the block's padding, takes the excess. */
+    for (size_t row = 0; row < rows; row++) {
+        size_t length = strings[row].length;
+        if (length <= ICE__INLINE_BYTES)
+            memcpy(text, (const char *)&strings[row] + 4, ICE__INLINE_BYTES);
+        else
+            ice__copy_long_text(text, strings[row].pointer, length);
+        text += length;
+    }
+    const uint8_t *added = (const uint8_t *)self->text.buffer.bytes + start;
+    uint8_t bits = 0;
+    for (size_t i = 0, count = ascii ? 0 : end - start; i < count; i++) bits |= added[i];
+    self->text_bits |= bits;
+    return NULL;
+}
+
+static ice_error *append(builder *self, ice__arena *scratch, const ice__vector *vector, size_t rows);
+
+static ice_error *append_lists(builder *self, ice__arena *scratch, const ice__vector *lists,
+                               size_t rows) {
+    int32_t *ends = extend_offsets(self, rows);
+    ICE__NEED(ends);
+    size_t end = self->children->rows, count = 0;
+    for (size_t row = 0; row < rows; row++) {
+        end += ice__is_valid(lists, row) ? ((const ice__span *)lists->values)[row].length : 0;
+        ends[row] = (int32_t)end;
+    }
+    if (end > INT32_MAX) return too_long();
+    ice__vector items;
+    ICE__TRY(ice__list_items(scratch, lists, rows, &items, &count));
+    return append(self->children, scratch, &items, count);
+}
+
+/* The values that Arrow lays out otherwise than a flat vector does. */
+static ice_error *append_converted(builder *self, ice__arena *scratch, const ice__vector *flat,
+                                   size_t rows) {
+    if (self->type->storage == ICE__TEXT) return append_text(self, flat->values, rows, flat->ascii);
+    if (self->type->storage == ICE__SPAN) return append_lists(self, scratch, flat, rows);
+    if (self->type->kind == ICE__DECIMAL) {
+        ice__i128 *wide = extend_output(&self->values, rows * sizeof *wide);
+        ICE__NEED(wide);
+        for (size_t row = 0; row < rows; row++) wide[row] = ((const int64_t *)flat->values)[row];
+    }
+    for (size_t i = 0; i < self->type->children.count; i++)
+        ICE__TRY(append(&self->children[i], scratch, &flat->children[i], rows));
+    return NULL;
+}
+
+static ice_error *append(builder *self, ice__arena *scratch, const ice__vector *vector,
+                         size_t rows) {
+    const ice__type *type = self->type;
+    uint8_t *valid = NULL;
+    if (vector->valid || self->valid.length) {
+        size_t missing = self->rows - self->valid.length;
+        ICE__NEED(valid = extend(&self->valid, missing + rows));
+        valid = (uint8_t *)memset(valid, 1, missing + rows) + missing;
+    }
+    if (type->storage == ICE__TEXT || ice__is_nested(type) ||
+        (type->kind == ICE__DECIMAL && type->storage == ICE__I64)) {
+        ice__arena_mark mark = ice__arena_here(scratch);
+        ice__vector flat;
+        ICE__TRY(ice__vector_flatten(scratch, vector, rows, &flat));
+        if (valid && flat.valid) memcpy(valid, flat.valid, rows);
+        ICE__TRY(append_converted(self, scratch, &flat, rows));
+        ice__arena_rewind(scratch, mark);
+    } else {
+        void *values = type->kind <= ICE__BOOL ? extend(&self->flags, rows)
+                                               : extend_output(&self->values, rows * type->width);
+        ICE__NEED(values);
+        ice__vector_read(vector, rows, values, valid);
+    }
+    self->rows += rows;
+    return NULL;
+}
+
+static size_t largest_offset(const builder *self) {
+    size_t largest = ICE__MAX(self->rows, self->text.buffer.length);
+    for (size_t i = 0; i < self->type->children.count; i++) {
+        size_t below = largest_offset(&self->children[i]);
+        largest = ICE__MAX(largest, below);
+    }
+    return largest;
+}
+
+ice_error *ice__chunk_builder_append(ice__chunk_builder *self, ice__arena *scratch,
+                                     const ice__batch *batch, ice__chunks *out) {
+    ice__vector columns = {.type = self->type, .children = (ice__vector *)batch->columns};
+    ICE__TRY(append(self, scratch, &columns, batch->rows));
+    return largest_offset(self) > SEAL_AT_BYTES ? ice__chunk_builder_seal(self, out) : NULL;
+}
+
+/* Packs bytes of 0 and 1 into new bits, counts the ones, and empties the buffer. */
+static ice_error *pack_bits(ice__buffer *flags, const void **out, size_t *ones) {
+    size_t bytes = ice__ceil_div(flags->length, 8);
+    uint8_t *bits = ice__alloc(flags->memory, bytes, 1);
+    ICE__NEED(*out = bits);
+    if (bytes) memset(flags->bytes + flags->length, 0, 8);
+    size_t count = 0;
+    for (size_t i = 0; i < bytes; i++) {
+        uint64_t eight = ice__load_u64(flags->bytes + 8 * i);
+        bits[i] = (uint8_t)(eight * 0x0102040810204080 >> 56);
+        count += eight * 0x0101010101010101 >> 56;
+    }
+    *ones = count;
+    flags->length = 0;
+    return NULL;
+}
+
+static ice_error *hand_over(output *from, const void **out) {
+    ice__buffer *buffer = &from->buffer;
+    ICE__NEED(*out = ice__resize(buffer->memory, buffer->bytes, buffer->length, 1));
+    from->expected = buffer->length;
+    *buffer = (ice__buffer){.memory = buffer->memory};
+    return NULL;
+}
+
+#define MOST_BUFFERS 3
+
+static void release_array(struct ArrowArray *array) {
+    ice__arrow_release_children(array);
+    for (size_t i = 0; array->buffers && i < MOST_BUFFERS; i++) ice__free((void *)array->buffers[i]);
+    ice__free(array->buffers);
+    array->release = NULL;
+}
+
+static ice_error *seal(builder *self, struct ArrowArray *out) {
+    const ice__type *type = self->type;
+    size_t rows = self->rows, ones = rows;
+    *out = (struct ArrowArray){.length = (int64_t)rows, .release = release_array};
+    ICE__NEED(out->buffers = ice__alloc_zeroed(NULL, MOST_BUFFERS, sizeof(void *)));
+    self->rows = 0;
+    if (type->kind == ICE__NULL) {
+        out->null_count = out->length;
+        self->valid.length = self->flags.length = 0;
+        return NULL;
+    }
+    if (self->valid.length) ICE__TRY(pack_bits(&self->valid, &out->buffers[0], &ones));
+    out->null_count = (int64_t)(rows - ones);
+    out->n_buffers = type->kind == ICE__STRUCT ? 1 : type->storage == ICE__TEXT ? 3 : 2;
+
+    if (type->storage == ICE__TEXT || type->storage == ICE__SPAN) ICE__NEED(extend_offsets(self, 0));
+    if (type->kind == ICE__BOOL)
+        ICE__TRY(pack_bits(&self->flags, &out->buffers[1], &ones));
+    else if (out->n_buffers > 1)
+        ICE__TRY(hand_over(&self->values, &out->buffers[1]));
+    if (out->n_buffers > 2) ICE__TRY(hand_over(&self->text, &out->buffers[2]));
+
+    if (out->n_buffers > 2 && self->text_bits < 128) out->private_data = out->buffers;
+    self->text_bits = 0;
+
+    ICE__TRY(ice__arrow_make_children(out, type->children.count));
+    for (size_t i = 0; i < type->children.count; i++)
+        ICE__TRY(seal(&self->children[i], out->children[i]));
+    return NULL;
+}
+
+ice_error *ice__chunk_builder_seal(ice__chunk_builder *self, ice__chunks *out) {
+    if (!self->rows) return NULL;
+    struct ArrowArray array;
+    ice_error *error = seal(self, &array);
+    if (!error) return ice__chunks_add(out, &array);
+    array.release(&array);
+    return error;
+}
+
+typedef struct collector {
+    ice__sink sink;
+    ice__schema schema;
+    builder **builders;   /* for each worker */
+    ice__chunks *morsels; /* from `first` on */
+    size_t first;
+} collector;
+
+static ice_error *collect_batch(ice__consumer *consumer, ice__worker *worker,
+                                const ice__batch *batch) {
+    collector *self = (collector *)consumer;
+    builder **own = &self->builders[worker->index];
+    if (!*own) ICE__TRY(ice__chunk_builder_create(worker->run->settings.memory, self->schema, own));
+    return ice__chunk_builder_append(*own, &worker->scratch, batch,
+                                     &self->morsels[worker->task - self->first]);
+}
+
+static ice_error *collect_morsel(ice__sink *sink, ice__worker *worker) {
+    collector *self = (collector *)sink;
+    builder *own = self->builders[worker->index];
+    return own ? ice__chunk_builder_seal(own, &self->morsels[worker->task - self->first]) : NULL;
+}
+
+ice_error *ice__chunks_collect(ice__run *run, ice__schema schema, ice__stream *stream, size_t first,
+                               size_t end, ice__chunks *out) {
+    collector self = {{{collect_batch}, collect_morsel},
+                      schema,
+                      ice__alloc_zeroed(NULL, run->settings.threads, sizeof(builder *)),
+                      ice__alloc_zeroed(NULL, end - first, sizeof(ice__chunks)),
+                      first};
+    ice_error *error = self.builders && self.morsels
+                           ? ice__drain_range(run, stream, first, end, &self.sink)
+                           : ice__out_of_memory();
+    for (size_t i = 0; self.morsels && i < end - first; i++) {
+        if (!error) error = ice__chunks_move(out, &self.morsels[i]);
+        ice__chunks_free(&self.morsels[i]);
+    }
+    for (size_t i = 0; self.builders && i < run->settings.threads; i++)
+        ice__chunk_builder_destroy(self.builders[i]);
+    ice__free(self.morsels);
+    ice__free(self.builders);
+    return error;
+}

@@ -1,0 +1,22 @@
+/* Vectors into Arrow arrays, in the layout of ice__layout_of_type. */
+#pragma once
+
+#include "column/arrow/chunk.h"
+#include "column/stream.h"
+
+/* One thread's chunk in the making. */
+typedef struct ice__chunk_builder ice__chunk_builder;
+
+ICE__MUST_USE ice_error *ice__chunk_builder_create(ice__memory *memory, ice__schema schema,
+                                                   ice__chunk_builder **out);
+void ice__chunk_builder_destroy(ice__chunk_builder *builder); /* NULL is fine */
+
+/* Appends rows. A chunk that nears the reach of Arrow's 32-bit offsets is sealed into `out`. */
+ICE__MUST_USE ice_error *ice__chunk_builder_append(ice__chunk_builder *builder, ice__arena *scratch,
+                                                   const ice__batch *batch, ice__chunks *out);
+/* Adds the rows so far, if there are any, to `out` as a chunk. */
+ICE__MUST_USE ice_error *ice__chunk_builder_seal(ice__chunk_builder *builder, ice__chunks *out);
+
+/* Reads the morsels first..end-1 on all threads, and adds their rows to `out` in order. */
+ICE__MUST_USE ice_error *ice__chunks_collect(ice__run *run, ice__schema schema, ice__stream *stream,
+                                             size_t first, size_t end, ice__chunks *out);

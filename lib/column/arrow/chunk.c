@@ -1,0 +1,91 @@
+#include "column/arrow/chunk.h"
+
+static void release_chunk(ice__chunk *chunk) {
+    if (--chunk->references) return;
+    chunk->array.release(&chunk->array);
+    ice__free(chunk);
+}
+
+static void place(ice__chunks *chunks, ice__chunk *chunk) {
+    chunks->items[chunks->count++] = (struct ice__placed_chunk){chunk, chunks->rows};
+    chunks->rows += (uint64_t)chunk->array.length;
+}
+
+ice_error *ice__chunks_add(ice__chunks *chunks, struct ArrowArray *array) {
+    ice_error *error = ICE__RESERVE(NULL, chunks->items, chunks->capacity, chunks->count + 1);
+    ice__chunk *chunk = error || !array->length ? NULL : ice__alloc(NULL, 1, sizeof *chunk);
+    if (!chunk) {
+        if (!error && array->length) error = ice__out_of_memory();
+        array->release(array);
+        return error;
+    }
+    *chunk = (ice__chunk){1, *array};
+    array->release = NULL;
+    place(chunks, chunk);
+    return NULL;
+}
+
+ice_error *ice__chunks_move(ice__chunks *chunks, ice__chunks *more) {
+    ICE__TRY(ICE__RESERVE(NULL, chunks->items, chunks->capacity, chunks->count + more->count));
+    for (size_t i = 0; i < more->count; i++) place(chunks, more->items[i].chunk);
+    more->count = 0;
+    ice__chunks_free(more);
+    return NULL;
+}
+
+void ice__chunks_free(ice__chunks *chunks) {
+    for (size_t i = 0; i < chunks->count; i++) release_chunk(chunks->items[i].chunk);
+    ice__free(chunks->items);
+    *chunks = (ice__chunks){0};
+}
+
+size_t ice__chunks_find(const ice__chunks *chunks, uint64_t row) {
+    size_t low = 0, high = chunks->count;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(chunks->items[middle].first_row <= row ? &low : &high) = middle;
+    }
+    return low;
+}
+
+ice_error *ice__arrow_make_children(struct ArrowArray *array, size_t count) {
+    if (!count) return NULL;
+    array->children = ice__alloc_zeroed(NULL, count, sizeof(void *) + sizeof *array);
+    ICE__NEED(array->children);
+    array->n_children = (int64_t)count;
+    for (size_t i = 0; i < count; i++)
+        array->children[i] = (struct ArrowArray *)(array->children + count) + i;
+    return NULL;
+}
+
+void ice__arrow_release_children(struct ArrowArray *array) {
+    for (int64_t i = 0; i < array->n_children; i++) {
+        if (array->children[i]->release) array->children[i]->release(array->children[i]);
+    }
+    ice__free(array->children);
+}
+
+static void release_export(struct ArrowArray *array) {
+    ice__arrow_release_children(array);
+    release_chunk(array->private_data);
+    array->release = NULL;
+}
+
+static ice_error *export_array(ice__chunk *chunk, const struct ArrowArray *array,
+                               struct ArrowArray *out) {
+    chunk->references++;
+    *out = (struct ArrowArray){array->length,           array->null_count,
+                               array->offset,           array->n_buffers,
+                               .buffers = array->buffers, .release = release_export,
+                               .private_data = chunk};
+    ICE__TRY(ice__arrow_make_children(out, (size_t)array->n_children));
+    for (int64_t i = 0; i < array->n_children; i++)
+        ICE__TRY(export_array(chunk, array->children[i], out->children[i]));
+    return NULL;
+}
+
+ice_error *ice__chunk_export(ice__chunk *chunk, struct ArrowArray *out) {
+    ice_error *error = export_array(chunk, &chunk->array, out);
+    if (error) out->release(out);
+    return error;
+}

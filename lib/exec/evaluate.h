@@ -1,0 +1,57 @@
+/* The inside of a program: its instructions, and their values over some rows. */
+#pragma once
+
+#include "exec/program.h"
+
+/* What one worker knows of a term's values on a dictionary. */
+typedef struct ice__dictionary_memo {
+    uint64_t id;
+    size_t rows_seen;
+    bool computed, fails;
+    ice__vector entries;
+    ice__arena arena;
+} ice__dictionary_memo;
+
+typedef struct ice__instruction {
+    const ice__term *term;
+    size_t slot;
+    struct ice__instruction **args; /* without the lambda */
+    size_t arg_count;
+    const struct ice__instruction *lambda;
+    ice__vector repeated; /* of a constant: a batch of it, if it was worth making */
+    /* The column instruction, if the term is a pure function of one column. */
+    const struct ice__instruction *sole_column;
+    bool varies; /* with anything other than such a column */
+    ice__dictionary_memo **memos; /* for each worker, made on demand */
+} ice__instruction;
+
+struct ice__program {
+    ice__run *run;
+    ice__instruction **results;
+    size_t result_count, slot_count, constant_count;
+};
+
+/* Values are computed when they are first asked for. The rows are a batch's, or some of its
+ * parent's, in which case it takes from the parent whatever that has already. */
+typedef struct ice__evaluation {
+    const ice__program *program;
+    ice__worker *worker;
+    size_t rows;
+    const ice__vector *columns;
+    struct ice__evaluation *parent;
+    const uint32_t *parent_rows;
+    const ice__vector *parameters; /* of a lambda, numbered from `first_parameter` */
+    size_t first_parameter;
+    bool guarded; /* evaluate each branch only on the rows that take it */
+    ice__vector *values;
+    bool *ready;
+} ice__evaluation;
+
+ICE__MUST_USE ice_error *ice__evaluation_begin(const ice__program *program, ice__worker *worker,
+                                               const ice__batch *input, ice__evaluation *out);
+ICE__MUST_USE ice_error *ice__evaluation_narrow(ice__evaluation *parent, const uint32_t *rows,
+                                                size_t count, ice__evaluation *out);
+ICE__MUST_USE ice_error *ice__evaluate(ice__evaluation *self, const ice__instruction *instruction,
+                                       ice__vector *out);
+ICE__MUST_USE ice_error *ice__evaluate_flat(ice__evaluation *self,
+                                            const ice__instruction *instruction, ice__vector *out);
