@@ -11,3 +11,4 @@ sources += files(
 subdir('bytes')
 subdir('fileset')
 subdir('csv')
+subdir('parquet')
