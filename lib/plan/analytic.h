@@ -32,14 +32,24 @@ typedef struct ice__window_spec {
     ice__frame frame;
 } ice__window_spec;
 
-/* Takes the aggregates in a term over a window, and adds the window to that of its analytics. With
- * `everywhere`, so it does inside their arguments; otherwise aggregates there stay as they are. */
+/* Takes the aggregates in some terms over a window, and adds the window to those of the analytics.
+ * Inside the arguments of either, that goes on only with `everywhere`; otherwise just a ranking or
+ * a shift that has no window yet gets this one. */
 ICE__MUST_USE ice_error *ice__terms_over(const ice__planner *planner, ice__terms terms,
                                          ice__window_spec window, bool everywhere, ice__terms *out);
+
+/* Whether an analytic term has one value for each partition, whatever the window's order. */
+bool ice__is_group_aggregate(const ice__term *term);
+/* Such a term as a plain aggregate. */
+ICE__MUST_USE ice_error *ice__as_group_aggregate(const ice__planner *planner, const ice__term *term,
+                                                 const ice__term **out);
 
 /* Whether two analytic terms have the same partition, and the same order too. */
 bool ice__same_partition(const ice__term *a, const ice__term *b);
 bool ice__same_window(const ice__term *a, const ice__term *b);
+/* Checks an analytic term whose window is complete, and drops the parts that make no difference. */
+ICE__MUST_USE ice_error *ice__analytic_settle(const ice__planner *planner, const ice__term *term,
+                                              const ice__term **out);
 
 /* -1, 0 or 1, for a frame's offset. */
 int ice__offset_sign(const ice__term *offset);

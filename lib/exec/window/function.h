@@ -73,3 +73,8 @@ ICE__MUST_USE ice_error *ice__aggregate_frames(const ice__window_function *self,
 /* Which rows count for an aggregate that skips the NULLs of its first argument; NULL if all do. */
 ICE__MUST_USE ice_error *ice__counted_rows(ice__worker *worker, const ice__operands *rows,
                                            const uint8_t **out);
+
+/* An aggregator's step, for any number of rows. `groups` is as in ice__aggregate_input. */
+ICE__MUST_USE ice_error *ice__step_in_batches(const ice__aggregator *aggregator,
+                                              ice__worker *worker, ice__states states,
+                                              const ice__batch *args, const uint32_t *groups);

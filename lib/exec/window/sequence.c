@@ -61,6 +61,7 @@ ice_error *ice__sequence_add(ice__sequence *sequence, ice__worker *worker, const
     }
     ICE__TRY(ICE__RESERVE(memory, own->chunks, own->capacity, own->count + 1));
     own->chunks[own->count++] = kept;
+    sequence->bytes += chunk->bytes;
     return NULL;
 }
 

@@ -19,6 +19,7 @@ typedef struct ice__sequence {
     ice__kept_chunk *chunks;
     size_t chunk_count;
     uint32_t rows;
+    atomic_size_t bytes;
     struct ice__sequence_thread *threads;
     ice__spill *spill;
 } ice__sequence;

@@ -63,19 +63,14 @@ static ice_error *scatter(ice__consumer *consumer, ice__worker *worker, const ic
 static bool can_scatter(const sorted_window *self) {
     ice__memory *memory = self->run->settings.memory;
     const ice__sequence *rows = self->evaluation.arrangement.rows;
-    size_t row_bytes = 0;
-    bool has_text = false, was_spilled = false;
+    size_t row_bytes = 0, text_count = 0;
     for (size_t i = 0; i < self->results.count; i++) {
         const ice__type *type = self->results.fields[i].type;
         if (ice__is_nested(type)) return false;
-        has_text |= type->storage == ICE__TEXT;
+        text_count += type->storage == ICE__TEXT;
         row_bytes += type->width + 1U;
     }
-    for (size_t c = 0; c < rows->chunk_count; c++) was_spilled |= !rows->chunks[c].columns;
-    /* Text that is not made yet is taken to be no more than all that is held now. */
-    size_t text_bytes = has_text ? ice__memory_used(memory) : 0;
-    return !(has_text && was_spilled) &&
-           !ice__memory_tight(memory, row_bytes * rows->rows + text_bytes);
+    return !ice__memory_tight(memory, row_bytes * rows->rows + text_count * rows->bytes);
 }
 
 static ice_error *scatter_results(sorted_window *self) {
@@ -141,10 +136,6 @@ typedef struct replay {
     size_t first_result;
 } replay;
 
-static ice_error *input_changed(void) {
-    return ice__fail(ICE_IO, "the input of a window function changed while it was being read");
-}
-
 static ice_error *fetch_results(replay *self, const ice__worker *worker) {
     const sorted_window *window = self->window;
     const ice__evaluation *evaluation = &window->evaluation;
@@ -169,7 +160,7 @@ static ice_error *fetch_results(replay *self, const ice__worker *worker) {
 static ice_error *append_results(ice__consumer *consumer, ice__worker *worker,
                                  const ice__batch *batch) {
     replay *self = (replay *)consumer;
-    if (batch->rows > self->end - self->row) return input_changed();
+    if (batch->rows > self->end - self->row) return ice__window_input_changed();
     for (size_t done = 0; done < batch->rows;) {
         if (self->row >= self->first_result + self->results.rows)
             ICE__TRY(fetch_results(self, worker));
@@ -195,7 +186,7 @@ static ice_error *read_morsel(ice__stream *stream, ice__worker *worker, size_t m
                       window->morsel_starts[morsel],
                       window->morsel_starts[morsel + 1]};
     ICE__TRY(window->input->read(window->input, worker, morsel, &reading.consumer));
-    return reading.row == reading.end ? NULL : input_changed();
+    return reading.row == reading.end ? NULL : ice__window_input_changed();
 }
 
 static void release(void *object) {
@@ -216,7 +207,7 @@ static void finish(ice__stream *stream) {
 static ice_error *attach(ice__window *window, ice__stream *rows, ice__stream **out) {
     sorted_window *self = (sorted_window *)window;
     replay_stream *stream = NULL;
-    if (rows->morsel_count != self->input->morsel_count) return input_changed();
+    if (rows->morsel_count != self->input->morsel_count) return ice__window_input_changed();
     self->input = rows;
     ICE__NEW(stream, &self->run->arena, 1);
     *stream = (replay_stream){{rows->morsel_count, read_morsel, finish}, self};

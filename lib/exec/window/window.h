@@ -8,9 +8,14 @@
 typedef struct ice__window_input {
     ice__executor *executor;
     const ice__node *node;
+    bool is_rescanned; /* each reading of the node scans its source, and so can skip columns */
     const struct ice__sequence *kept;
 } ice__window_input;
 
+ICE__MUST_USE ice_error *ice__window_input_changed(void);
+/* A node over the input's. */
+ICE__MUST_USE ice_error *ice__window_input_node(const ice__window_input *input, ice__node draft,
+                                                const ice__node **out);
 /* Reads some scalar terms of the input. */
 ICE__MUST_USE ice_error *ice__window_input_open(const ice__window_input *input, ice__terms terms,
                                                 ice__stream **out);
@@ -25,15 +30,13 @@ struct ice__window {
 ICE__MUST_USE ice_error *ice__window_by_sorting(const ice__window_input *input, ice__terms terms,
                                                 ice__window **out);
 
-/* Whether a term has one value for each partition, whatever the window's order. */
-bool ice__is_group_aggregate(const ice__term *term);
-/* For such terms with one partition: groups the rows, and later looks up each one's group. Gives
- * NULL if the groups do not fit in memory. */
+/* For aggregates of whole groups, with the same keys: groups the rows, and later looks up each
+ * one's group. Gives NULL if the groups do not fit in memory. */
 ICE__MUST_USE ice_error *ice__window_by_grouping(const ice__window_input *input, ice__terms terms,
                                                  ice__window **out);
 
-/* For an analyze node with a limit: keeps its input's rows, but for most that rank past the limit.
- */
+/* Keeps the rows of an analyze node's input, but for most that rank past its limit. Gives NULL if
+ * it has no limit that is worth using. */
 ICE__MUST_USE ice_error *ice__keep_contenders(ice__executor *executor, const ice__node *node,
                                               const struct ice__sequence **out);
 

@@ -184,9 +184,11 @@ static void mark_changes(const ice__vector *vector, size_t rows, uint8_t mark,
         marks[i] |= (valid[i] ^ valid[i - 1]) | (valid[i] & (differs)) ? mark : 0;                 \
     }
 #define INTEGER_CHANGES(STORAGE, T)                                                                \
-    case ICE__##STORAGE: MARK(T, value[0] != value[-1]) break;                                     \
-        #define FLOAT_CHANGES(STORAGE, T)                                                          \
-    case ICE__##STORAGE: MARK(T, double_digit(value[0]) != double_digit(value[-1])) break;
+    case ICE__##STORAGE:                                                                           \
+        MARK(T, value[0] != value[-1]);                                                            \
+        break;
+#define FLOAT_CHANGES(STORAGE, T)                                                                  \
+    case ICE__##STORAGE: MARK(T, double_digit(value[0]) != double_digit(value[-1])); break;
     switch (vector->type->storage) {
         ICE__INTEGER_STORAGES(INTEGER_CHANGES)
         INTEGER_CHANGES(I128, ice__i128)
