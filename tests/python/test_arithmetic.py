@@ -217,3 +217,21 @@ def test_random_numbers_are_spread_and_uuids_differ():
     assert max(numbers) < 1
     assert 0.45 < sum(numbers) / 5000 < 0.55
     assert len(set(values(t, icefold.uuid()))) == 5000
+
+
+def test_ln_and_exp_are_within_one_unit_in_the_last_place():
+    draw = random.Random(6)
+    sizes = [
+        2.0 ** draw.uniform(-size, size) for size in (0.01, 1, 20, 1023) for _row in range(5000)
+    ]
+    powers = [draw.uniform(-size, size) for size in (0.01, 1, 20, 709) for _row in range(5000)]
+    for method, function, numbers in [
+        ("ln", math.log, [5e-324, *sizes]),
+        ("exp", math.exp, [-745, *powers]),
+    ]:
+        found = values(icefold.memtable(pa.table({"a": numbers})), getattr(_.a, method)())
+        for result, expected in zip(found, map(function, numbers), strict=True):
+            assert abs(result - expected) <= math.ulp(expected)
+    t = table(pa.float64(), pa.float64(), [(0, 1), (1, math.e)])
+    assert values(t, _.a.exp()) == [1, math.e]
+    assert values(t, _.b.ln()) == [0, 1]

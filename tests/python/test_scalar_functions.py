@@ -88,7 +88,9 @@ t.i.histogram(binwidth=4, base=-10); t.i.cast("timestamp"); t.x.cast("int16"); t
 @pytest.fixture(scope="module")
 def tables():
     data = make_data()
-    return {ibis: ibis.duckdb.connect().create_table("t", data), icefold: icefold.memtable(data)}
+    oracle = ibis.duckdb.connect()
+    oracle.con.from_arrow(data).create("t")
+    return {ibis: oracle.table("t"), icefold: icefold.memtable(data)}
 
 
 @pytest.mark.parametrize("line", EXPRESSIONS.strip().splitlines())

@@ -1,0 +1,185 @@
+"""Runs random plans on ibis with DuckDB and on Icefold, set up in several ways, and compares.
+
+    python tests/python/fuzz_plans.py FIRST_SEED COUNT
+
+Each disagreement is printed as a plan that has been shrunk as far as it still disagrees.
+"""
+
+from __future__ import annotations
+
+import faulthandler
+import importlib
+import math
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import ibis
+import pyarrow as pa
+import pyarrow.parquet as pq
+from random_plans import Code, make_plan, make_tables
+
+import icefold
+
+PLANS_PER_DATA = 10
+SETUPS = {
+    "plain": {},
+    "tiny batches": {"ICEFOLD_BATCH_ROWS": "3"},
+    "no optimiser": {"ICEFOLD_NO_OPTIMIZER": "1", "ICEFOLD_ISA": "portable"},
+    "cached Parquet": {"ICEFOLD_BATCH_ROWS": "16"},
+}
+
+
+def comparable(value: Any) -> Any:
+    """Sorts NULLs and NaNs, and leaves out a float's last digits."""
+    if isinstance(value, list):
+        return (0, [comparable(item) for item in value])
+    if isinstance(value, float | Decimal):
+        return (1, 0) if math.isnan(value) else (0, round(float(value), 7))
+    return (2, 0) if value is None else (0, value)
+
+
+def is_close(found: Any, expected: Any) -> bool:
+    if isinstance(found, float) and isinstance(expected, float):
+        return math.isclose(found, expected, rel_tol=1e-9, abs_tol=2e-7)
+    if isinstance(found, list | tuple) and isinstance(expected, list | tuple):
+        return len(found) == len(expected) and all(map(is_close, found, expected))
+    return found == expected
+
+
+def rows_of(table: pa.Table, ordered: bool) -> list[Any]:
+    # Inexact columns come last, so that they decide no order.
+    names = sorted(table.column_names, key=lambda name: name.startswith("opaque"))
+    rows = list(zip(*(map(comparable, table[name].to_pylist()) for name in names), strict=True))
+    return rows if ordered else sorted(rows)
+
+
+class Trial:
+    """One seed's tables, opened in each engine."""
+
+    def __init__(self, seed: int, folder: Path) -> None:
+        self.tables = make_tables(seed)
+        oracle = ibis.duckdb.connect(threads=1)
+        for name, table in self.tables.items():
+            oracle.con.from_arrow(table).create(name)
+        self.scopes = {"ibis": {name: oracle.table(name) for name in self.tables}}
+        for setup, variables in SETUPS.items():
+            on_disk = setup == "cached Parquet"
+            with mock.patch.dict(os.environ, variables):
+                con = icefold.connect(cache=on_disk and folder / "cache", threads=3)
+            self.scopes[setup] = {}
+            for name, table in self.tables.items():
+                path = folder / f"{seed}{name}.parquet"
+                if on_disk:
+                    pq.write_table(table, path, row_group_size=max(len(table) // 5, 8))
+                opened = con.read_parquet(path) if on_disk else con.create_table(name, table)
+                self.scopes[setup][name] = opened
+
+    def run(self, setup: str, plan: Code) -> pa.Table:
+        engine = ibis if setup == "ibis" else icefold
+        importlib.import_module(f"{engine.__name__}.selectors")
+        names = {"ibis": engine, "date": date, "datetime": datetime, **self.scopes[setup]}
+        exec(str(plan), names)
+        return names["result"].to_pyarrow()
+
+    def expected(self, plan: Code) -> pa.Table | None:
+        """None if the reference refuses the plan, as it does some that are valid."""
+        try:
+            return self.run("ibis", plan)
+        except Exception:  # noqa: BLE001 - ibis and DuckDB raise many kinds
+            return None
+
+    def fault(self, setup: str, plan: Code, expected: pa.Table, ordered: bool) -> str | None:
+        try:
+            found = self.run(setup, plan)
+        except (icefold.Error, AttributeError, TypeError) as error:
+            return f"error: {error}"
+        if found.column_names != expected.column_names:
+            return f"columns: {found.column_names}, not {expected.column_names}"
+        if len(found) != len(expected):
+            return f"rows: {len(found)}, not {len(expected)}"
+        for mine, theirs in zip(rows_of(found, ordered), rows_of(expected, ordered), strict=True):
+            if not is_close(mine, theirs):
+                return f"rows: {mine}, not {theirs}"
+        return None
+
+
+def parts_within(code: Code) -> Iterator[Code]:
+    for part in code.parts:
+        if isinstance(part, Code):
+            yield part
+            yield from parts_within(part)
+
+
+def simpler(code: Code) -> Iterator[Code]:
+    """Each way to drop a step or an item, or to replace an expression by a part of it."""
+    yield from (part for part in parts_within(code) if part.kind == code.kind != "list")
+    for i, part in reversed(list(enumerate(code.parts))):
+        before, after = code.parts[:i], code.parts[i + 1 :]
+        is_code = isinstance(part, Code)
+        if (code.kind == "list" and len(code.parts) > 1) or (
+            is_code and part.kind in {"step", "where"}
+        ):
+            yield Code(code.kind, before + after)
+        if is_code:
+            yield from (Code(code.kind, (*before, other, *after)) for other in simpler(part))
+
+
+def shrink(trial: Trial, setup: str, plan: Code, ordered: bool, fault: str) -> tuple[Code, str]:
+    """A plan that is simpler and has the same sort of fault. Its sort, if it needs one, stays."""
+    while True:
+        for candidate in simpler(plan):
+            if ordered and str(candidate).splitlines()[-2:] != str(plan).splitlines()[-2:]:
+                continue
+            expected = trial.expected(candidate)
+            found = expected is not None and trial.fault(setup, candidate, expected, ordered)
+            if found and found.partition(":")[0] == fault.partition(":")[0]:
+                plan, fault = candidate, found
+                break
+        else:
+            return plan, fault
+
+
+def check(seeds: range) -> tuple[int, list[str]]:
+    """How many of the plans the reference could run, and a report for each disagreement."""
+    compared, reports = 0, []
+    with tempfile.TemporaryDirectory() as folder:
+        trial = Trial(seeds[0] // PLANS_PER_DATA, Path(folder))
+        for seed in seeds:
+            plan, ordered = make_plan(seed, trial.tables)
+            expected = trial.expected(plan)
+            if expected is None:
+                continue
+            compared += 1
+            faults = {setup: trial.fault(setup, plan, expected, ordered) for setup in SETUPS}
+            if failing := [setup for setup in SETUPS if faults[setup]]:
+                plan, fault = shrink(trial, failing[0], plan, ordered, faults[failing[0]])
+                lines = "\n".join(filter(None, str(plan).splitlines()))
+                reports.append(f"seed {seed}, {', '.join(failing)}\n{lines}\n{fault:.600}\n")
+    return compared, reports
+
+
+def main(first: int, count: int) -> int:
+    faulthandler.enable()
+    total, faults = 0, 0
+    for group in range(first // PLANS_PER_DATA, math.ceil((first + count) / PLANS_PER_DATA)):
+        start = group * PLANS_PER_DATA
+        print(f"seed {start}", end="\r", file=sys.stderr, flush=True)
+        compared, reports = check(
+            range(max(start, first), min(start + PLANS_PER_DATA, first + count))
+        )
+        total, faults = total + compared, faults + len(reports)
+        for report in reports:
+            print(report, flush=True)
+    print(f"{total} of {count} plans compared, {faults} disagreed")
+    return int(faults > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
