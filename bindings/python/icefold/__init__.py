@@ -44,6 +44,7 @@ from ._api import (
     time,
     timestamp,
     today,
+    uuid,
 )
 from ._connection import Connection, RunStats, connect, get_backend, set_backend
 from ._deferred import Deferred, _
@@ -169,13 +170,14 @@ __all__ = [
     "trailing_range_window",
     "trailing_window",
     "union",
+    "uuid",
     "window",
 ]
 
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        missing = "decompile examples param parse_sql read_delta table to_sql udf uuid watermark"
+        missing = "decompile examples param parse_sql read_delta table to_sql udf watermark"
         backends = "bigquery clickhouse datafusion mysql polars postgres pyspark snowflake sqlite"
         if name in f"{missing} {backends}".split():
             raise MissingMethodError.named(name)

@@ -134,6 +134,11 @@ def random() -> Value:
     return per_row("random")
 
 
+def uuid(value: Any = None, /) -> Value:
+    """A random UUID for each row, or the given one, as text."""
+    return per_row("uuid") if value is None else literal(str(value))
+
+
 def ifelse(condition: Any, true_expr: Any, false_expr: Any, /) -> Value:
     """Chooses by a condition. NULL counts as false."""
     return call("ifelse", condition, true_expr, false_expr)

@@ -16,7 +16,7 @@ from ._deferred import Deferred, apply
 from ._errors import Error, WrongTypeError
 from ._expr import Expandable, Node, alias, as_list, bind, listed, operand, options
 from ._library import lib
-from .expr.datatypes import DataType, spelling
+from .expr.datatypes import spelling
 
 if TYPE_CHECKING:
     from ._table import Table
@@ -107,8 +107,6 @@ def numeric() -> Selector:
 
 def of_type(dtype: Any) -> Selector:
     """Columns of a type, or of a family: "integer", "floating", "temporal", "array" and so on."""
-    if isinstance(dtype, type) and issubclass(dtype, DataType):
-        return _plain("of_type", dtype.__name__, family=True)
     return _plain("of_type", spelling(dtype))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from .._errors import InvalidError, WrongTypeError
-from .._expr import Node, call, given, is_sequence, listed
+from .._expr import Node, call, given, is_sequence
 
 if TYPE_CHECKING:
     from .._value import Value
@@ -179,7 +179,7 @@ class Times(Node):
         list of edges, with `closed`, `close_extreme`, `include_under` and `include_over`.
         """
         if is_sequence(interval):
-            return call("bucket", self, listed(interval), **options)
+            return call("bucket", self, list(interval), **options)
         width = interval_of(options) if interval is None else interval
         if interval is not None and options:
             raise InvalidError("bucket takes an interval or its parts, not both")
