@@ -1,0 +1,1 @@
+"""Queries that must give what ibis gives on DuckDB, their data, and the comparison."""
