@@ -38,3 +38,6 @@ meson.override_dependency('icefold', icefold_dep)
 if get_option('python')
   subdir('bindings/python')
 endif
+if get_option('tests')
+  subdir('tests/c')
+endif

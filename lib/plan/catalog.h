@@ -14,9 +14,14 @@
     /* end */
 
 #define ICE__VERB_FAMILIES(X) \
+    X(column) \
+    X(pivot) \
+    X(summary) \
+    X(thinning) \
     /* end */
 
 #define ICE__FORM_FAMILIES(X) \
+    X(selector) \
     /* end */
 /* clang-format on */
 

@@ -1,9 +1,15 @@
 sources += files(
   'coerce.c',
+  'forms/selectors.c',
   'functions/arithmetic.c',
   'functions/comparison.c',
   'functions/conditional.c',
   'functions/generic.c',
   'functions/math.c',
   'functions/membership.c',
+  'shorthand.c',
+  'verbs/columns.c',
+  'verbs/pivots.c',
+  'verbs/summaries.c',
+  'verbs/thinning.c',
 )
