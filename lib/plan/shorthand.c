@@ -36,13 +36,8 @@ ice_error *ice__lower_chain(const ice__scope *scope, ice_table *chain, ice__rela
     if (error) return error;
     size_t *origins = NULL;
     ICE__NEW(origins, scope->planner.arena, result->node->schema.count);
-<<<<<<< Updated upstream
     for (size_t i = 0; i < result->node->schema.count; i++)
         origins[i] = origin_of(scope, result, i);
-=======
-    for (size_t i = 0; i < result->node->schema.count; i++)
-        origins[i] = origin_of(scope, result, i);
->>>>>>> Stashed changes
     out->origins = origins;
     out->node = result->node;
     return NULL;

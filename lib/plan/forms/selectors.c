@@ -17,13 +17,8 @@ static ice_error *add_chosen(const ice__scope *scope, const bool *chosen, bool w
     return ice__add_columns(scope, chosen, wanted, 0, ICE__NONE, out);
 }
 
-<<<<<<< Updated upstream
 /* ---- By name: "select_startswith" asks the function "startswith" about each name --------------
  */
-=======
-/* ---- By name: "select_startswith" asks the function "startswith" about each name --------------
- */
->>>>>>> Stashed changes
 
 static ice_error *expand_by_name(const ice__scope *scope, const ice_expr *call,
                                  ice__named_terms *out) {
@@ -36,26 +31,16 @@ static ice_error *expand_by_name(const ice__scope *scope, const ice_expr *call,
         for (size_t i = 0; i < schema.count; i++) {
             const ice__vector *fits = NULL;
             ice_expr *name = ice_str(schema.fields[i].name);
-<<<<<<< Updated upstream
             ICE__TRY(ice__evaluate(
                 scope, ICE__CALL(function, name, ice_expr_retain(call->items[nth])), &fits));
-=======
-            ICE__TRY(ice__evaluate(
-                scope, ICE__CALL(function, name, ice_expr_retain(call->items[nth])), &fits));
->>>>>>> Stashed changes
             chosen[i] |= ice__is_valid(fits, 0) && *(const uint8_t *)fits->values;
         }
     }
     return add_chosen(scope, chosen, true, out);
 }
 
-<<<<<<< Updated upstream
 /* ---- By type ----------------------------------------------------------------------------------
  */
-=======
-/* ---- By type ----------------------------------------------------------------------------------
- */
->>>>>>> Stashed changes
 
 static const struct {
     const char *name;
@@ -88,7 +73,6 @@ static ice_error *expand_of_type(const ice__scope *scope, const ice_expr *call,
     size_t family = 0;
     while (family < ICE__COUNT(families) && strcasecmp(name, families[family].name) != 0) family++;
     const ice__type *exact = NULL;
-<<<<<<< Updated upstream
     if (family == ICE__COUNT(families))
         ICE__TRY(ice__type_parse(scope->planner.arena, name, &exact));
     for (size_t i = 0; i < schema.count; i++) {
@@ -96,26 +80,12 @@ static ice_error *expand_of_type(const ice__scope *scope, const ice_expr *call,
         chosen[i] =
             exact ? ice__type_equal(type, exact)
                   : type->kind >= families[family].first && type->kind <= families[family].last;
-=======
-    if (family == ICE__COUNT(families))
-        ICE__TRY(ice__type_parse(scope->planner.arena, name, &exact));
-    for (size_t i = 0; i < schema.count; i++) {
-        const ice__type *type = schema.fields[i].type;
-        chosen[i] =
-            exact ? ice__type_equal(type, exact)
-                  : type->kind >= families[family].first && type->kind <= families[family].last;
->>>>>>> Stashed changes
     }
     return add_chosen(scope, chosen, true, out);
 }
 
-<<<<<<< Updated upstream
 /* ---- By place ---------------------------------------------------------------------------------
  */
-=======
-/* ---- By place ---------------------------------------------------------------------------------
- */
->>>>>>> Stashed changes
 
 static bool is_name(const ice_expr *place) {
     return place && place->kind == ICE__EXPR_LITERAL && place->value.type->kind == ICE__STRING;
@@ -134,13 +104,8 @@ static ice_error *read_place(ice__schema schema, const ice_expr *place, int64_t 
     return NULL;
 }
 
-<<<<<<< Updated upstream
 static ice_error *expand_cols(const ice__scope *scope, const ice_expr *call,
                               ice__named_terms *out) {
-=======
-static ice_error *expand_cols(const ice__scope *scope, const ice_expr *call,
-                              ice__named_terms *out) {
->>>>>>> Stashed changes
     ice__schema schema = {0};
     bool *chosen = NULL;
     ICE__TRY(begin_choice(scope, &schema, &chosen));
@@ -148,26 +113,16 @@ static ice_error *expand_cols(const ice__scope *scope, const ice_expr *call,
         int64_t place = -1;
         ICE__TRY(read_place(schema, call->items[i], &place));
         if (place < 0 || place >= (int64_t)schema.count)
-<<<<<<< Updated upstream
             return ice__fail(ICE_INVALID, "an index is outside the table's %zu columns",
                              schema.count);
-=======
-            return ice__fail(ICE_INVALID, "an index is outside the table's %zu columns",
-                             schema.count);
->>>>>>> Stashed changes
         chosen[place] = true;
     }
     return add_chosen(scope, chosen, true, out);
 }
 
 /* As Python slices a list, but a stop that is a name is included. */
-<<<<<<< Updated upstream
 static ice_error *expand_slice(const ice__scope *scope, const ice_expr *call,
                                ice__named_terms *out) {
-=======
-static ice_error *expand_slice(const ice__scope *scope, const ice_expr *call,
-                               ice__named_terms *out) {
->>>>>>> Stashed changes
     ice__schema schema = {0};
     bool *chosen = NULL;
     int64_t step = 1;
@@ -188,13 +143,8 @@ static ice_error *expand_slice(const ice__scope *scope, const ice_expr *call,
     return add_chosen(scope, chosen, true, out);
 }
 
-<<<<<<< Updated upstream
 /* ---- Combinations -----------------------------------------------------------------------------
  */
-=======
-/* ---- Combinations -----------------------------------------------------------------------------
- */
->>>>>>> Stashed changes
 
 static ice_error *expand_combination(const ice__scope *scope, const ice_expr *call,
                                      ice__named_terms *out) {
@@ -210,19 +160,11 @@ static ice_error *expand_combination(const ice__scope *scope, const ice_expr *ca
     return add_chosen(scope, decided, ice__expr_calls(call, "select_any_of"), out);
 }
 
-<<<<<<< Updated upstream
 /* ---- Functions of each column -----------------------------------------------------------------
  */
 
 static ice_error *add_across(const ice__scope *scope, ice__named_terms columns,
                              const ice_expr *body, const char *format, ice__named_terms *out) {
-=======
-/* ---- Functions of each column -----------------------------------------------------------------
- */
-
-static ice_error *add_across(const ice__scope *scope, ice__named_terms columns,
-                             const ice_expr *body, const char *format, ice__named_terms *out) {
->>>>>>> Stashed changes
     const char *function = body->kind == ICE__EXPR_ALIAS ? body->name : "";
     if (!format) format = *function ? "{col}_{fn}" : "{col}";
     for (size_t i = 0; i < columns.terms.count; i++) {
@@ -243,13 +185,8 @@ static ice_error *add_across(const ice__scope *scope, ice__named_terms columns,
 
 /* select_across(columns, body, ...): a body has its column as the parameter "_", and an alias
  * names its function. */
-<<<<<<< Updated upstream
 static ice_error *expand_across(const ice__scope *scope, const ice_expr *call,
                                 ice__named_terms *out) {
-=======
-static ice_error *expand_across(const ice__scope *scope, const ice_expr *call,
-                                ice__named_terms *out) {
->>>>>>> Stashed changes
     ice__named_terms columns = {0};
     const char *format = NULL;
     ICE__TRY(ice__blame(scope, call, ice__expr_check_options(call, "names")));
@@ -268,13 +205,8 @@ static ice_error *combine(const ice__planner *planner, const char *function, ice
     *out = left;
     if (!half) return NULL;
     ICE__TRY(combine(planner, function, (ice__terms){terms.items, half}, &left));
-<<<<<<< Updated upstream
     ICE__TRY(
         combine(planner, function, (ice__terms){terms.items + half, terms.count - half}, &right));
-=======
-    ICE__TRY(
-        combine(planner, function, (ice__terms){terms.items + half, terms.count - half}, &right));
->>>>>>> Stashed changes
     return ice__term_call(planner, function, ICE__TERMS(left, right), out);
 }
 
@@ -282,13 +214,8 @@ static ice_error *combine(const ice__planner *planner, const char *function, ice
 static ice_error *bind_if(const ice__scope *scope, const ice_expr *call, const ice__term **out) {
     uint8_t needs_all = ice__expr_calls(call, "select_if_all");
     ice__named_terms parts = {0};
-<<<<<<< Updated upstream
     for (size_t i = 0; i < call->count; i++)
         ICE__TRY(ice__bind_columns(scope, call->items[i], &parts));
-=======
-    for (size_t i = 0; i < call->count; i++)
-        ICE__TRY(ice__bind_columns(scope, call->items[i], &parts));
->>>>>>> Stashed changes
     for (size_t i = 0; i < parts.terms.count; i++) {
         const ice__type *type = parts.terms.items[i]->type;
         if (type->kind > ICE__BOOL)
@@ -296,13 +223,8 @@ static ice_error *bind_if(const ice__scope *scope, const ice_expr *call, const i
                              call->name + strlen("select_"), parts.names[i],
                              ice__type_name(scope->planner.arena, type));
     }
-<<<<<<< Updated upstream
     if (!parts.terms.count)
         return ice__term_literal(&scope->planner, ICE__TYPE(BOOL), &needs_all, out);
-=======
-    if (!parts.terms.count)
-        return ice__term_literal(&scope->planner, ICE__TYPE(BOOL), &needs_all, out);
->>>>>>> Stashed changes
     return combine(&scope->planner, needs_all ? "and" : "or", ice__terms_of(parts.terms), out);
 }
 

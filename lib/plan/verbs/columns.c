@@ -18,13 +18,8 @@ static ice_expr *replaced(ice_expr *text, const char *pattern, const char *repla
 }
 
 /* A name's words, joined by underscores. Spaces part them if there are any, and otherwise case. */
-<<<<<<< Updated upstream
 static ice_error *join_words(const ice__scope *scope, const char *case_function,
                              const char **name) {
-=======
-static ice_error *join_words(const ice__scope *scope, const char *case_function,
-                             const char **name) {
->>>>>>> Stashed changes
     ICE__TRY(ice__evaluate_text(scope, ice_call("strip", ice_str(*name)), name));
     ice_expr *words = ice_str(*name);
     if (strchr(*name, ' ')) {
@@ -40,17 +35,10 @@ static ice_error *apply_method(const ice__scope *scope, const char *method, cons
     if (strcmp(method, "snake_case") == 0) return join_words(scope, "lower", name);
     if (strcmp(method, "ALL_CAPS") == 0) return join_words(scope, "upper", name);
     if (!strstr(method, "{name}"))
-<<<<<<< Updated upstream
         return ice__fail(
             ICE_INVALID,
             "the method must be \"snake_case\", \"ALL_CAPS\" or a format with {name}, not \"%s\"",
             method);
-=======
-        return ice__fail(
-            ICE_INVALID,
-            "the method must be \"snake_case\", \"ALL_CAPS\" or a format with {name}, not \"%s\"",
-            method);
->>>>>>> Stashed changes
     return ice__format_name(scope->planner.arena, method, "name", (const char *[]){*name}, name);
 }
 
@@ -112,13 +100,8 @@ static ice_error *bind_relocate(ice__scope *scope, const ice_expr *arguments, ic
 
 /* Replaces the column that each alias names by a call on it and on what is aliased. The call has
  * the verb's name: cast, try_cast or fill_null. */
-<<<<<<< Updated upstream
 static ice_error *bind_each_named(ice__scope *scope, const ice_expr *arguments,
                                   ice__relation *out) {
-=======
-static ice_error *bind_each_named(ice__scope *scope, const ice_expr *arguments,
-                                  ice__relation *out) {
->>>>>>> Stashed changes
     const char *function = out->table->verb->name;
     for (size_t i = 0; i < arguments->count; i++) {
         if (arguments->items[i]->kind != ICE__EXPR_ALIAS)
@@ -130,25 +113,15 @@ static ice_error *bind_each_named(ice__scope *scope, const ice_expr *arguments,
         ice_expr *call = ICE__CALL(function, ice_col(item->name), ice_expr_retain(item->items[0]));
         ice__expr_list_add(&changes, ice_as(item->name, call));
     }
-<<<<<<< Updated upstream
     return ice__lower_chain(
         scope, ice__then(ice__scope_input(scope), "mutate", ice__expr_list_finish(&changes)), out);
-=======
-    return ice__lower_chain(
-        scope, ice__then(ice__scope_input(scope), "mutate", ice__expr_list_finish(&changes)), out);
->>>>>>> Stashed changes
 }
 
 static ice_error *bind_fill_null(ice__scope *scope, const ice_expr *arguments, ice__relation *out) {
     if (arguments->count != 1 || arguments->items[0]->kind == ICE__EXPR_ALIAS)
         return bind_each_named(scope, arguments, out);
-<<<<<<< Updated upstream
     ice_expr *filled =
         ICE__CALL("fill_null", ice__each_column(), ice_expr_retain(arguments->items[0]));
-=======
-    ice_expr *filled =
-        ICE__CALL("fill_null", ice__each_column(), ice_expr_retain(arguments->items[0]));
->>>>>>> Stashed changes
     ice_expr *all = ICE__CALL("select_across", ice__all_columns(), filled);
     return ice__lower_chain(scope, ice__then(ice__scope_input(scope), "select", all), out);
 }

@@ -9,15 +9,9 @@
 #define MOST_WIDE_COLUMNS 10000
 
 /* The items of an argument that may be a list or one thing. */
-<<<<<<< Updated upstream
 static size_t item_count(const ice_expr *expr) {
     return expr->kind == ICE__EXPR_LIST ? expr->count : 1;
 }
-=======
-static size_t item_count(const ice_expr *expr) {
-    return expr->kind == ICE__EXPR_LIST ? expr->count : 1;
-}
->>>>>>> Stashed changes
 static const ice_expr *item_at(const ice_expr *expr, size_t index) {
     return expr->kind == ICE__EXPR_LIST ? expr->items[index] : expr;
 }
@@ -29,25 +23,15 @@ static ice_expr *option_or(const ice_expr *arguments, const char *keyword, ice_e
     return ice_expr_retain(given);
 }
 
-<<<<<<< Updated upstream
 /* ---- Longer -----------------------------------------------------------------------------------
  */
-=======
-/* ---- Longer -----------------------------------------------------------------------------------
- */
->>>>>>> Stashed changes
 
 static ice_error *check_names_match(const ice__scope *scope, ice__named_terms columns,
                                     const char *pattern) {
     for (size_t i = 0; pattern && i < columns.terms.count; i++) {
         const ice__vector *matches = NULL;
-<<<<<<< Updated upstream
         ICE__TRY(ice__evaluate(
             scope, ICE__CALL("re_search", ice_str(columns.names[i]), ice_str(pattern)), &matches));
-=======
-        ICE__TRY(ice__evaluate(
-            scope, ICE__CALL("re_search", ice_str(columns.names[i]), ice_str(pattern)), &matches));
->>>>>>> Stashed changes
         if (!*(const uint8_t *)matches->values)
             return ice__fail(ICE_INVALID, "names_pattern= does not match \"%s\"", columns.names[i]);
     }
@@ -59,15 +43,9 @@ static ice_expr *name_rows(ice__named_terms columns, const char *pattern, size_t
     ice__expr_list parts = {0};
     for (size_t i = 0; i < columns.terms.count; i++) {
         ice_expr *name = ice_str(columns.names[i]);
-<<<<<<< Updated upstream
         ice__expr_list_add(&parts, pattern ? ICE__CALL("re_extract", name, ice_str(pattern),
                                                        ice_i64((int64_t)group))
                                            : name);
-=======
-        ice__expr_list_add(&parts, pattern ? ICE__CALL("re_extract", name, ice_str(pattern),
-                                                       ice_i64((int64_t)group))
-                                           : name);
->>>>>>> Stashed changes
     }
     return ice_call("unnest", ice_call("array", ice__expr_list_finish(&parts)));
 }
@@ -78,13 +56,8 @@ static ice_error *bind_longer(ice__scope *scope, const ice_expr *arguments, ice_
     size_t name_count = names_to ? item_count(names_to) : 1;
     const char *values_to = "value", *pattern = NULL, **names = NULL;
     ICE__TRY(ice__expr_text(ice__expr_option(arguments, "values_to"), "values_to=", &values_to));
-<<<<<<< Updated upstream
     ICE__TRY(
         ice__expr_text(ice__expr_option(arguments, "names_pattern"), "names_pattern=", &pattern));
-=======
-    ICE__TRY(
-        ice__expr_text(ice__expr_option(arguments, "names_pattern"), "names_pattern=", &pattern));
->>>>>>> Stashed changes
     if (pattern) ICE__NEED(pattern = ice__arena_format(arena, "^(?:%s)", pattern));
     if (!pattern && name_count != 1)
         return ice__fail(ICE_INVALID, "needs a names_pattern= with a group for each of names_to=");
@@ -107,21 +80,12 @@ static ice_error *bind_longer(ice__scope *scope, const ice_expr *arguments, ice_
     ice_expr *values = ICE__CALL("select_across", ice__columns_where(scope, pivoted, true),
                                  option_or(arguments, "values_transform", ice__each_column()));
     ice__expr_list_add(&result, ice_as(values_to, ice_call("unnest", ice_call("array", values))));
-<<<<<<< Updated upstream
     return ice__lower_chain(
         scope, ice__then(ice__scope_input(scope), "select", ice__expr_list_finish(&result)), out);
 }
 
 /* ---- Wider ------------------------------------------------------------------------------------
  */
-=======
-    return ice__lower_chain(
-        scope, ice__then(ice__scope_input(scope), "select", ice__expr_list_finish(&result)), out);
-}
-
-/* ---- Wider ------------------------------------------------------------------------------------
- */
->>>>>>> Stashed changes
 
 /* One value of a names_from column. */
 typedef struct key_part {
@@ -154,13 +118,8 @@ static ice_error *read_keys(widening *self, const ice_table *found) {
         const char *text = NULL;
         size_t length = 0;
         if (ice_get_str(found, i / width, i % width, &text, &length))
-<<<<<<< Updated upstream
             ICE__NEED(self->keys[i].text =
                           ice__arena_text(self->scope->planner.arena, text, length));
-=======
-            ICE__NEED(self->keys[i].text =
-                          ice__arena_text(self->scope->planner.arena, text, length));
->>>>>>> Stashed changes
     }
     return NULL;
 }
@@ -168,7 +127,6 @@ static ice_error *read_keys(widening *self, const ice_table *found) {
 /* Runs a query for the distinct names, sorted so that the result's columns have one order. */
 static ice_error *find_keys(widening *self, const bool *is_source) {
     const ice__scope *scope = self->scope;
-<<<<<<< Updated upstream
     ice_table *query =
         ice__then(ice__scope_input(scope), "select", ice__columns_where(scope, is_source, true));
     query = ice__then(ice__then(query, "distinct", NULL), "order_by", ice__all_columns());
@@ -176,15 +134,6 @@ static ice_error *find_keys(widening *self, const bool *is_source) {
     query = ice__then(
         query, "select",
         ICE__CALL("select_across", ice__all_columns(), ice_cast(ice__each_column(), "string")));
-=======
-    ice_table *query =
-        ice__then(ice__scope_input(scope), "select", ice__columns_where(scope, is_source, true));
-    query = ice__then(ice__then(query, "distinct", NULL), "order_by", ice__all_columns());
-    query = ice__then(query, "limit", ice_i64(MOST_WIDE_COLUMNS + 1));
-    query = ice__then(
-        query, "select",
-        ICE__CALL("select_across", ice__all_columns(), ice_cast(ice__each_column(), "string")));
->>>>>>> Stashed changes
     ice_table *found = scope->context->collect(query);
     ice_error *error = read_keys(self, found);
     ice_release(found);
@@ -194,13 +143,8 @@ static ice_error *find_keys(widening *self, const bool *is_source) {
 /* Part `index` of all the keys, as a value of its column's type. */
 static ice_expr *typed_part(const widening *self, size_t index) {
     const ice__type *type = self->sources.terms.items[index % self->sources.terms.count]->type;
-<<<<<<< Updated upstream
     return ice_cast(ice_str(self->keys[index].text),
                     ice__type_name(self->scope->planner.arena, type));
-=======
-    return ice_cast(ice_str(self->keys[index].text),
-                    ice__type_name(self->scope->planner.arena, type));
->>>>>>> Stashed changes
 }
 
 static int compare_keys(const void *a, const void *b, void *width) {
@@ -214,18 +158,12 @@ static int compare_keys(const void *a, const void *b, void *width) {
 static ice_error *take_given_keys(widening *self, const ice_expr *names) {
     size_t width = self->sources.terms.count;
     bool sorts = false;
-<<<<<<< Updated upstream
     ICE__TRY(
         ice__expr_bool(ice__expr_option(self->arguments, "names_sort"), "names_sort=", &sorts));
-=======
-    ICE__TRY(
-        ice__expr_bool(ice__expr_option(self->arguments, "names_sort"), "names_sort=", &sorts));
->>>>>>> Stashed changes
     ICE__TRY(make_keys(self, item_count(names)));
     for (size_t i = 0; i < self->key_count * width; i++) {
         const ice_expr *name = item_at(names, i / width);
         if (item_count(name) != width)
-<<<<<<< Updated upstream
             return ice__fail(
                 ICE_INVALID,
                 "each of names= needs a value for each of the %zu columns of names_from=", width);
@@ -245,27 +183,6 @@ static ice_expr *name_wide_column(const widening *self, size_t key, size_t value
     if (*self->prefix) ice__buffer_format(&name, "%s%s", self->prefix, self->separator);
     if (self->values.terms.count > 1)
         ice__buffer_format(&name, "%s%s", self->values.names[value], self->separator);
-=======
-            return ice__fail(
-                ICE_INVALID,
-                "each of names= needs a value for each of the %zu columns of names_from=", width);
-        ICE__TRY(ice__evaluate_text(self->scope, ice_expr_retain(item_at(name, i % width)),
-                                    &self->keys[i].text));
-        ICE__TRY(ice__evaluate(self->scope, typed_part(self, i), &self->keys[i].value));
-    }
-    if (sorts)
-        qsort_r(self->keys, self->key_count, width * sizeof *self->keys, compare_keys, &width);
-    return NULL;
-}
-
-static ice_expr *name_wide_column(const widening *self, size_t key, size_t value,
-                                  ice_expr *column) {
-    size_t width = self->sources.terms.count;
-    ice__buffer name = {0};
-    if (*self->prefix) ice__buffer_format(&name, "%s%s", self->prefix, self->separator);
-    if (self->values.terms.count > 1)
-        ice__buffer_format(&name, "%s%s", self->values.names[value], self->separator);
->>>>>>> Stashed changes
     for (size_t i = 0; i < width; i++) {
         const char *text = self->keys[key * width + i].text;
         ice__buffer_format(&name, "%s%s", i ? self->separator : "", text ? text : "NULL");
@@ -281,19 +198,11 @@ static ice_expr *wide_column(const widening *self, size_t key, size_t value) {
     ice__expr_list matches = {0};
     for (size_t i = 0; i < width; i++) {
         const char *comparison = self->keys[key * width + i].text ? "eq" : "identical_to";
-<<<<<<< Updated upstream
         ice__expr_list_add(&matches, ICE__CALL(comparison, ice_col(self->sources.names[i]),
                                                typed_part(self, key * width + i)));
     }
     ice_expr *body =
         option_or(self->arguments, "values_agg", ice_call("arbitrary", ice__each_column()));
-=======
-        ice__expr_list_add(&matches, ICE__CALL(comparison, ice_col(self->sources.names[i]),
-                                               typed_part(self, key * width + i)));
-    }
-    ice_expr *body =
-        option_or(self->arguments, "values_agg", ice_call("arbitrary", ice__each_column()));
->>>>>>> Stashed changes
     ice_expr *cell = ICE__CALL("select_across", ice_col(self->values.names[value]), body);
     cell = ICE__CALL("where", cell, ice__expr_list_finish(&matches));
     const ice_expr *fill = ice__expr_option(self->arguments, "values_fill");
@@ -313,7 +222,6 @@ static ice_error *bind_option(const widening *self, const char *keyword, const c
 
 static ice_error *bind_wider(ice__scope *scope, const ice_expr *arguments, ice__relation *out) {
     widening self = {scope, arguments, "", "_"};
-<<<<<<< Updated upstream
     const ice_expr *ids = ice__expr_option(arguments, "id_cols"),
                    *names = ice__expr_option(arguments, "names");
     bool *is_source = NULL, *is_value = NULL, *is_id = NULL;
@@ -326,20 +234,6 @@ static ice_error *bind_wider(ice__scope *scope, const ice_expr *arguments, ice__
     ICE__TRY(ice__bind_choice(scope, ids, &is_id, NULL));
     for (size_t i = 0; !ids && i < scope->inputs[0]->node->schema.count; i++)
         is_id[i] = !is_source[i] && !is_value[i];
-=======
-    const ice_expr *ids = ice__expr_option(arguments, "id_cols"),
-                   *names = ice__expr_option(arguments, "names");
-    bool *is_source = NULL, *is_value = NULL, *is_id = NULL;
-    ICE__TRY(
-        ice__expr_text(ice__expr_option(arguments, "names_prefix"), "names_prefix=", &self.prefix));
-    ICE__TRY(
-        ice__expr_text(ice__expr_option(arguments, "names_sep"), "names_sep=", &self.separator));
-    ICE__TRY(bind_option(&self, "names_from", "name", &is_source, &self.sources));
-    ICE__TRY(bind_option(&self, "values_from", "value", &is_value, &self.values));
-    ICE__TRY(ice__bind_choice(scope, ids, &is_id, NULL));
-    for (size_t i = 0; !ids && i < scope->inputs[0]->node->schema.count; i++)
-        is_id[i] = !is_source[i] && !is_value[i];
->>>>>>> Stashed changes
     ICE__TRY(names ? take_given_keys(&self, names) : find_keys(&self, is_source));
 
     ice__expr_list columns = {0};
@@ -347,28 +241,16 @@ static ice_error *bind_wider(ice__scope *scope, const ice_expr *arguments, ice__
         for (size_t value = 0; value < self.values.terms.count; value++)
             ice__expr_list_add(&columns, wide_column(&self, key, value));
     }
-<<<<<<< Updated upstream
     ice_table *groups =
         ice__then(ice__scope_input(scope), "group_by", ice__columns_where(scope, is_id, true));
-=======
-    ice_table *groups =
-        ice__then(ice__scope_input(scope), "group_by", ice__columns_where(scope, is_id, true));
->>>>>>> Stashed changes
     return ice__lower_chain(scope, ice__then(groups, "agg", ice__expr_list_finish(&columns)), out);
 }
 
 ice__verb_family ice__pivot_verbs = {
     {"pivot_longer", 1, "names_to,names_pattern,values_to,values_transform", false, bind_longer},
-<<<<<<< Updated upstream
     {"pivot_wider", 1,
      "id_cols,names_from,names_prefix,names_sep,names_sort,names,values_from,values_fill,values_"
      "agg",
      false, bind_wider},
-=======
-    {"pivot_wider", 1,
-     "id_cols,names_from,names_prefix,names_sep,names_sort,names,values_from,values_fill,values_"
-     "agg",
-     false, bind_wider},
->>>>>>> Stashed changes
     {0},
 };

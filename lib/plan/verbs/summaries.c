@@ -6,19 +6,12 @@
 #include "plan/catalog.h"
 #include "plan/shorthand.h"
 
-<<<<<<< Updated upstream
-    /* ---- Counts
-     * -----------------------------------------------------------------------------------
-     */
-=======
-    /* ---- Counts
-       ----------------------------------------------------------------------------------- */
->>>>>>> Stashed changes
+/* ---- Counts -----------------------------------------------------------------------------------
+ */
 
-    /* The name of the metric: as given, or that of `by`, or like "a_b_count". */
-    static ice_error *
-    metric_name(const ice__scope *scope, const ice_expr *arguments, const ice_expr *keys,
-                const char **out) {
+/* The name of the metric: as given, or that of `by`, or like "a_b_count". */
+static ice_error *metric_name(const ice__scope *scope, const ice_expr *arguments,
+                              const ice_expr *keys, const char **out) {
     const ice_expr *by = ice__expr_option(arguments, "by");
     ICE__TRY(ice__expr_text(ice__expr_option(arguments, "name"), "name=", out));
     if (*out) return NULL;
@@ -26,13 +19,8 @@
     ice__named_terms columns = {0};
     ICE__TRY(ice__bind_columns(scope, keys, &columns));
     ice__buffer name = {0};
-<<<<<<< Updated upstream
     for (size_t i = 0; i < columns.terms.count; i++)
         ice__buffer_format(&name, "%s_", columns.names[i]);
-=======
-    for (size_t i = 0; i < columns.terms.count; i++)
-        ice__buffer_format(&name, "%s_", columns.names[i]);
->>>>>>> Stashed changes
     ice__buffer_put(&name, "count");
     ICE__NEED(*out = ice__buffer_finish(&name, scope->planner.arena));
     return NULL;
@@ -41,13 +29,8 @@
 /* value_counts and topk, of the given columns or of whole rows. */
 static ice_error *bind_counts(ice__scope *scope, const ice_expr *arguments, ice__relation *out) {
     const ice_expr *by = ice__expr_option(arguments, "by"), *k = ice__expr_option(arguments, "k");
-<<<<<<< Updated upstream
     ice_expr *keys =
         ice__expr_argument(arguments, 0) ? ice_expr_retain(arguments) : ice__all_columns();
-=======
-    ice_expr *keys =
-        ice__expr_argument(arguments, 0) ? ice_expr_retain(arguments) : ice__all_columns();
->>>>>>> Stashed changes
     const char *name = NULL;
     ice_error *error = metric_name(scope, arguments, keys, &name);
     if (error) {
@@ -57,18 +40,12 @@ static ice_error *bind_counts(ice__scope *scope, const ice_expr *arguments, ice_
     /* The inner list keeps this verb's options from being taken for group_by's. */
     ice_table *chain = ice__then(ice__scope_input(scope), "group_by", ICE_LIST(keys));
     chain = ice__then(chain, "agg", ice_as(name, by ? ice_expr_retain(by) : ice_count(NULL)));
-<<<<<<< Updated upstream
     if (strcmp(out->table->verb->name, "topk") == 0)
         chain = ice__then(chain, "order_by", ice_desc(ice_col(name)));
-=======
-    if (strcmp(out->table->verb->name, "topk") == 0)
-        chain = ice__then(chain, "order_by", ice_desc(ice_col(name)));
->>>>>>> Stashed changes
     if (k) chain = ice__then(chain, "limit", ice_expr_retain(k));
     return ice__lower_chain(scope, chain, out);
 }
 
-<<<<<<< Updated upstream
 /* ---- A row for each column --------------------------------------------------------------------
  */
 
@@ -88,27 +65,6 @@ typedef enum statistic {
     LEAST,
     QUANTILE,
     GREATEST
-=======
-/* ---- A row for each column --------------------------------------------------------------------
- */
-
-typedef enum statistic {
-    NAME,
-    POSITION,
-    TYPE,
-    NULLABLE,
-    ROWS,
-    NULLS,
-    VALUES,
-    NULL_SHARE,
-    UNIQUE,
-    MODE,
-    MEAN,
-    STD,
-    LEAST,
-    QUANTILE,
-    GREATEST
->>>>>>> Stashed changes
 } statistic;
 
 /* A column of a report. */
@@ -155,7 +111,6 @@ static ice_error *lower_report(const ice__scope *scope, const heading *headings,
         for (size_t i = 0; i < scope->inputs[0]->node->schema.count; i++) {
             if (included && !included[i]) continue;
             ice_expr *item = compute(scope, headings[h], i);
-<<<<<<< Updated upstream
             ice__expr_list_add(&items,
                                headings[h].statistic >= MEAN ? ice_cast(item, "float64") : item);
         }
@@ -166,33 +121,14 @@ static ice_error *lower_report(const ice__scope *scope, const heading *headings,
     ice_table *chain = ice__then(ice__scope_input(scope), "agg", ice__expr_list_finish(&lists));
     ice_expr *rows =
         ICE__CALL("select_across", ice__all_columns(), ice_call("unnest", ice__each_column()));
-=======
-            ice__expr_list_add(&items,
-                               headings[h].statistic >= MEAN ? ice_cast(item, "float64") : item);
-        }
-        ice__expr_list_add(
-            &lists, ice_as(headings[h].name, ice_call("array", ice__expr_list_finish(&items))));
-    }
-    out->chosen_by_type = true;
-    ice_table *chain = ice__then(ice__scope_input(scope), "agg", ice__expr_list_finish(&lists));
-    ice_expr *rows =
-        ICE__CALL("select_across", ice__all_columns(), ice_call("unnest", ice__each_column()));
->>>>>>> Stashed changes
     return ice__lower_chain(scope, ice__then(chain, "select", rows), out);
 }
 
 static ice_error *bind_info(ice__scope *scope, const ice_expr *arguments, ice__relation *out) {
-<<<<<<< Updated upstream
     static const heading headings[] = {{"name", NAME},         {"type", TYPE},
                                        {"nullable", NULLABLE}, {"nulls", NULLS},
                                        {"non_nulls", VALUES},  {"null_frac", NULL_SHARE},
                                        {"pos", POSITION}};
-=======
-    static const heading headings[] = {{"name", NAME},         {"type", TYPE},
-                                       {"nullable", NULLABLE}, {"nulls", NULLS},
-                                       {"non_nulls", VALUES},  {"null_frac", NULL_SHARE},
-                                       {"pos", POSITION}};
->>>>>>> Stashed changes
     (void)arguments;
     return lower_report(scope, headings, ICE__COUNT(headings), NULL, out);
 }
@@ -202,13 +138,8 @@ static const char *percentile_name(ice__arena *arena, double fraction) {
     long millionths = lround(fraction * 1e8), rest = millionths % 1000000;
     int digits = 6;
     for (; digits && rest % 10 == 0; digits--) rest /= 10;
-<<<<<<< Updated upstream
     return ice__arena_format(arena, "p%ld%s%.*ld", millionths / 1000000, rest ? "." : "", digits,
                              rest);
-=======
-    return ice__arena_format(arena, "p%ld%s%.*ld", millionths / 1000000, rest ? "." : "", digits,
-                             rest);
->>>>>>> Stashed changes
 }
 
 static int by_fraction(const void *a, const void *b) {
@@ -221,7 +152,6 @@ static ice_error *add_quantiles(const ice__scope *scope, ice__terms fractions, h
                                 size_t *count) {
     for (size_t i = 0; i < fractions.count; i++) {
         const ice__term *term = fractions.items[i];
-<<<<<<< Updated upstream
         bool is_number = term->kind == ICE__TERM_CONSTANT && !ice__term_is_null(term) &&
                          ice__is_numeric(term->type);
         double fraction = is_number ? ice__cell_double(&term->value, 0) : -1;
@@ -229,15 +159,6 @@ static ice_error *add_quantiles(const ice__scope *scope, ice__terms fractions, h
             return ice__fail(ICE_INVALID, "each quantile must be a number from 0 to 1");
         headings[*count + i] =
             (heading){percentile_name(scope->planner.arena, fraction), QUANTILE, fraction};
-=======
-        bool is_number = term->kind == ICE__TERM_CONSTANT && !ice__term_is_null(term) &&
-                         ice__is_numeric(term->type);
-        double fraction = is_number ? ice__cell_double(&term->value, 0) : -1;
-        if (!(fraction >= 0 && fraction <= 1))
-            return ice__fail(ICE_INVALID, "each quantile must be a number from 0 to 1");
-        headings[*count + i] =
-            (heading){percentile_name(scope->planner.arena, fraction), QUANTILE, fraction};
->>>>>>> Stashed changes
         ICE__NEED(headings[*count + i].name);
     }
     qsort(headings + *count, fractions.count, sizeof *headings, by_fraction);
@@ -245,17 +166,10 @@ static ice_error *add_quantiles(const ice__scope *scope, ice__terms fractions, h
     return NULL;
 }
 
-<<<<<<< Updated upstream
 static ice_error *bind_fractions(const ice__scope *scope, const ice_expr *given,
                                  ice__named_terms *out) {
     ice_expr *fractions =
         given ? ice_expr_retain(given) : ICE_LIST(ice_f64(0.25), ice_f64(0.5), ice_f64(0.75));
-=======
-static ice_error *bind_fractions(const ice__scope *scope, const ice_expr *given,
-                                 ice__named_terms *out) {
-    ice_expr *fractions =
-        given ? ice_expr_retain(given) : ICE_LIST(ice_f64(0.25), ice_f64(0.5), ice_f64(0.75));
->>>>>>> Stashed changes
     ice_error *error = ice__bind_columns(scope, fractions, out);
     ice_expr_release(fractions);
     return error;
@@ -274,13 +188,8 @@ static ice_error *bind_describe(ice__scope *scope, const ice_expr *arguments, ic
         has_numbers |= applies_to(MEAN, type);
         included[i] = applies_to(MODE, type) || applies_to(MEAN, type);
     }
-<<<<<<< Updated upstream
     if (!has_text && !has_numbers)
         return ice__fail(ICE_TYPE, "needs a column of numbers, text or booleans");
-=======
-    if (!has_text && !has_numbers)
-        return ice__fail(ICE_TYPE, "needs a column of numbers, text or booleans");
->>>>>>> Stashed changes
 
     ice__named_terms fractions = {0};
     heading *headings = NULL;

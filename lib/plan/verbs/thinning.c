@@ -12,31 +12,18 @@ static ice_error *bind_drop_null(ice__scope *scope, const ice_expr *arguments, i
     ICE__TRY(ice__expr_text(ice__expr_option(arguments, "how"), "how=", &how));
     if (strcmp(how, "any") != 0 && strcmp(how, "all") != 0)
         return ice__fail(ICE_INVALID, "how= must be \"any\" or \"all\", not \"%s\"", how);
-<<<<<<< Updated upstream
     ice_expr *columns =
         ice__expr_argument(arguments, 0) ? ice_expr_retain(arguments) : ice__all_columns();
     ice_expr *present = ICE__CALL("select_across", columns, ice_notnull(ice__each_column()));
     return lower_filter(
         scope, ice_call(strcmp(how, "any") == 0 ? "select_if_all" : "select_if_any", present), out);
-=======
-    ice_expr *columns =
-        ice__expr_argument(arguments, 0) ? ice_expr_retain(arguments) : ice__all_columns();
-    ice_expr *present = ICE__CALL("select_across", columns, ice_notnull(ice__each_column()));
-    return lower_filter(
-        scope, ice_call(strcmp(how, "any") == 0 ? "select_if_all" : "select_if_any", present), out);
->>>>>>> Stashed changes
 }
 
 /* A number from 0 up to 1 that depends only on the seed and the row's position, so that threads
  * and batches play no part. */
 static ice_expr *seeded_draw(int64_t seed) {
-<<<<<<< Updated upstream
     ice_expr *position =
         ICE__CALL("xor", ice_call("row_number", NULL), ice_call("hash", ice_i64(seed)));
-=======
-    ice_expr *position =
-        ICE__CALL("xor", ice_call("row_number", NULL), ice_call("hash", ice_i64(seed)));
->>>>>>> Stashed changes
     ice_expr *bits = ICE__CALL("and", ice_call("hash", position), ice_i64((INT64_C(1) << 53) - 1));
     return ice_mul(bits, ice_f64(0x1p-53));
 }
@@ -50,13 +37,8 @@ static ice_error *bind_sample(ice__scope *scope, const ice_expr *arguments, ice_
     ICE__TRY(ice__expr_text(ice__expr_option(arguments, "method"), "method=", &method));
     if (strcmp(method, "row") != 0 && strcmp(method, "block") != 0)
         return ice__fail(ICE_INVALID, "method= must be \"row\" or \"block\", not \"%s\"", method);
-<<<<<<< Updated upstream
     ICE__TRY(ice__evaluate(
         scope, ice_cast(ice_expr_retain(ice__expr_argument(arguments, 0)), "float64"), &value));
-=======
-    ICE__TRY(ice__evaluate(
-        scope, ice_cast(ice_expr_retain(ice__expr_argument(arguments, 0)), "float64"), &value));
->>>>>>> Stashed changes
     double fraction = ice__is_valid(value, 0) ? ice__cell_double(value, 0) : -1;
     if (!(fraction >= 0 && fraction <= 1))
         return ice__fail(ICE_INVALID, "the fraction must be from 0 to 1");
