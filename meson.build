@@ -37,6 +37,8 @@ meson.override_dependency('icefold', icefold_dep)
 
 if get_option('python')
   subdir('bindings/python')
+elif not meson.is_subproject()
+  subdir('examples')
 endif
 if get_option('tests')
   subdir('tests/c')
