@@ -57,6 +57,7 @@ ICE__INLINE ice__civil ice__civil_from_near_days(int32_t days) {
     };
 }
 
+/* Month 13 is the next January, and a day past the month's end runs on into the next. */
 ICE__INLINE int32_t ice__near_days_from_civil(int32_t year, int32_t month, int32_t day) {
     uint32_t is_early = month <= 2;
     uint32_t years = (uint32_t)year + 400 * ICE__ERAS_BEFORE - is_early;
@@ -84,18 +85,31 @@ ICE__INLINE int64_t ice__days_from_civil(int64_t year, int32_t month, int32_t da
 /* Monday is 0. */
 ICE__INLINE int32_t ice__weekday(int64_t days) { return (int32_t)ice__floor_mod(days + 3, 7); }
 
-/* Stops at the month's end: a month after 31 January is the last of February. */
+/* The days that `months` months add to a date, which stops at the month's end: a month after 31
+ * January is the last of February. `months` is less than an era either way. */
+#define ICE__MONTHS_PER_ERA 4800
+ICE__INLINE int32_t ice__near_days_of_months(int32_t days, int32_t months) {
+    ice__civil from = ice__civil_from_near_days(days);
+    uint32_t from_january = (uint32_t)(from.month - 1 + months + ICE__MONTHS_PER_ERA);
+    int32_t year = (int32_t)from.year + (int32_t)(from_january / 12) - 400;
+    int32_t month = (int32_t)(from_january % 12) + 1;
+    int32_t next_month = ice__near_days_from_civil(year, month + 1, 1);
+    return ICE__MIN(ice__near_days_from_civil(year, month, from.day), next_month - 1) - days;
+}
+
 ICE__INLINE int64_t ice__add_months(int64_t days, int64_t months) {
-    ice__civil from = ice__civil_from_days(days);
-    int64_t from_january = from.month - 1 + months;
-    int64_t year = from.year + ice__floor_div(from_january, 12);
-    int32_t month = (int32_t)ice__floor_mod(from_january, 12) + 1;
-    return ice__days_from_civil(year, month, ICE__MIN(from.day, ice__days_in_month(year, month)));
+    return days + months / ICE__MONTHS_PER_ERA * ICE__DAYS_PER_ERA +
+           ice__near_days_of_months((int32_t)(days % ICE__DAYS_PER_ERA),
+                                    (int32_t)(months % ICE__MONTHS_PER_ERA));
 }
 
 /* The first of January is 1. */
+ICE__INLINE int32_t ice__near_day_of_year(int32_t days) {
+    return days + 1 -
+           ice__near_days_from_civil((int32_t)ice__civil_from_near_days(days).year, 1, 1);
+}
 ICE__INLINE int32_t ice__day_of_year(int64_t days) {
-    return (int32_t)(days - ice__days_from_civil(ice__civil_from_days(days).year, 1, 1)) + 1;
+    return ice__near_day_of_year((int32_t)(days % ICE__DAYS_PER_ERA));
 }
 
 /* An ISO week belongs to the year that its Thursday is in. */

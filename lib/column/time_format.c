@@ -63,7 +63,7 @@ static const char *expansion_of(char letter) {
 typedef struct compiler {
     ice__time_format format;
     ice__format_piece *pieces;
-    char *outline;
+    char *outline, *headroom;
 } compiler;
 
 static void add_piece(compiler *self, ice__piece_style style, ice__time_field field) {
@@ -72,8 +72,11 @@ static void add_piece(compiler *self, ice__piece_style style, ice__time_field fi
 }
 
 static void extend_piece(compiler *self, char byte) {
+    ice__format_piece *piece = &self->pieces[self->format.piece_count - 1];
+    self->headroom[self->format.outline_length] =
+        piece->style == ICE__PIECE_LITERAL ? 127 : 127 - 9;
     self->outline[self->format.outline_length++] = byte;
-    self->pieces[self->format.piece_count - 1].width++;
+    piece->width++;
 }
 
 static void add_literal(compiler *self, char byte) {
@@ -132,6 +135,7 @@ ice_error *ice__time_format_compile(ice__arena *arena, const char *text, size_t 
     compiler self = {.format.is_fixed = true};
     ICE__NEW(self.pieces, arena, length * MAX_EXPANSION);
     ICE__NEW_ZEROED(self.outline, arena, length * MAX_EXPANSION);
+    ICE__NEW(self.headroom, arena, length * MAX_EXPANSION);
     ICE__TRY(add_text(&self, text, text + length));
 
     const uint32_t offset = 1U << ICE__FIELD_OFFSET;
@@ -141,6 +145,7 @@ ice_error *ice__time_format_compile(ice__arena *arena, const char *text, size_t 
     *out = self.format;
     out->pieces = self.pieces;
     out->outline = self.outline;
+    out->headroom = self.headroom;
     out->has_offset = out->fields & offset;
     out->has_time = out->fields & clock;
     out->has_date = out->fields & ~(clock | offset);

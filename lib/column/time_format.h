@@ -66,6 +66,7 @@ typedef struct ice__time_format {
     size_t outline_length;
     /* Whether all directives are padded numbers, so that text has the shape of the outline. */
     bool is_fixed;
+    const char *headroom; /* for each byte of the outline, 127 less how far text may exceed it */
 } ice__time_format;
 
 /* An unknown directive is an ICE_INVALID error. The format's text is copied. */

@@ -23,9 +23,10 @@ static uint32_t read_digits(reading *self, uint32_t most, int32_t *out) {
     return count;
 }
 
+/* The nanoseconds of the last digit of a fraction, by the number of digits. */
+static const int32_t scales[] = {0, 100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
+
 static bool read_fraction(reading *self, uint32_t most, int32_t *out) {
-    static const int32_t scales[] = {0,     100000000, 10000000, 1000000, 100000,
-                                     10000, 1000,      100,      10,      1};
     uint32_t count = read_digits(self, most, out);
     *out *= scales[count];
     return count > 0;
@@ -101,6 +102,42 @@ static bool read_piece(reading *self, const ice__time_format *format, size_t ind
     case ICE__PIECE_OFFSET: return read_offset(self, value);
     case ICE__PIECE_ZONE: return read_word(self, "UTC", 3) || read_word(self, "GMT", 3);
     default: return read_name(self, piece->field);
+    }
+}
+
+static bool read_pieces(reading *self, const ice__time_format *format) {
+    skip_blanks(self);
+    for (size_t i = 0; i < format->piece_count; i++)
+        if (!read_piece(self, format, i)) return false;
+    skip_blanks(self);
+    return self->next == self->end;
+}
+
+/* Whether the text has a fixed format's literals, and digits between them, eight bytes a step. */
+static bool has_outline(const ice__time_format *format, const char *text, size_t length) {
+    if (!format->is_fixed || length != format->outline_length || length < 8) return false;
+    uint64_t excess = 0;
+    for (size_t next = 0; next < length; next += 8) {
+        size_t at = ICE__MIN(next, length - 8);
+        uint64_t difference = ice__load_u64(text + at) ^ ice__load_u64(format->outline + at);
+        excess |= difference | (difference + ice__load_u64(format->headroom + at));
+    }
+    return !(excess & 0x8080808080808080);
+}
+
+static void read_outlined(const ice__time_format *format, const char *text, int32_t *fields) {
+    for (size_t i = 0; i < format->piece_count; i++) {
+        const ice__format_piece *piece = &format->pieces[i];
+        if (piece->style == ICE__PIECE_LITERAL) continue;
+        const char *digits = text + piece->at;
+        int32_t value = 0;
+        if (piece->width == 2) {
+            value = digits[0] * 10 + digits[1] - '0' * 11;
+        } else {
+            for (size_t at = 0; at < piece->width; at++) value = value * 10 + (digits[at] - '0');
+            if (piece->style == ICE__PIECE_FRACTION) value *= scales[piece->width];
+        }
+        fields[piece->field] = value;
     }
 }
 
@@ -182,12 +219,12 @@ bool ice__time_parse(const ice__time_format *format, const char *text, size_t le
         text + length,
         {[ICE__FIELD_YEAR] = 1900, [ICE__FIELD_MONTH] = 1, [ICE__FIELD_DAY] = 1},
     };
-    skip_blanks(&self);
-    for (size_t i = 0; i < format->piece_count; i++)
-        if (!read_piece(&self, format, i)) return false;
-    skip_blanks(&self);
+    if (has_outline(format, text, length))
+        read_outlined(format, text, self.fields);
+    else if (!read_pieces(&self, format))
+        return false;
     out->offset = self.fields[ICE__FIELD_OFFSET];
     out->is_instant = format->has_offset;
-    return self.next == self.end && resolve_date(format, self.fields, &out->days) &&
+    return resolve_date(format, self.fields, &out->days) &&
            resolve_time(format, self.fields, &out->nanoseconds);
 }

@@ -1,3 +1,4 @@
 sources += files(
+  'unnest.c',
 )
 subdir('sort')

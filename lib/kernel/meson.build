@@ -7,3 +7,7 @@ isa_sources += files(
 )
 subdir('sort')
 subdir('scalar')
+subdir('text')
+subdir('regex')
+subdir('nested')
+subdir('time')

@@ -11,6 +11,10 @@
     X(generic) \
     X(math) \
     X(membership) \
+    X(text) \
+    X(sequence) \
+    X(nested) \
+    X(temporal) \
     /* end */
 
 #define ICE__VERB_FAMILIES(X) \
@@ -18,10 +22,12 @@
     X(pivot) \
     X(summary) \
     X(thinning) \
+    X(nested) \
     /* end */
 
 #define ICE__FORM_FAMILIES(X) \
     X(selector) \
+    X(nested) \
     /* end */
 /* clang-format on */
 

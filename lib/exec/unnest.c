@@ -1,0 +1,128 @@
+/* A row for each item of a list. Several lists go side by side, the shorter filled with NULLs. */
+#include "exec/operator.h"
+#include "kernel/nested/items.h"
+
+typedef struct unnester {
+    ice__program *lists;
+    bool keep_empty;
+} unnester;
+
+/* How far the items of one input batch have been given out. */
+typedef struct progress {
+    const ice__batch *input;
+    ice__batch lists;
+    uint32_t *lengths; /* of each row's longest list */
+    uint32_t row, index;
+} progress;
+
+/* The next rows of output, as an input row and an index in its lists. */
+typedef struct places {
+    uint32_t *rows;
+    int64_t *indexes;
+    size_t count;
+} places;
+
+/* Places are written this many at a time, needed or not, so that short lists take no branch. */
+#define STRIDE 8
+
+static void next_places(progress *at, bool keep_empty, size_t most, places *out) {
+    uint32_t *restrict rows = out->rows, row = at->row, index = at->index;
+    int64_t *restrict indexes = out->indexes;
+    size_t count = 0;
+    for (size_t end = at->input->rows; row < end; row++, index = 0) {
+        size_t left = ICE__MAX(at->lengths[row], keep_empty) - index;
+        size_t taken = ICE__MIN(left, most - count), done = 0;
+        do {
+            for (size_t i = 0; i < STRIDE; i++) rows[count + done + i] = row;
+            for (size_t i = 0; i < STRIDE; i++)
+                indexes[count + done + i] = (int64_t)(index + done + i);
+        } while ((done += STRIDE) < taken);
+        count += taken;
+        index += (uint32_t)taken;
+        if (taken < left) break;
+    }
+    at->row = row;
+    at->index = index;
+    out->count = count;
+}
+
+static ice_error *items_at(ice__arena *arena, const ice__vector *lists, places at,
+                           ice__vector *out) {
+    uint32_t *picks = NULL;
+    ICE__NEW(picks, arena, at.count);
+    bool is_one_run = true;
+    uint32_t first = ice__span_at(lists, at.rows[0]).start + (uint32_t)at.indexes[0];
+    for (size_t i = 0; i < at.count; i++) {
+        ice__span span = ice__span_at(lists, at.rows[i]);
+        bool exists = at.indexes[i] < span.length;
+        picks[i] = (span.start + (uint32_t)at.indexes[i]) | -(uint32_t)!exists;
+        is_one_run &= picks[i] == first + i;
+    }
+    if (is_one_run) return ice__vector_slice(arena, lists->children, first, out);
+    return ice__take_or_null(arena, lists->children, picks, at.count, out);
+}
+
+static ice_error *push_places(const unnester *self, ice__worker *worker, const progress *from,
+                              places at, ice__consumer *out) {
+    ice__arena *arena = &worker->scratch;
+    ice__batch parents;
+    ICE__TRY(ice__batch_pick(arena, from->input, at.rows, at.count, &parents));
+    ice__vector *columns = NULL;
+    size_t count = 0;
+    ICE__NEW(columns, arena, parents.column_count + from->lists.column_count + 1);
+    for (; count < parents.column_count; count++) columns[count] = parents.columns[count];
+    for (size_t i = 0; i < from->lists.column_count; i++)
+        ICE__TRY(items_at(arena, &from->lists.columns[i], at, &columns[count++]));
+
+    ice__vector *index = &columns[count++];
+    *index = (ice__vector){ICE__TYPE(INT64), at.indexes};
+    if (self->keep_empty) {
+        ICE__NEW(index->valid, arena, at.count);
+        for (size_t i = 0; i < at.count; i++) index->valid[i] = from->lengths[at.rows[i]] > 0;
+    }
+    return out->push(out, worker, &(ice__batch){columns, count, at.count});
+}
+
+static ice_error *unnest_batch(void *context, ice__worker *worker, const ice__batch *batch,
+                               ice__consumer *out) {
+    const unnester *self = context;
+    ice__arena *arena = &worker->scratch;
+    progress at = {batch};
+    ICE__TRY(ice__program_run_flat(self->lists, worker, batch, &at.lists));
+    ICE__NEW_ZEROED(at.lengths, arena, batch->rows);
+    for (size_t i = 0; i < at.lists.column_count; i++)
+        for (size_t row = 0; row < batch->rows; row++)
+            at.lengths[row] =
+                ICE__MAX(at.lengths[row], ice__span_at(&at.lists.columns[i], row).length);
+
+    size_t most = worker->run->settings.batch_rows;
+    places next;
+    ICE__NEW(next.rows, arena, most + STRIDE);
+    ICE__NEW(next.indexes, arena, most + STRIDE);
+    ice__arena_mark mark = ice__arena_here(arena);
+    for (next_places(&at, self->keep_empty, most, &next); next.count;
+         next_places(&at, self->keep_empty, most, &next)) {
+        ICE__TRY(push_places(self, worker, &at, next, out));
+        ice__arena_rewind(arena, mark);
+        ICE__TRY(ice__poll(worker));
+    }
+    return NULL;
+}
+
+ice_error *ice__open_unnest(ice__executor *executor, const ice__node *node, const ice__hint *hints,
+                            ice__stream **out) {
+    ice__run *run = executor->run;
+    size_t *positions = NULL;
+    ICE__NEW(positions, &run->arena, node->schema.count);
+    for (size_t i = 0; i < node->schema.count; i++)
+        positions[i] = i < node->inputs[0]->schema.count ? i : ICE__NONE;
+    ICE__TRY(ice__hints_renumber(run, hints, positions, &hints));
+
+    unnester *self = NULL;
+    ICE__NEW(self, &run->arena, 1);
+    self->keep_empty = node->keep_empty;
+    ICE__TRY(ice__program_compile(run, node->terms, &self->lists));
+    ice__stream *input = NULL;
+    ICE__TRY(ice__open(executor, node->inputs[0], hints, &input));
+    return ice__stream_through(run, input, unnest_batch, self, out);
+}

@@ -1,0 +1,213 @@
+#include "kernel/nested/items.h"
+
+#include "column/cell.h"
+#include "kernel/keys.h"
+#include "kernel/scalar/compare.h"
+
+ice_error *ice__too_many_items(void) {
+    return ice__fail(ICE_UNSUPPORTED, "a batch of lists has over %zu items", ICE__MAX_ITEMS);
+}
+
+ice_error *ice__items_of(ice__arena *arena, const ice__vector *lists, size_t rows,
+                         ice__items *out) {
+    ICE__NEW(out->spans, arena, rows);
+    size_t count = 0, first = rows ? ice__span_at(lists, 0).start : 0;
+    bool is_one_run = true;
+    for (size_t row = 0; row < rows; row++) {
+        ice__span span = ice__span_at(lists, row);
+        is_one_run &= (span.start == first + count) | !span.length;
+        ICE__TRY(ice__span_next(&count, span.length, &out->spans[row]));
+    }
+    out->count = count;
+    if (is_one_run) {
+        ICE__TRY(ice__vector_slice(arena, lists->children, count ? first : 0, &out->values));
+        out->values.constant = false;
+        return NULL;
+    }
+    ICE__TRY(ice__list_items(arena, lists, rows, &out->values, &out->count));
+    return ice__vector_flatten(arena, &out->values, count, &out->values);
+}
+
+/* The items of each of some vectors of lists, and all of them appended. */
+static ice_error *append_items(ice__arena *arena, const ice__vector *lists, const size_t *rows,
+                               size_t count, ice__items **each, ice__vector *all, size_t *total) {
+    ice__vector *parts = NULL;
+    size_t *counts = NULL;
+    ICE__NEW(*each, arena, count);
+    ICE__NEW(parts, arena, count);
+    ICE__NEW(counts, arena, count);
+    *total = 0;
+    for (size_t i = 0; i < count; i++) {
+        ice__items *items = *each + i;
+        ICE__TRY(ice__items_of(arena, &lists[i], rows[i], items));
+        for (size_t row = 0; row < rows[i]; row++) items->spans[row].start += (uint32_t)*total;
+        parts[i] = items->values;
+        *total += counts[i] = items->count;
+    }
+    return ice__vectors_append(arena, parts, counts, count, all);
+}
+
+static ice_error *append_children(ice__arena *arena, const ice__vector *parts, const size_t *counts,
+                                  size_t part_count, ice__vector *out) {
+    if (out->type->storage == ICE__SPAN) {
+        ice__items *each = NULL;
+        ICE__TRY(
+            append_items(arena, parts, counts, part_count, &each, out->children, &out->item_count));
+        ice__span *next = out->values;
+        for (size_t i = 0; i < part_count; next += counts[i++])
+            memcpy(next, each[i].spans, counts[i] * sizeof *next);
+        return NULL;
+    }
+    for (size_t field = 0; field < out->type->children.count; field++) {
+        ice__vector *fields = NULL;
+        ICE__NEW(fields, arena, part_count);
+        for (size_t i = 0; i < part_count; i++) fields[i] = parts[i].children[field];
+        ICE__TRY(ice__vectors_append(arena, fields, counts, part_count, &out->children[field]));
+    }
+    return NULL;
+}
+
+ice_error *ice__vectors_append(ice__arena *arena, const ice__vector *parts, const size_t *counts,
+                               size_t part_count, ice__vector *out) {
+    size_t total = 0;
+    bool has_nulls = false;
+    for (size_t i = 0; i < part_count; i++) {
+        total += counts[i];
+        has_nulls |= parts[i].valid != NULL;
+    }
+    if (total > ICE__MAX_ITEMS) return ice__too_many_items();
+    ICE__TRY(ice__vector_new(arena, parts->type, total, out));
+    if (has_nulls) ICE__NEW(out->valid, arena, total);
+    for (size_t i = 0, at = 0; i < part_count; at += counts[i++])
+        ice__vector_read(&parts[i], counts[i], (char *)out->values + at * out->type->width,
+                         has_nulls ? out->valid + at : NULL);
+    return append_children(arena, parts, counts, part_count, out);
+}
+
+ice_error *ice__items_of_all(const ice__call *call, ice__items *out) {
+    size_t *rows = NULL, next = 0, count = call->arg_count;
+    ICE__NEW(rows, call->arena, count);
+    for (size_t i = 0; i < count; i++) rows[i] = call->rows;
+    ice__items *each = NULL;
+    ice__vector all;
+    ICE__TRY(append_items(call->arena, call->args, rows, count, &each, &all, &out->count));
+    uint32_t *picks = NULL;
+    ICE__NEW(picks, call->arena, out->count);
+    ICE__NEW(out->spans, call->arena, call->rows);
+    for (size_t row = 0; row < call->rows; row++) {
+        size_t first = next;
+        for (size_t i = 0; i < count; i++)
+            for (uint32_t at = 0; at < each[i].spans[row].length; at++)
+                picks[next++] = each[i].spans[row].start + at;
+        out->spans[row] = (ice__span){(uint32_t)first, (uint32_t)(next - first)};
+    }
+    return ice__vector_take(call->arena, &all, picks, out->count, &out->values);
+}
+
+ice_error *ice__item_owners(const ice__call *call, const ice__items *items, uint32_t **out) {
+    enum { STRIDE = 8 }; /* written whether needed or not, so short lists take no branch */
+    uint32_t *owners = NULL;
+    ICE__NEW(owners, call->arena, items->count + STRIDE);
+    for (uint32_t row = 0, rows = (uint32_t)call->rows; row < rows; row++) {
+        ice__span span = items->spans[row];
+        size_t at = 0;
+        do {
+            for (size_t i = 0; i < STRIDE; i++) owners[span.start + at + i] = row;
+        } while ((at += STRIDE) < span.length);
+    }
+    *out = owners;
+    return NULL;
+}
+
+ice_error *ice__match_items(const ice__call *call, const ice__items *items, const ice__vector *keys,
+                            uint32_t **owners, uint8_t **same) {
+    ICE__TRY(ice__item_owners(call, items, owners));
+    ICE__NEW(*same, call->arena, items->count);
+    if (!items->count) return NULL;
+    ice__vector wanted = call->args[1];
+    if (!wanted.constant || wanted.valid || ice__is_nested(wanted.type))
+        ICE__TRY(ice__vector_take(call->arena, &wanted, *owners, items->count, &wanted));
+    ice__compare(call->isa, ICE__IS_EQUAL, keys, &wanted, items->count, *same);
+    for (size_t i = 0; (keys->valid || wanted.valid) && i < items->count; i++) {
+        bool has_key = ice__is_valid(keys, i), is_wanted = ice__is_valid(&wanted, i);
+        (*same)[i] = has_key && is_wanted ? (*same)[i] : has_key == is_wanted;
+    }
+    return NULL;
+}
+
+ice_error *ice__first_equals(const ice__call *call, const ice__items *items,
+                             const ice__vector *keys, uint32_t **out) {
+    size_t longest = 0;
+    for (size_t row = 0; row < call->rows; row++)
+        longest = ICE__MAX(longest, items->spans[row].length);
+    /* A slot holds an item's number plus one. Those of earlier lists count as free, so the table
+     * is never cleared. */
+    size_t mask = ice__next_power_of_two(ICE__MAX(2 * longest, 256)) - 1;
+    uint32_t *slots = NULL, *firsts = NULL;
+    uint64_t *hashes = NULL;
+    ICE__NEW_ZEROED(slots, call->arena, mask + 1);
+    ICE__NEW(firsts, call->arena, items->count);
+    ICE__NEW(hashes, call->arena, items->count);
+    ice__hash_rows(keys, 1, items->count, hashes);
+    for (size_t row = 0; row < call->rows; row++) {
+        ice__span span = items->spans[row];
+        for (uint32_t item = span.start; item < span.start + span.length; item++) {
+            size_t at = hashes[item] & mask;
+            while (slots[at] > span.start && (hashes[slots[at] - 1] != hashes[item] ||
+                                              ice__cell_compare(keys, slots[at] - 1, keys, item)))
+                at = (at + 1) & mask;
+            if (slots[at] <= span.start) slots[at] = item + 1;
+            firsts[item] = slots[at] - 1;
+        }
+    }
+    *out = firsts;
+    return NULL;
+}
+
+void ice__return_items(const ice__call *call, const ice__items *items) {
+    call->out->values = items->spans;
+    call->out->children[0] = items->values;
+    call->out->children[0].constant = false;
+    call->out->item_count = items->count;
+}
+
+ice_error *ice__return_flagged(const ice__call *call, const ice__items *items,
+                               const uint8_t *flags) {
+    uint32_t *picks = NULL, *before = NULL, count = 0;
+    ICE__NEW(picks, call->arena, items->count + 1);
+    ICE__NEW(before, call->arena, items->count + 1);
+    for (uint32_t item = 0, end = (uint32_t)items->count; item < end; item++) {
+        before[item] = count;
+        picks[count] = item;
+        count += flags[item];
+    }
+    before[items->count] = count;
+    ice__items kept = {.count = count, .spans = call->out->values};
+    for (size_t row = 0; row < call->rows; row++) {
+        ice__span span = items->spans[row];
+        kept.spans[row] =
+            (ice__span){before[span.start], before[span.start + span.length] - before[span.start]};
+    }
+    ICE__TRY(ice__vector_take(call->arena, &items->values, picks, count, &kept.values));
+    ice__return_items(call, &kept);
+    return NULL;
+}
+
+ice_error *ice__take_or_null(ice__arena *arena, const ice__vector *vector, uint32_t *picks,
+                             size_t count, ice__vector *out) {
+    uint8_t *valid = NULL;
+    ICE__NEW(valid, arena, count);
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_item = picks[i] != ICE__NO_ITEM;
+        picks[i] &= -(uint32_t)is_item;
+        found += valid[i] = is_item;
+    }
+    if (!found) return ice__vector_nulls(arena, vector->type, count, out);
+    ICE__TRY(ice__vector_take(arena, vector, picks, count, out));
+    out->constant = false;
+    if (found == count) return NULL;
+    for (size_t i = 0; out->valid && i < count; i++) valid[i] &= out->valid[i];
+    out->valid = valid;
+    return NULL;
+}

@@ -1,0 +1,7 @@
+sources += files(
+  'access.c',
+  'build.c',
+  'items.c',
+  'reduce.c',
+  'transform.c',
+)

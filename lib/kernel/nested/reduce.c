@@ -1,0 +1,117 @@
+/* One value from each list. NULL items are skipped, and a list without others gives NULL. */
+#include "column/cell.h"
+#include "column/format.h"
+#include "kernel/nested/items.h"
+#include "kernel/nested/kernels.h"
+#include "kernel/sort.h"
+
+static ice_error *sum_floats(const ice__call *call, bool as_mean) {
+    const ice__vector *items = call->args[0].children;
+    const double *values = items->values;
+    double *out = call->out->values;
+    ICE__NEW(call->out->valid, call->arena, call->rows);
+    for (size_t row = 0; row < call->rows; row++) {
+        ice__span span = ice__span_at(call->args, row);
+        double sum = 0;
+        uint32_t count = 0;
+        for (size_t item = span.start; item < span.start + span.length; item++) {
+            if (!ice__is_valid(items, item)) continue;
+            sum += values[item];
+            count++;
+        }
+        out[row] = as_mean ? sum / count : sum;
+        call->out->valid[row] = count > 0;
+    }
+    return NULL;
+}
+
+ICE__INLINE ice_error *sum_exactly(const ice__call *call, bool is_wide) {
+    const ice__vector *items = call->args[0].children;
+    ice__i128 most = is_wide ? ice__power_of_ten(ICE__MAX_DECIMAL_DIGITS) - 1 : INT64_MAX;
+    ICE__NEW(call->out->valid, call->arena, call->rows);
+    for (size_t row = 0; row < call->rows; row++) {
+        ice__span span = ice__span_at(call->args, row);
+        ice__i128 sum = 0;
+        bool any = false, overflowed = false;
+        for (size_t item = span.start; item < span.start + span.length; item++) {
+            if (items->valid && !items->valid[item]) continue;
+            if (is_wide)
+                overflowed |= __builtin_add_overflow(sum, ice__cell_integer(items, item), &sum);
+            else
+                sum += ((const int64_t *)items->values)[item];
+            any = true;
+        }
+        if (overflowed || sum > most || sum < -most - !is_wide)
+            return ice__fail(ICE_VALUE, "the sum of %s overflows %s",
+                             ice__cell_describe(call->arena, call->args, row),
+                             ice__type_name(call->arena, call->out->type));
+        if (is_wide)
+            ((ice__i128 *)call->out->values)[row] = sum;
+        else
+            ((int64_t *)call->out->values)[row] = (int64_t)sum;
+        call->out->valid[row] = any;
+    }
+    return NULL;
+}
+
+ice_error *ice__list_sum(const ice__call *call) {
+    switch (call->out->type->storage) {
+    case ICE__F64: return sum_floats(call, false);
+    case ICE__I128: return sum_exactly(call, true);
+    default: return sum_exactly(call, false);
+    }
+}
+
+ice_error *ice__list_mean(const ice__call *call) { return sum_floats(call, true); }
+
+/* Gives each list's item with the least word, of those that are not NULL. Equal words are settled
+ * by the items' order, times `direction`, and then by place. */
+static ice_error *return_least(const ice__call *call, const ice__items *items,
+                               const uint64_t *words, int direction) {
+    const ice__vector *values = &items->values;
+    uint32_t *picks = NULL;
+    ICE__NEW(picks, call->arena, call->rows);
+    for (size_t row = 0; row < call->rows; row++) {
+        uint32_t best = ICE__NO_ITEM;
+        uint64_t least = UINT64_MAX;
+        ice__span span = items->spans[row];
+        for (uint32_t item = span.start; item < span.start + span.length; item++) {
+            if (values->valid && !values->valid[item]) continue;
+            bool wins = words[item] < least;
+            if (ICE__UNLIKELY(words[item] == least))
+                wins = best == ICE__NO_ITEM ||
+                       (direction && direction * ice__cell_compare(values, item, values, best) < 0);
+            best ^= (best ^ item) & -(uint32_t)wins;
+            least = ICE__MIN(least, words[item]);
+        }
+        picks[row] = best;
+    }
+    return ice__take_or_null(call->arena, values, picks, call->rows, call->out);
+}
+
+static ice_error *list_extreme(const ice__call *call, bool is_max) {
+    ice__items items;
+    uint64_t *words = NULL;
+    ICE__TRY(ice__items_of(call->arena, call->args, call->rows, &items));
+    ICE__NEW(words, call->arena, items.count);
+    ice__sort_words(call->isa, &(ice__sort_key){items.values, is_max}, items.count, words);
+    return return_least(call, &items, words, is_max ? -1 : 1);
+}
+
+ice_error *ice__list_min(const ice__call *call) { return list_extreme(call, false); }
+ice_error *ice__list_max(const ice__call *call) { return list_extreme(call, true); }
+
+/* Of equally common items, the first. */
+ice_error *ice__list_mode(const ice__call *call) {
+    ice__items items;
+    uint32_t *firsts = NULL;
+    uint64_t *words = NULL;
+    ICE__TRY(ice__items_of(call->arena, call->args, call->rows, &items));
+    ICE__TRY(ice__first_equals(call, &items, &items.values, &firsts));
+    ICE__NEW(words, call->arena, items.count);
+    for (size_t item = 0; item < items.count; item++) {
+        words[item] = ICE__MAX_ITEMS;
+        words[firsts[item]]--;
+    }
+    return return_least(call, &items, words, 0);
+}
