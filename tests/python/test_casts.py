@@ -97,6 +97,32 @@ SOURCES = [
         pa.array([["a", "b c", "a,b", "", None, "null", " x", "it's"], [], None]),
         {"string": "VARCHAR"},
     ),
+    (
+        pa.array(
+            [
+                "[1, 2]",
+                " [ ] ",
+                "[NULL,'3', \"4\"]",
+                "[1, x]",
+                "['a,b', 'it\\'s']",
+                "[1",
+                "1",
+                "[[1], []]",
+            ]
+        ),
+        {
+            "array<int8>": "TINYINT[]",
+            "array<string>": "VARCHAR[]",
+            "array<array<int8>>": "TINYINT[][]",
+        },
+    ),
+    (
+        pa.array(
+            ["{'a': 1, 'b': [x, 'y]']}", '{"b": [], "a": null}', "{a: 2}", "{}", "{'a' 1}", "[]"]
+        ),
+        {"struct<a: int8, b: array<string>>": "STRUCT(a TINYINT, b VARCHAR[])"},
+    ),
+    (pa.array(["{a=1, 'b=c'=NULL}", "{}", "{a}"]), {"map<string, int8>": "MAP(VARCHAR, TINYINT)"}),
     (pa.array([["1", "x", None], [], None, ["2"]]), {"array<int8>": "TINYINT[]"}),
     (
         pa.array([{"a": 1, "b": [1.5]}, None, {"a": None, "b": None}]),
@@ -119,7 +145,7 @@ def test_try_cast_agrees_with_duckdb(column, targets):
         assert list(map(repr, found)) == list(map(repr, expected)), name
 
         # Without the values that are lost, a batch takes the vector loops, and `cast` works.
-        if not pa.types.is_nested(column.type):
+        if "<" not in name:
             kept = column.filter([value is not None for value in expected])
             found = run(kept, _.a.cast(name)).to_pylist()
             assert list(map(repr, found)) == [repr(v) for v in expected if v is not None], name

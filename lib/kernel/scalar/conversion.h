@@ -35,3 +35,7 @@ bool ice__exact_always_fits(const ice__type *from, const ice__type *to);
 
 /* convert_text.c */
 ice__converter ice__from_text, ice__to_text, ice__binary_to_string;
+
+/* split_nested.c. Takes the text of nested values apart by one level: gives values of the result's
+ * kind whose parts are still text, and loses the rows that are not of that form. */
+ICE__MUST_USE ice_error *ice__split_nested(ice__conversion *conversion, ice__vector *out);

@@ -51,6 +51,18 @@ static ice_error *convert_fields(ice__conversion *structs) {
     return NULL;
 }
 
+static ice_error *parse_nested(ice__conversion *conversion) {
+    const ice__vector *texts = conversion->in;
+    ice__vector parts;
+    ICE__TRY(ice__split_nested(conversion, &parts));
+    conversion->out->valid = parts.valid;
+    conversion->in = &parts;
+    ice_error *error =
+        (parts.type->kind == ICE__STRUCT ? convert_fields : convert_items)(conversion);
+    conversion->in = texts;
+    return error;
+}
+
 /* How to cast between two types. Without a converter there is no way. */
 typedef struct route {
     ice__converter *converter;
@@ -58,6 +70,7 @@ typedef struct route {
 } route;
 
 static route nested_route(const ice__type *from, const ice__type *to) {
+    if (from->kind == ICE__STRING) return (route){parse_nested};
     if (from->kind != to->kind) return (route){0};
     route found = {to->kind == ICE__STRUCT ? convert_fields : convert_items, true};
     for (size_t i = 0; i < to->children.count; i++) {
@@ -118,8 +131,8 @@ static route find_route(const ice__type *from, const ice__type *to) {
     if (to->kind == ICE__STRING) return (route){ice__to_text, true};
     if (ice__is_nested(from) || ice__is_nested(to)) return nested_route(from, to);
     if (ice__type_equal(from, to)) return (route){share, true};
-    if (to->kind == ICE__NULL || from->kind == ICE__BINARY) return (route){0};
     if (from->kind == ICE__STRING) return (route){ice__from_text};
+    if (to->kind == ICE__NULL || from->kind == ICE__BINARY) return (route){0};
     return from->kind <= ICE__DECIMAL ? number_route(from, to) : temporal_route(from, to);
 }
 

@@ -4,42 +4,14 @@
 #include "column/parse.h"
 #include "column/utf8.h"
 #include "kernel/scalar/conversion.h"
+#include "kernel/scalar/piece.h"
 
-typedef struct piece {
-    const char *start;
-    size_t length;
-} piece;
-
-static bool is_blank(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
-
-ICE__INLINE piece trimmed(piece text) {
-    while (text.length && is_blank(*text.start)) text.start++, text.length--;
-    while (text.length && is_blank(text.start[text.length - 1])) text.length--;
-    return text;
+static bool read_bool(ice__piece text, ice__i128 *out) {
+    *out = ice__is_among(text, "true t yes y 1 ");
+    return *out || ice__is_among(text, "false f no n 0 ");
 }
 
-static piece after(piece text, size_t count) {
-    return (piece){text.start + count, text.length - count};
-}
-
-/* Whether the text, in any case, is one of some lower-case words that each end with a space. */
-static bool is_among(piece text, const char *words) {
-    for (; *words; words = strchr(words, ' ') + 1) {
-        size_t same = 0;
-        while (same < text.length && words[same] != ' ' &&
-               (text.start[same] | 0x20) == words[same] && text.start[same] >= '0')
-            same++;
-        if (same == text.length && words[same] == ' ') return true;
-    }
-    return false;
-}
-
-static bool read_bool(piece text, ice__i128 *out) {
-    *out = is_among(text, "true t yes y 1 ");
-    return *out || is_among(text, "false f no n 0 ");
-}
-
-ICE__INLINE bool read_number(piece text, const ice__type *type, ice__i128 *out) {
+ICE__INLINE bool read_number(ice__piece text, const ice__type *type, ice__i128 *out) {
     int64_t whole;
     if (type->kind != ICE__DECIMAL && ice__parse_int64(text.start, text.length, &whole)) {
         *out = whole;
@@ -51,18 +23,18 @@ ICE__INLINE bool read_number(piece text, const ice__type *type, ice__i128 *out) 
 }
 
 /* Beyond ISO's forms: slashes between a date's parts, and " UTC" at the end. */
-static bool read_moment(piece text, ice__moment *out) {
+static bool read_moment(ice__piece text, ice__moment *out) {
     if (ice__parse_moment(text.start, text.length, out)) return true;
     char plain[64];
-    if (text.length > 4 && is_among(trimmed(after(text, text.length - 4)), "utc "))
-        text = trimmed((piece){text.start, text.length - 3});
+    if (text.length > 4 && ice__is_among(ice__trimmed(ice__after(text, text.length - 4)), "utc "))
+        text = ice__trimmed((ice__piece){text.start, text.length - 3});
     if (text.length > sizeof plain) return false;
     for (size_t i = 0; i < text.length; i++)
         plain[i] = (char)(text.start[i] == '/' ? '-' : text.start[i]);
     return ice__parse_moment(plain, text.length, out);
 }
 
-static bool read_temporal(piece text, const ice__type *type, ice__i128 *out) {
+static bool read_temporal(ice__piece text, const ice__type *type, ice__i128 *out) {
     ice__moment moment = {0};
     bool is_time = type->kind == ICE__TIME;
     if (!(is_time && ice__parse_time(text.start, text.length, &moment)) &&
@@ -87,27 +59,27 @@ typedef struct fine_interval {
     ice__i128 parts[3];
 } fine_interval;
 
-static size_t count_leading(piece text, const char *bytes) {
+static size_t count_leading(ice__piece text, const char *bytes) {
     size_t count = 0;
     while (count < text.length && text.start[count] && strchr(bytes, text.start[count])) count++;
     return count;
 }
 
 /* Takes a number from the front of the text, in billionths. */
-static bool take_number(piece *text, ice__i128 *out) {
+static bool take_number(ice__piece *text, ice__i128 *out) {
     size_t length = count_leading(*text, "+-");
-    length += count_leading(after(*text, length), "0123456789.");
+    length += count_leading(ice__after(*text, length), "0123456789.");
     bool rounded,
         is_number = ice__parse_decimal(text->start, length, NUMBER_DIGITS, 9, out, &rounded);
-    *text = trimmed(after(*text, length));
+    *text = ice__trimmed(ice__after(*text, length));
     return is_number;
 }
 
-static bool take_clock(piece *text, ice__i128 hours, bool negative, fine_interval *sum) {
+static bool take_clock(ice__piece *text, ice__i128 hours, bool negative, fine_interval *sum) {
     ice__i128 nanoseconds = (negative ? -hours : hours) * 3600;
     for (int seconds = 60; seconds && text->length && *text->start == ':'; seconds /= 60) {
         ice__i128 count;
-        *text = after(*text, 1);
+        *text = ice__after(*text, 1);
         if (!take_number(text, &count) || count < 0 || count >= 60 * (ice__i128)BILLION)
             return false;
         nanoseconds += count * seconds;
@@ -116,7 +88,7 @@ static bool take_clock(piece *text, ice__i128 hours, bool negative, fine_interva
     return true;
 }
 
-static bool take_part(piece *text, fine_interval *sum) {
+static bool take_part(ice__piece *text, fine_interval *sum) {
     static const struct {
         const char *names;
         int part;
@@ -139,18 +111,18 @@ static bool take_part(piece *text, fine_interval *sum) {
     if (!take_number(text, &count)) return false;
     if (text->length && *text->start == ':') return take_clock(text, count, negative, sum);
 
-    piece name = {text->start, 0};
+    ice__piece name = {text->start, 0};
     while (name.length < text->length && name.start[name.length] >= 'A') name.length++;
-    *text = trimmed(after(*text, name.length));
+    *text = ice__trimmed(ice__after(*text, name.length));
     for (size_t i = 0; i < ICE__COUNT(units); i++) {
         ice__i128 *part = &sum->parts[units[i].part];
-        if (is_among(name, units[i].names))
+        if (ice__is_among(name, units[i].names))
             return !__builtin_add_overflow(*part, count * units[i].size, part);
     }
     return false;
 }
 
-static bool read_interval(piece text, ice__interval *out) {
+static bool read_interval(ice__piece text, ice__interval *out) {
     enum { LONGEST = 256 }; /* which keeps the sums from overflowing */
     fine_interval sum = {0};
     if (!text.length || text.length > LONGEST) return false;
@@ -165,11 +137,6 @@ static bool read_interval(piece text, ice__interval *out) {
     return months == out->months && days == out->days && nanoseconds == out->nanoseconds;
 }
 
-ICE__INLINE piece text_at(const ice__conversion *conversion, size_t row) {
-    const ice__string *string = (const ice__string *)conversion->in->values + row;
-    return trimmed((piece){ice__string_bytes(string), string->length});
-}
-
 /* Reads intervals that may have all three parts, and converts those. */
 static ice_error *read_intervals(ice__conversion *conversion) {
     const ice__vector *texts = conversion->in;
@@ -178,7 +145,7 @@ static ice_error *read_intervals(ice__conversion *conversion) {
     intervals.valid = texts->valid;
     ice__interval *values = intervals.values;
     for (size_t row = 0; row < conversion->rows; row++) {
-        if (read_interval(text_at(conversion, row), &values[row])) continue;
+        if (read_interval(ice__trimmed_cell(conversion->in, row), &values[row])) continue;
         values[row] = (ice__interval){0};
         ice__lose(conversion, row);
     }
@@ -199,7 +166,7 @@ static void read_floats(ice__conversion *conversion) {
     bool is_double = conversion->out->type->storage == ICE__F64;
     void *values = conversion->out->values;
     for (size_t row = 0; row < conversion->rows; row++) {
-        piece text = text_at(conversion, row);
+        ice__piece text = ice__trimmed_cell(conversion->in, row);
         if (!(is_double ? ice__parse_double(text.start, text.length, (double *)values + row)
                         : ice__parse_float(text.start, text.length, (float *)values + row)))
             ice__lose(conversion, row);
@@ -210,7 +177,7 @@ static void read_exact(ice__conversion *conversion) {
     const ice__type *type = conversion->out->type;
     ice__limits limits = ice__limits_of(type);
     for (size_t row = 0; row < conversion->rows; row++) {
-        piece text = text_at(conversion, row);
+        ice__piece text = ice__trimmed_cell(conversion->in, row);
         ice__i128 value = 0;
         bool is_value = ice__is_numeric(type)     ? read_number(text, type, &value)
                         : type->kind == ICE__BOOL ? read_bool(text, &value)
@@ -226,6 +193,10 @@ ice_error *ice__from_text(ice__conversion *conversion) {
     const ice__type *type = conversion->out->type;
     if (type->kind == ICE__DURATION || type->kind == ICE__INTERVAL)
         return read_intervals(conversion);
+    if (type->kind == ICE__NULL) {
+        for (size_t row = 0; row < conversion->rows; row++) ice__lose(conversion, row);
+        return NULL;
+    }
     (ice__is_float(type) ? read_floats : read_exact)(conversion);
     return NULL;
 }

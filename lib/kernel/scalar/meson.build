@@ -7,6 +7,7 @@ sources += files(
   'convert_text.c',
   'logic.c',
   'real.c',
+  'split_nested.c',
   'value_set.c',
 )
 isa_sources += files(
