@@ -22,6 +22,9 @@ int ice__sort_compare(const ice__sort_key *a, size_t a_row, const ice__sort_key 
 /* Gives each row a word, so that a row with a smaller word sorts first. Equal words say nothing. */
 void ice__sort_words(ice__isa isa, const ice__sort_key *key, size_t rows, uint64_t *words);
 
+/* Turns the words of numbers back into the values of `out`, which may lie where the words do. */
+void ice__values_of_words(const uint64_t *words, size_t rows, bool descending, ice__vector *out);
+
 /* Lists the rows that sort before row `bound_row` of `bound`, and with `keep_ties` those that tie
  * with it. `picks` needs room for rows + 64. */
 ICE__MUST_USE ice_error *ice__select_before(ice__worker *worker, const ice__sort_key *keys,

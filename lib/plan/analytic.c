@@ -3,7 +3,7 @@
 #include "column/cell.h"
 #include "plan/coerce.h"
 
-static bool is_named(const ice__term *term, const char *name) {
+bool ice__analytic_calls(const ice__term *term, const char *name) {
     return strcmp(term->function->name, name) == 0;
 }
 
@@ -20,13 +20,14 @@ static ice__terms own_order(const ice__term *term) {
 
 /* Over a window, first and last do not skip NULLs, unless where= asks them to skip something. */
 static bool takes_an_end(const ice__term *term) {
-    return (is_named(term, "first") || is_named(term, "last")) && !term->where;
+    return (ice__analytic_calls(term, "first") || ice__analytic_calls(term, "last")) &&
+           !term->where;
 }
 
 ice__analytic ice__analytic_of(const ice__term *term) {
     if (!term->aggregator) return *(const ice__analytic *)term->function->data;
     if (!takes_an_end(term) || own_order(term).count) return ICE__AGGREGATE_OF_FRAME;
-    return is_named(term, "first") ? ICE__FIRST_VALUE : ICE__LAST_VALUE;
+    return ice__analytic_calls(term, "first") ? ICE__FIRST_VALUE : ICE__LAST_VALUE;
 }
 
 static bool has_bounds(const ice__frame *frame) { return frame->start || frame->end; }

@@ -23,6 +23,7 @@ typedef enum ice__analytic {
 } ice__analytic;
 
 ice__analytic ice__analytic_of(const ice__term *term);
+bool ice__analytic_calls(const ice__term *term, const char *name);
 
 /* How many of an analytic term's `args` come before its sort keys. */
 size_t ice__analytic_arg_count(const ice__term *term);

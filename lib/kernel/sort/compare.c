@@ -44,6 +44,34 @@ void ice__sort_words(ice__isa isa, const ice__sort_key *key, size_t rows, uint64
     for (size_t i = 0; valid && i < rows; i++) words[i] = valid[i] ? words[i] : null_word;
 }
 
+static double double_of_digit(uint64_t digit) {
+    uint64_t bits = digit ^ (~(uint64_t)((int64_t)digit >> 63) | ICE__SIGN_BIT);
+    double value = 0;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+void ice__values_of_words(const uint64_t *words, size_t rows, bool descending, ice__vector *out) {
+    uint64_t flip =
+        (descending ? UINT64_MAX : 0) ^ (out->type->storage <= ICE__I64 ? ICE__SIGN_BIT : 0);
+    void *values = out->values;
+#define TO_INTEGERS(STORAGE, T)                                                                    \
+    case ICE__##STORAGE:                                                                           \
+        for (size_t i = 0; i < rows; i++) ((T *)values)[i] = (T)(words[i] ^ flip);                 \
+        break;
+#define TO_FLOATS(STORAGE, T)                                                                      \
+    case ICE__##STORAGE:                                                                           \
+        for (size_t i = 0; i < rows; i++) ((T *)values)[i] = (T)double_of_digit(words[i] ^ flip);  \
+        break;
+    switch (out->type->storage) {
+        ICE__INTEGER_STORAGES(TO_INTEGERS)
+        ICE__FLOAT_STORAGES(TO_FLOATS)
+    default: break;
+    }
+    /* Even under a NULL, a boolean is 0 or 1. */
+    for (size_t i = 0; out->type->kind == ICE__BOOL && i < rows; i++) ((uint8_t *)values)[i] &= 1;
+}
+
 void ice__mark_changes(ice__isa isa, const ice__vector *vector, size_t rows, uint8_t mark,
                        uint8_t *marks) {
     ICE__FOR_ISA(ice__digits, isa)->mark_changes(vector, rows, mark, marks);

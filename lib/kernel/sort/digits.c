@@ -5,18 +5,16 @@
 #include "column/cell.h"
 #include "kernel/sort/radix.h"
 
-#define SIGN_BIT ((uint64_t)1 << 63)
-
 ICE__INLINE uint64_t double_digit(double value) {
     value += 0.0; /* -0.0 becomes 0.0 */
     uint64_t bits = ice__load_u64(&value);
-    uint64_t digit = bits ^ ((uint64_t)((int64_t)bits >> 63) | SIGN_BIT);
-    /* Every NaN is the digit just above infinity's. */
-    return value != value ? 0xFFF0000000000001 : digit;
+    uint64_t digit = bits ^ ((uint64_t)((int64_t)bits >> 63) | ICE__SIGN_BIT);
+    /* Every NaN becomes the usual positive one, which is above infinity. */
+    return value != value ? 0xFFF8000000000000 : digit;
 }
 
 ICE__INLINE uint64_t wide_digit(ice__i128 value, size_t part) {
-    return part ? (uint64_t)value : (uint64_t)(value >> 64) ^ SIGN_BIT;
+    return part ? (uint64_t)value : (uint64_t)(value >> 64) ^ ICE__SIGN_BIT;
 }
 
 ICE__INLINE uint64_t text_digit(const ice__string *string, size_t offset) {
@@ -30,7 +28,7 @@ ICE__INLINE uint64_t text_digit(const ice__string *string, size_t offset) {
     return __builtin_bswap64(ice__load_u64(string->pointer + start)) << (offset - start) * 8;
 }
 
-#define SIGNED_DIGIT(value) ((uint64_t)(int64_t)(value) ^ SIGN_BIT)
+#define SIGNED_DIGIT(value) ((uint64_t)(int64_t)(value) ^ ICE__SIGN_BIT)
 
 /* Expands to the cases of a switch on a key's storage, each of which runs LOOP(type, digit), where
  * `digit` is an expression in `value`, a pointer to one value. */
@@ -91,8 +89,8 @@ static bool compare(const ice__sort_key *key, size_t count, uint64_t bound,
                     uint8_t *restrict before, uint8_t *restrict tied) {
     const void *values = key->values.values;
     /* Processors compare signed lanes more readily than unsigned ones. */
-    uint64_t flip = (key->descending ? UINT64_MAX : 0) ^ SIGN_BIT;
-    int64_t limit = (int64_t)(bound ^ SIGN_BIT), any = 0;
+    uint64_t flip = (key->descending ? UINT64_MAX : 0) ^ ICE__SIGN_BIT;
+    int64_t limit = (int64_t)(bound ^ ICE__SIGN_BIT), any = 0;
 #define LOOP(T, digit)                                                                             \
     for (size_t i = 0; i < count; i++) {                                                           \
         const T *value = (const T *)values + i;                                                    \
@@ -123,19 +121,19 @@ static ice__digit_range survey(const uint64_t *digits, size_t count) {
     for (size_t i = 0; i < count; i++) varying |= digits[i] ^ first;
     if (!varying) return (ice__digit_range){first, first, 0};
     for (size_t lane = 0; lane < LANES; lane++)
-        low[lane] = high[lane] = (int64_t)(first ^ SIGN_BIT);
+        low[lane] = high[lane] = (int64_t)(first ^ ICE__SIGN_BIT);
     for (size_t start = 0; start + LANES <= count; start += LANES) {
 #pragma GCC unroll 1
         for (size_t lane = 0; lane < LANES; lane++) {
-            int64_t digit = (int64_t)(digits[start + lane] ^ SIGN_BIT);
+            int64_t digit = (int64_t)(digits[start + lane] ^ ICE__SIGN_BIT);
             low[lane] = ICE__MIN(low[lane], digit);
             high[lane] = ICE__MAX(high[lane], digit);
         }
     }
     ice__digit_range range = {first, first, varying};
     for (size_t lane = 0; lane < LANES; lane++) {
-        range.low = ICE__MIN(range.low, (uint64_t)low[lane] ^ SIGN_BIT);
-        range.high = ICE__MAX(range.high, (uint64_t)high[lane] ^ SIGN_BIT);
+        range.low = ICE__MIN(range.low, (uint64_t)low[lane] ^ ICE__SIGN_BIT);
+        range.high = ICE__MAX(range.high, (uint64_t)high[lane] ^ ICE__SIGN_BIT);
     }
     for (size_t i = count - count % LANES; i < count; i++) {
         range.low = ICE__MIN(range.low, digits[i]);

@@ -4,6 +4,8 @@
 
 #include "kernel/sort.h"
 
+#define ICE__SIGN_BIT ((uint64_t)1 << 63)
+
 /* The `part` that stands for a string's length, which orders strings that end in zero bytes. */
 #define ICE__LENGTH_PART (SIZE_MAX - 1)
 
