@@ -2,7 +2,10 @@
  * all bytes can be tested at once. */
 #include "column/utf8.h"
 
-#define CHUNK 256
+#include "base/simd.h"
+
+#define CHUNK ((size_t)64)
+#define CHUNKS_AT_ONCE 256
 
 ICE__INLINE bool is_continuation(uint8_t byte) { return (int8_t)byte < -64; }
 
@@ -15,14 +18,40 @@ ICE__INLINE uint8_t is_misplaced(uint8_t third, uint8_t second, uint8_t previous
     return (continues ^ is_continuation(byte)) | too_long | too_large | surrogate;
 }
 
-/* The three bytes before the chunk are read too. */
-static bool is_valid_chunk(const uint8_t *chunk) {
-    uint8_t all = chunk[-3] | chunk[-2] | chunk[-1], misplaced = 0;
-    for (ptrdiff_t i = 0; i < CHUNK; i++) all |= chunk[i];
-    if (all < 0x80) return true;
-    for (ptrdiff_t i = 0; i < CHUNK; i++)
+/* Whether the chunk and the byte before it are ASCII, which leaves no character unfinished. */
+ICE__INLINE bool is_ascii_chunk(const uint8_t *chunk) {
+#if defined(__AVX2__)
+    const __m256i *halves = (const __m256i *)chunk;
+    uint32_t high =
+        (uint32_t)_mm256_movemask_epi8(_mm256_loadu_si256(halves) | _mm256_loadu_si256(halves + 1));
+    return !(high | (chunk[-1] & 0x80));
+#else
+    uint64_t all = chunk[-1];
+    for (size_t i = 0; i < CHUNK; i += 8) all |= ice__load_u64(chunk + i);
+    return !(all & 0x8080808080808080);
+#endif
+}
+
+/* Reads the three bytes before the chunk too. */
+ICE__INLINE bool is_valid_chunk(const uint8_t *chunk) {
+    uint8_t misplaced = 0;
+#pragma GCC unroll 1
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)CHUNK; i++)
         misplaced |= is_misplaced(chunk[i - 3], chunk[i - 2], chunk[i - 1], chunk[i]);
     return !misplaced;
+}
+
+/* Lists the chunks that need a closer look first, since a branch on each would mispredict. */
+static bool are_valid_chunks(const uint8_t *text, size_t count) {
+    const uint8_t *listed[CHUNKS_AT_ONCE];
+    size_t listed_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        listed[listed_count] = text + i * CHUNK;
+        listed_count += !is_ascii_chunk(text + i * CHUNK);
+    }
+    for (size_t i = 0; i < listed_count; i++)
+        if (!is_valid_chunk(listed[i])) return false;
+    return true;
 }
 
 /* Tests the bytes from `start`, the first of a character, to `end`. Gives the start of the first
@@ -44,8 +73,13 @@ static size_t find_fault(const uint8_t *text, size_t length, size_t start, size_
 static size_t valid_length(const char *characters, size_t length) {
     const uint8_t *text = (const uint8_t *)characters;
     size_t at = 0;
-    if (length >= CHUNK + 3 && find_fault(text, length, 0, 3) == ICE__NONE) {
-        for (at = 3; length - at >= CHUNK && is_valid_chunk(text + at);) at += CHUNK;
+    const size_t aligned = 3 + (-(uintptr_t)(text + 3) & (length > 16 * CHUNK ? CHUNK - 1 : 0));
+    if (length >= aligned + CHUNK && find_fault(text, length, 0, aligned) == ICE__NONE) {
+        for (at = aligned; length - at >= CHUNK;) {
+            size_t count = ICE__MIN((length - at) / CHUNK, CHUNKS_AT_ONCE);
+            if (!are_valid_chunks(text + at, count)) break;
+            at += count * CHUNK;
+        }
         do at--;
         while (is_continuation(text[at]));
     }

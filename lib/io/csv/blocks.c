@@ -40,7 +40,7 @@ static ice_error *load(block *self, size_t overhang) {
                                 &self->text));
     if (self->text.is_last && self->layout->crlf) memcpy((char *)self->text.end, "\r\n", 3);
     self->stop = ICE__MIN(self->text.start + reader->block_bytes + 1, self->text.end);
-    ICE__NEW(self->index.wanted, scratch, bytes / 64 + 2);
+    ICE__NEW(self->index.wanted, scratch, bytes / 64 + 2 + ICE__CSV_LISTED_WORDS);
     ICE__NEW(self->index.closers, scratch, reader->pattern.period);
     return NULL;
 }
@@ -71,11 +71,20 @@ static const char *guess_start(const block *self) {
     return ice__csv_next_line(at);
 }
 
+/* In a file of one column blank lines are rows, and the index cannot count those that have spaces
+ * or tell CRLF from two line ends. */
+static bool suits_index(const block *self) {
+    if (self->layout->field_count > 1) return !self->layout->dialect.spaced;
+    size_t length = (size_t)(self->text.end - self->start);
+    return !self->layout->crlf && !memchr(self->start, '\r', length) &&
+           !(memchr(self->start, ' ', length) && memmem(self->start, length + 1, " \n", 2));
+}
+
 static bool try_index(block *self) {
     ice__csv_reader *reader = self->reader;
     const ice__csv_text *text = &self->text;
     self->index.has_quotes = reader->has_quotes;
-    if (self->layout->dialect.spaced ||
+    if (!suits_index(self) ||
         !self->kernels->index(&reader->pattern, self->start, (size_t)(self->stop - self->start),
                               (size_t)(text->end - self->start), &self->index))
         return false;
@@ -215,14 +224,14 @@ static ice_error *visit_regular(block *self) {
     const size_t most = ICE__MIN(ice__round_up(even_share, ICE__CSV_GROUP), batch_limit(self));
     /* An odd number of cache lines, so that the runs do not fall in the same cache sets. */
     const size_t stride = (ice__ceil_div(most + 1, 16) | 1) * 16;
-    const size_t density = ice__ceil_div(total * width * 64, self->index.length);
+
     uint32_t *listed, *table;
-    ICE__NEW(listed, scratch, (most + ICE__CSV_GROUP) * width + 192);
+    ICE__NEW(listed, scratch, (most + ICE__CSV_GROUP) * width + 2 * ICE__CSV_LISTED_BITS);
     ICE__NEW(table, scratch, (width + 2) * stride + 16);
     table += 16;
     ICE__TRY(aim_columns(self, table, stride));
 
-    uint32_t line_end = position(self, self->start) - 1, spare[64];
+    uint32_t line_end = position(self, self->start) - 1, spare[ICE__CSV_LISTED_BITS];
     size_t word = 0, spare_count = 0;
     while (self->rows_done < total) {
         const size_t rows = ICE__MIN(most, total - self->rows_done), needed = rows * width;
@@ -230,7 +239,7 @@ static ice_error *visit_regular(block *self) {
         memcpy(listed, spare, count * sizeof *spare);
         if (count < needed)
             count += self->kernels->list(self->index.wanted, &word, position(self, self->start),
-                                         density, needed - count, listed + count);
+                                         needed - count, listed + count);
         spare_count = count - needed;
         memcpy(spare, listed + needed, spare_count * sizeof *spare);
         if (width) {
@@ -315,14 +324,6 @@ static ice_error *visit_irregular(block *self) {
     return NULL;
 }
 
-/* In a file of one column a line of spaces is NULL, which the index would take for a value. */
-static bool may_have_spaces_only(const block *self) {
-    if (self->layout->field_count > 1) return false;
-    const char *ending = self->layout->crlf ? " \r" : " \n";
-    const char *space = memchr(self->start, ' ', self->index.length);
-    return space && memmem(space, (size_t)(self->end - space), ending, 2);
-}
-
 ice_error *ice__csv_read_block(ice__csv_reader *reader, ice__worker *worker, size_t number,
                                ice__csv_visitor *visit, void *context) {
     block self = {.reader = reader,
@@ -336,8 +337,7 @@ ice_error *ice__csv_read_block(ice__csv_reader *reader, ice__worker *worker, siz
     if (self.start >= self.stop) return NULL;
     if (self.form != CUT_OFF) ICE__TRY(check_encoding(&self));
     ICE__NEW(self.columns, &worker->scratch, reader->field_count);
-    bool is_regular = self.form == REGULAR && !may_have_spaces_only(&self);
-    return is_regular ? visit_regular(&self) : visit_irregular(&self);
+    return self.form == REGULAR ? visit_regular(&self) : visit_irregular(&self);
 }
 
 uint64_t ice__csv_row_offset(const ice__csv_batch *batch, size_t row) {

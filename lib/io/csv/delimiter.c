@@ -3,6 +3,7 @@
 #include "io/text.h"
 
 #define VOTING_RECORDS 1000
+#define UNANIMOUS_RECORDS 24
 /* Under a wrong delimiter a quote may seem never to close, so the count cannot wait for it. */
 #define VOTING_BYTES ((size_t)16 << 20)
 
@@ -18,7 +19,8 @@ static void count_splits(char quote, const ice__csv_text *text, const char *at, 
                          tally *out) {
     const ice__csv_dialect dialect = {out->delimiter, quote};
     *out = (tally){out->delimiter};
-    while (out->records < VOTING_RECORDS && !(until_unsplit && out->split < out->records)) {
+    while (until_unsplit ? out->split == out->records && out->records < UNANIMOUS_RECORDS
+                         : out->records < VOTING_RECORDS) {
         if (at >= text->end && text->is_last) return;
         ice__csv_record record = ice__csv_split(&dialect, text, at, NULL, 0);
         bool is_whole = record.ending == ICE__CSV_WHOLE, splits = is_whole && record.count > 1;

@@ -6,196 +6,239 @@
  * nothing more. */
 #include "io/csv/lanes.h"
 
-#if defined(__AVX2__)
-typedef int8_t byte_vector __attribute__((vector_size(32), aligned(1)));
-#else
-typedef int8_t byte_vector __attribute__((vector_size(16), aligned(1)));
-#endif
+/* Words go through each step in chunks, since one long loop would run out of registers. */
+#define CHUNK_WORDS ((size_t)64)
 
 /* What one word passes to the next. A carry is the last word's top bit. */
 typedef struct cursor {
-    size_t phase, rows;
-    uint64_t in_quotes; /* all ones or all zeros */
-    uint64_t boundary_carry, closing_carry, return_carry, bare_carry;
-    uint64_t escapes;
-    byte_vector high_bits, strays;
+    size_t phase, separators;
+    uint64_t return_carry, bare_carry, bare;
 } cursor;
 
+/* Masks with quotes taken into account. The first two start with the last word of the chunk before.
+ */
+typedef struct quoted_chunk {
+    uint64_t quotes[CHUNK_WORDS + 1], plain[CHUNK_WORDS + 1];
+    uint64_t separators[CHUNK_WORDS], ends[CHUNK_WORDS], inside[CHUNK_WORDS],
+        after_quotes[CHUNK_WORDS];
+    uint64_t in_quotes, escapes;
+} quoted_chunk;
+
 typedef struct word_masks {
-    uint64_t wanted, feeds, faults;
+    uint64_t separators, wanted, faults;
+    uint64_t last_ends; /* the last bytes of records */
 } word_masks;
 
 ICE__INLINE uint64_t shift_in(uint64_t mask, uint64_t *carry) {
-    uint64_t shifted = mask << 1 | *carry;
+    uint64_t shifted = mask * 2 + *carry;
     *carry = mask >> 63;
     return shifted;
 }
 
-ICE__INLINE bool has_high_bit(byte_vector bytes) {
-    int8_t all = 0;
-    for (size_t i = 0; i < sizeof bytes; i++) all = (int8_t)(all | bytes[i]);
-    return all < 0;
-}
-
-/* Bytes that are not expected need no masks: it is enough to learn that there was one. */
-ICE__INLINE void note_strays(cursor *at, const char *text, char quote, bool quoted, bool crlf) {
-    for (size_t i = 0; i < 64; i += sizeof(byte_vector)) {
-        byte_vector bytes = *(const byte_vector *)(text + i);
-        at->high_bits |= bytes;
-        if (!quoted) at->strays |= bytes == (int8_t)quote;
-        if (!quoted && !crlf) at->strays |= bytes == '\r';
+/* A quote that touches plain text outside quotes is left among the line ends, as a misplaced one.
+ */
+ICE__INLINE void follow_quotes(const ice__csv_pattern *pattern, const char *text, size_t count,
+                               quoted_chunk *chunk, ice__byte_union *bytes) {
+    for (size_t i = 0; i < count; i++) {
+        ice__csv_syntax syntax =
+            ice__find_syntax(text + 64 * i, pattern->delimiter, pattern->quote, bytes);
+        chunk->separators[i] = syntax.separators;
+        chunk->ends[i] = syntax.ends_or_quotes;
     }
-}
-
-/* The line ends of records that hold only delimiters: a carry from their start reaches them. */
-ICE__INLINE uint64_t find_bare(cursor *at, uint64_t delimiters, uint64_t feeds, uint64_t ends) {
-    uint64_t sum;
-    bool overflows = __builtin_add_overflow(delimiters, shift_in(feeds, &at->bare_carry), &sum);
-    at->bare_carry += overflows;
-    return sum & ends;
-}
-
-ICE__INLINE word_masks index_word(const ice__csv_pattern *pattern, const char *text, cursor *at,
-                                  uint64_t *closers, bool quoted, bool crlf) {
-    uint64_t delimiters = ice__mask_equal(text, (uint8_t)pattern->delimiter);
-    uint64_t feeds = ice__mask_equal(text, '\n');
-    uint64_t returns = quoted || crlf ? ice__mask_equal(text, '\r') : 0;
-    uint64_t quotes = quoted ? ice__mask_equal(text, (uint8_t)pattern->quote) : 0;
-    note_strays(at, text, pattern->quote, quoted, crlf);
-
-    uint64_t inside = quoted ? ice__prefix_xor(quotes) ^ at->in_quotes : 0;
-    delimiters &= ~inside;
-    feeds &= ~inside;
-    returns &= ~inside;
-    uint64_t ends = crlf ? feeds | returns : feeds, separators = delimiters | ends;
-    uint64_t faults = crlf ? shift_in(returns, &at->return_carry) ^ feeds : returns;
-    if (quoted) {
-        uint64_t opening = quotes & inside, closing = quotes & ~inside;
-        uint64_t after_closing = shift_in(closing, &at->closing_carry);
-        faults |= opening & ~(shift_in(separators, &at->boundary_carry) | after_closing);
-        faults |= after_closing & ~(separators | opening);
-        at->escapes |= after_closing & opening;
-        at->in_quotes = (uint64_t)((int64_t)inside >> 63);
-        closers[at->phase] |= ice__extract_bits(after_closing, separators);
+    for (size_t i = 0; i < count; i++)
+        chunk->quotes[i + 1] = chunk->ends[i] & ~chunk->separators[i];
+    for (size_t i = 0; i < count; i++) chunk->inside[i] = ice__prefix_xor(chunk->quotes[i + 1]);
+    uint64_t in_quotes = chunk->in_quotes, escapes = 0;
+    for (size_t i = 0; i < count; i++) {
+        chunk->inside[i] ^= in_quotes;
+        in_quotes = (uint64_t)((int64_t)chunk->inside[i] >> 63);
     }
-
-    const ice__csv_phase *phase = &pattern->phases[at->phase];
-    faults |= ice__deposit_bits(phase->line_ends, separators) ^ ends;
-    faults |= find_bare(at, delimiters, feeds, ends) & ((uint64_t)pattern->allows_bare - 1);
-    at->phase = pattern->wrap[at->phase + (size_t)__builtin_popcountll(separators)];
-    return (word_masks){ice__deposit_bits(phase->wanted, separators), feeds, faults};
+    for (size_t i = 0; i < count; i++)
+        chunk->plain[i + 1] = ~(chunk->ends[i] | chunk->separators[i] | chunk->inside[i]);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t quotes = chunk->quotes[i + 1], plain = chunk->plain[i + 1],
+                 inside = chunk->inside[i];
+        uint64_t after_quotes = quotes << 1 | chunk->quotes[i] >> 63;
+        uint64_t strays = ((plain << 1 | chunk->plain[i] >> 63) & quotes) | (after_quotes & plain);
+        escapes |= after_quotes & quotes & inside;
+        chunk->after_quotes[i] = after_quotes;
+        chunk->separators[i] &= ~inside;
+        chunk->ends[i] = (chunk->ends[i] & chunk->separators[i]) | strays;
+    }
+    chunk->escapes |= escapes;
+    chunk->quotes[0] = chunk->quotes[count];
+    chunk->plain[0] = chunk->plain[count];
+    chunk->in_quotes = in_quotes;
 }
 
-ICE__INLINE bool index_words(const ice__csv_pattern *shared, const char *text, size_t stop,
-                             size_t length, ice__csv_index *out, bool quoted, bool crlf) {
+/* In a record of bare delimiters, a carry from its start runs through its line end. */
+ICE__INLINE void note_bare(cursor *at, const word_masks *masks, uint64_t first_ends) {
+    uint64_t sum, starts = shift_in(masks->last_ends, &at->bare_carry);
+    at->bare_carry += __builtin_add_overflow(masks->separators, starts, &sum);
+    at->bare |= first_ends & ~sum;
+}
+
+ICE__INLINE word_masks match_pattern(const ice__csv_pattern *pattern, uint64_t separators,
+                                     uint64_t ends, cursor *at, bool crlf) {
+    word_masks masks = {.separators = separators};
+    uint64_t first_ends = ice__deposit_bits(pattern->line_ends[at->phase], separators);
+    masks.wanted = ice__deposit_bits(pattern->wanted[at->phase], separators);
+    masks.last_ends = crlf ? shift_in(first_ends, &at->return_carry) : first_ends;
+    masks.faults = ends ^ (first_ends | masks.last_ends);
+    if (crlf) masks.faults |= masks.last_ends & ~separators;
+    note_bare(at, &masks, first_ends);
+
+    size_t count = (size_t)__builtin_popcountll(separators);
+    at->separators += count;
+    at->phase = pattern->wrap[at->phase + count];
+    return masks;
+}
+
+/* Where no quotes are expected, any counts as a misplaced line end. */
+ICE__INLINE word_masks index_word(const ice__csv_pattern *pattern, const char *text, size_t word,
+                                  const quoted_chunk *chunk, uint64_t *closers, cursor *at,
+                                  ice__byte_union *bytes, bool crlf) {
+    if (!chunk) {
+        ice__csv_syntax syntax =
+            ice__find_syntax(text + 64 * word, pattern->delimiter, pattern->quote, bytes);
+        return match_pattern(pattern, syntax.separators, syntax.ends_or_quotes, at, crlf);
+    }
+    closers[at->phase] |= ice__extract_bits(chunk->after_quotes[word], chunk->separators[word]);
+    return match_pattern(pattern, chunk->separators[word], chunk->ends[word], at, crlf);
+}
+
+/* `chunk` is NULL where no quotes are expected. */
+ICE__INLINE bool index_words(const ice__csv_pattern *shared, const char *start, size_t stop,
+                             size_t length, ice__csv_index *out, quoted_chunk *chunk, bool crlf) {
     /* Copies that no store can alias stay in registers. */
     const ice__csv_pattern pattern = *shared;
-    uint64_t *const wanted = out->wanted, *const closers = out->closers;
-    cursor at = {.boundary_carry = 1, .bare_carry = 1};
-    if (quoted) memset(closers, 0, pattern.period * sizeof *closers);
+    uint64_t *wanted = out->wanted, *const closers = out->closers;
+    cursor at = {.bare_carry = 1};
+    ice__byte_union bytes = {0};
+    if (chunk) {
+        memset(closers, 0, pattern.period * sizeof *closers);
+        chunk->quotes[0] = chunk->plain[0] = chunk->in_quotes = chunk->escapes = 0;
+    }
 
-    size_t word = 0;
-    for (const size_t last = (stop - 1) / 64; word < last; word++) {
-        word_masks masks = index_word(&pattern, text + word * 64, &at, closers, quoted, crlf);
-        if (masks.faults) return false;
-        wanted[word] = masks.wanted;
-        at.rows += (size_t)__builtin_popcountll(masks.feeds);
+    const char *text = start;
+    for (size_t left = (stop - 1) / 64, count; left > 0; left -= count, text += 64 * count) {
+        count = chunk ? ICE__MIN(left, CHUNK_WORDS) : left;
+        if (chunk) follow_quotes(&pattern, text, count, chunk, &bytes);
+        for (size_t word = 0; word < count; word++) {
+            word_masks masks = index_word(&pattern, text, word, chunk, closers, &at, &bytes, crlf);
+            if (masks.faults) return false;
+            wanted[word] = masks.wanted;
+        }
+        wanted += count;
     }
-    /* The last record ends at the first line feed from `stop - 1` on. */
-    uint64_t last_feeds = 0;
-    for (uint64_t may_end = UINT64_MAX << (stop - 1) % 64; !last_feeds; may_end = UINT64_MAX) {
-        if (word * 64 > length + crlf) return false;
-        word_masks masks = index_word(&pattern, text + word * 64, &at, closers, quoted, crlf);
-        last_feeds = masks.feeds & may_end;
-        uint64_t ours = last_feeds ^ (last_feeds - 1);
+    /* The last record is the first to end from `stop - 1` on. */
+    uint64_t last_ends = 0;
+    for (uint64_t may_end = UINT64_MAX << (stop - 1) % 64; !last_ends; may_end = UINT64_MAX) {
+        if (text > start + length + crlf) return false;
+        if (chunk) follow_quotes(&pattern, text, 1, chunk, &bytes);
+        word_masks masks = index_word(&pattern, text, 0, chunk, closers, &at, &bytes, crlf);
+        last_ends = masks.last_ends & may_end;
+        uint64_t ours = last_ends ^ (last_ends - 1);
         if (masks.faults & ours) return false;
-        wanted[word++] = masks.wanted & ours;
-        at.rows += (size_t)__builtin_popcountll(masks.feeds & ours);
+        *wanted++ = masks.wanted & ours;
+        at.separators -= (size_t)__builtin_popcountll(masks.separators & ~ours);
+        text += 64;
     }
-    out->rows = at.rows;
-    out->length = (word - 1) * 64 + ice__lowest_bit(last_feeds) + 1;
-    out->has_quotes = quoted;
-    out->has_escapes = at.escapes != 0;
-    out->is_ascii = !has_high_bit(at.high_bits);
-    return !has_high_bit(at.strays);
+    memset(wanted, 0, ICE__CSV_LISTED_WORDS * sizeof *wanted);
+    out->rows = at.separators / pattern.period;
+    out->length = (size_t)(text - start) - 63 + ice__lowest_bit(last_ends);
+    out->has_quotes = chunk != NULL;
+    out->has_escapes = chunk && chunk->escapes;
+    out->is_ascii = ice__is_ascii_union(bytes);
+    return !at.bare || pattern.allows_bare;
 }
 
-/* `out->has_quotes` comes in as a hint. */
+/* Each is a function of its own, so that it has all the registers. */
+#define DEFINE_INDEXER(name, quoted, crlf)                                                         \
+    __attribute__((noinline)) static bool name(const ice__csv_pattern *pattern, const char *text,  \
+                                               size_t stop, size_t length, ice__csv_index *out) {  \
+        quoted_chunk chunk;                                                                        \
+        return index_words(pattern, text, stop, length, out, (quoted) ? &chunk : NULL, crlf);      \
+    }
+
+DEFINE_INDEXER(index_plain, false, false)
+DEFINE_INDEXER(index_plain_crlf, false, true)
+DEFINE_INDEXER(index_quoted, true, false)
+DEFINE_INDEXER(index_quoted_crlf, true, true)
+
 static bool index_text(const ice__csv_pattern *pattern, const char *text, size_t stop,
                        size_t length, ice__csv_index *out) {
     if (!out->has_quotes &&
-        (pattern->crlf ? index_words(pattern, text, stop, length, out, false, true)
-                       : index_words(pattern, text, stop, length, out, false, false)))
+        (pattern->crlf ? index_plain_crlf : index_plain)(pattern, text, stop, length, out))
         return true;
-    return pattern->crlf ? index_words(pattern, text, stop, length, out, true, true)
-                         : index_words(pattern, text, stop, length, out, true, false);
+    return (pattern->crlf ? index_quoted_crlf : index_quoted)(pattern, text, stop, length, out);
 }
 
 /* ---- From masks to positions ----------------------------------------------------------------- */
 
-/* Writes `step` positions at a time, wanted or not, so that the branch is predictable. */
-ICE__INLINE size_t list_sparse(uint64_t mask, uint32_t base, uint32_t *out, size_t step) {
-    size_t count = (size_t)__builtin_popcountll(mask);
-    do {
-        for (size_t i = 0; i < step; i++, mask &= mask - 1) {
-            out[i] = base + ice__lowest_bit(mask);
-            __asm__("" ::: "memory"); /* packing these into a vector is slower than the stores */
-        }
-        out += step;
-    } while (mask);
-    return count;
-}
-
 #if defined(__AVX2__) && !defined(__AVX512F__)
-#define PLACE(byte, bit)                                                                           \
-    ((uint64_t)((byte) >> (bit)&1) * (bit) << 8 * __builtin_popcount((byte) & ((1 << (bit)) - 1)))
-#define PLACES_1(b)                                                                                \
-    (PLACE(b, 1) | PLACE(b, 2) | PLACE(b, 3) | PLACE(b, 4) | PLACE(b, 5) | PLACE(b, 6) |           \
-     PLACE(b, 7))
-#define PLACES_4(b) PLACES_1(b), PLACES_1((b) + 1), PLACES_1((b) + 2), PLACES_1((b) + 3)
-#define PLACES_16(b) PLACES_4(b), PLACES_4((b) + 4), PLACES_4((b) + 8), PLACES_4((b) + 12)
-#define PLACES_64(b) PLACES_16(b), PLACES_16((b) + 16), PLACES_16((b) + 32), PLACES_16((b) + 48)
 
-/* For each byte, the places of its set bits, a byte each. */
-static const uint64_t bit_places[256] = {PLACES_64(0), PLACES_64(64), PLACES_64(128),
-                                         PLACES_64(192)};
-
-ICE__INLINE size_t list_dense(const uint64_t *mask, uint32_t base, uint32_t *out) {
-    __m256i bases = _mm256_set1_epi32((int)base);
-    size_t count = 0;
-    for (size_t i = 0; i < 8; i++) {
-        size_t byte = ((const uint8_t *)mask)[i];
-        __m256i places = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&bit_places[byte]));
-        _mm256_storeu_si256((__m256i *)(out + count), _mm256_add_epi32(bases, places));
-        bases = _mm256_add_epi32(bases, _mm256_set1_epi32(8));
-        count += (size_t)__builtin_popcountll(byte);
+/* Takes the four lowest bits out of each of eight half words. A bit's place is the exponent that it
+ * has as a float. out[i] has the positions for the halves i and i + 4. */
+ICE__INLINE void take_four_bits(__m256i *halves, __m256i bases, __m256i out[4]) {
+    for (size_t i = 0; i < 4; i++) {
+        __m256i less_one = _mm256_add_epi32(*halves, _mm256_set1_epi32(-1));
+        __m256i bit = (__m256i)_mm256_cvtepi32_ps(_mm256_andnot_si256(less_one, *halves));
+        *halves &= less_one;
+        out[i] = _mm256_add_epi32(_mm256_srli_epi32(_mm256_add_epi32(bit, bit), 24), bases);
     }
+    ice__transpose_halves(out);
+}
+
+/* What is written past a half's positions is overwritten by the next half, or an earlier round. */
+ICE__INLINE void store_round(const __m256i positions[4], const size_t starts[8], uint32_t *out) {
+    for (size_t i = 0; i < 4; i++)
+        _mm_storeu_si128((__m128i *)(out + starts[i]), _mm256_castsi256_si128(positions[i]));
+    for (size_t i = 0; i < 4; i++)
+        _mm_storeu_si128((__m128i *)(out + starts[i + 4]),
+                         _mm256_extracti128_si256(positions[i], 1));
+}
+
+ICE__INLINE size_t list_group(const uint64_t *words, uint32_t base, uint32_t *out) {
+    __m256i halves = _mm256_loadu_si256((const __m256i *)words), first[4], later[7][4];
+    __m256i bases = _mm256_add_epi32(_mm256_set1_epi32((int)base - 127),
+                                     _mm256_setr_epi32(0, 32, 64, 96, 128, 160, 192, 224));
+    size_t starts[8], count = 0, rounds = 0;
+    for (size_t i = 0; i < 8; i++) {
+        starts[i] = count;
+        count += (size_t)__builtin_popcount(((const uint32_t *)words)[i]);
+    }
+    take_four_bits(&halves, bases, first);
+    if (!_mm256_testz_si256(halves, halves)) {
+        __m256i second[4];
+        take_four_bits(&halves, bases, second);
+        while (!_mm256_testz_si256(halves, halves)) take_four_bits(&halves, bases, later[rounds++]);
+        while (rounds-- > 0) store_round(later[rounds], starts, out + 4 * (rounds + 2));
+        store_round(second, starts, out + 4);
+    }
+    store_round(first, starts, out);
     return count;
 }
+
 #else
-ICE__INLINE size_t list_dense(const uint64_t *mask, uint32_t base, uint32_t *out) {
-    return ice__mask_positions(*mask, base, out);
+
+ICE__INLINE size_t list_group(const uint64_t *words, uint32_t base, uint32_t *out) {
+    size_t count = 0;
+    for (uint32_t i = 0; i < ICE__CSV_LISTED_WORDS; i++)
+        count += ice__mask_positions(words[i], base + 64 * i, out + count);
+    return count;
 }
+
 #endif
 
-/* A `step` of 0 is for dense masks. */
-ICE__INLINE size_t list_words(const uint64_t *words, size_t *next, uint32_t base, size_t needed,
-                              uint32_t *out, size_t step) {
-    const uint64_t *word = words + *next;
+static size_t list(const uint64_t *words, size_t *next, uint32_t base, size_t needed,
+                   uint32_t *out) {
+    size_t word = *next;
     uint32_t *at = out;
-    for (base += (uint32_t)*next * 64; at < out + needed; word++, base += 64)
-        at += step ? list_sparse(*word, base, at, step) : list_dense(word, base, at);
-    *next = (size_t)(word - words);
+    for (; at < out + needed; word += ICE__CSV_LISTED_WORDS)
+        at += list_group(words + word, base + (uint32_t)word * 64, at);
+    *next = word;
     return (size_t)(at - out);
-}
-
-static size_t list(const uint64_t *words, size_t *word, uint32_t base, size_t density,
-                   size_t needed, uint32_t *out) {
-    if (density <= 1) return list_words(words, word, base, needed, out, 2);
-    if (density <= 3) return list_words(words, word, base, needed, out, 4);
-    if (density <= 4) return list_words(words, word, base, needed, out, 6);
-    if (density <= 6) return list_words(words, word, base, needed, out, 8);
-    return list_words(words, word, base, needed, out, 0);
 }
 
 static void transpose(const uint32_t *in, size_t rows, size_t columns, uint32_t *out,
@@ -216,7 +259,7 @@ static size_t list_zeros(const uint8_t *flags, size_t rows, uint32_t *out) {
     for (size_t row = 0; row < rows; row += 64) {
         uint64_t zeros = ice__mask_equal(flags + row, 0);
         if (rows - row < 64) zeros &= ((uint64_t)1 << (rows - row)) - 1;
-        if (zeros) count += list_sparse(zeros, (uint32_t)row, out + count, 8);
+        count += ice__mask_positions(zeros, (uint32_t)row, out + count);
     }
     return count;
 }

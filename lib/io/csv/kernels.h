@@ -13,29 +13,30 @@
 /* ---- Finding fields -------------------------------------------------------------------------- */
 
 /* In regular text the separators (delimiters and the bytes of line ends) repeat with the period of
- * a record. For each place in that cycle, this has a bit for each of the next 64 separators. */
-typedef struct ice__csv_phase {
-    uint64_t wanted;    /* it bounds a field that is used */
-    uint64_t line_ends; /* it should be CR or LF */
-} ice__csv_phase;
-
+ * a record. For each phase of that cycle, a mask here has a bit for each of the next 64. */
 typedef struct ice__csv_pattern {
-    const ice__csv_phase *phases;
-    const uint32_t *wrap; /* i % period, for i below period + 64 */
+    const uint64_t *wanted;    /* it bounds a field that is used */
+    const uint64_t *line_ends; /* it follows the last field */
+    const uint32_t *wrap;      /* i % period, for i below period + 64 */
     size_t period;
     char delimiter, quote;
-    bool crlf;
+    bool crlf;        /* line ends have two bytes; either may be CR or LF */
     bool allows_bare; /* a record with nothing in it is an ordinary row */
 } ice__csv_pattern;
 
+/* Words are turned into positions in groups. */
+#define ICE__CSV_LISTED_WORDS ((size_t)4)
+#define ICE__CSV_LISTED_BITS (ICE__CSV_LISTED_WORDS * 64)
+
 typedef struct ice__csv_index {
-    /* Given, with room for each 64 bytes of the text, and for each phase. */
+    /* Given, with room for each 64 bytes of the text and a group more, and for each phase. */
     uint64_t *wanted;  /* a bit for each byte that is a wanted separator */
-    uint64_t *closers; /* by phase, as in ice__csv_phase: the separator has followed a quote */
+    uint64_t *closers; /* by phase, as in the pattern: the separator has followed a quote */
 
     size_t rows;
-    size_t length; /* of those rows; past the text if its added line end was used */
-    bool has_quotes, has_escapes, is_ascii;
+    size_t length;   /* of those rows; past the text if its added line end was used */
+    bool has_quotes; /* comes in as a hint */
+    bool has_escapes, is_ascii;
 } ice__csv_index;
 
 typedef struct ice__csv_index_kernels {
@@ -44,9 +45,10 @@ typedef struct ice__csv_index_kernels {
     bool (*index)(const ice__csv_pattern *pattern, const char *text, size_t stop, size_t length,
                   ice__csv_index *out);
     /* Lists the positions of set bits from `*word` on, until there are `needed`, and returns how
-     * many there are, which may be 63 more. `density` is the usual number in a word, rounded up. */
-    size_t (*list)(const uint64_t *words, size_t *word, uint32_t base, size_t density,
-                   size_t needed, uint32_t *out);
+     * many there are, which may be up to ICE__CSV_LISTED_BITS more. `out` has room for twice that.
+     */
+    size_t (*list)(const uint64_t *words, size_t *word, uint32_t base, size_t needed,
+                   uint32_t *out);
     /* out[column * stride + row] = in[row * columns + column] */
     void (*transpose)(const uint32_t *in, size_t rows, size_t columns, uint32_t *out,
                       size_t stride);

@@ -36,11 +36,80 @@ ICE__INLINE uint32_t ice__lowest_bit(uint64_t mask) {
 #endif
 }
 
+/* Two masks that tell four kinds of byte apart: delimiters, line ends, quotes and the rest. */
+typedef struct ice__csv_syntax {
+    uint64_t separators, ends_or_quotes;
+} ice__csv_syntax;
+
 #if defined(__AVX2__)
+
+/* The bitwise OR of many bytes. */
+typedef __m256i ice__byte_union;
+
+ICE__INLINE bool ice__is_ascii_union(ice__byte_union all) { return !_mm256_movemask_epi8(all); }
+
+/* For 64 bytes, which it adds to `all`. */
+ICE__INLINE ice__csv_syntax ice__find_syntax(const char *text, char delimiter, char quote,
+                                             ice__byte_union *all) {
+    /* Looked up by its low four bits, only a line end finds itself. */
+    const __m256i line_ends = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(-1, 0, 0, 0, 0, 0, 0, 0, 0, 0, '\n', 0, 0, '\r', 0, 0));
+    ice__csv_syntax out = {0, 0};
+    for (size_t i = 0; i < 64; i += 32) {
+        __m256i bytes = _mm256_loadu_si256((const __m256i *)(text + i));
+        __m256i ends = _mm256_cmpeq_epi8(_mm256_shuffle_epi8(line_ends, bytes), bytes);
+        __m256i delimiters = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(delimiter));
+        __m256i quotes = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(quote));
+        out.separators |= (uint64_t)(uint32_t)_mm256_movemask_epi8(ends | delimiters) << i;
+        out.ends_or_quotes |= (uint64_t)(uint32_t)_mm256_movemask_epi8(ends | quotes) << i;
+        *all |= bytes;
+    }
+    return out;
+}
+
 ICE__INLINE __m256i ice__load_halves(const void *low, const void *high) {
     return _mm256_inserti128_si256(_mm256_castsi128_si256(_mm_loadu_si128(low)),
                                    _mm_loadu_si128(high), 1);
 }
+
+/* The four bytes at each of eight positions. The gather instruction is slower on many processors.
+ */
+ICE__INLINE __m256i ice__gather_words(const char *base, const uint32_t *positions) {
+    __m256i pairs[4];
+    for (size_t i = 0; i < 4; i++)
+        pairs[i] = _mm256_blend_epi32(
+            _mm256_set1_epi32((int)ice__load_u32(base + positions[2 * i])),
+            _mm256_set1_epi32((int)ice__load_u32(base + positions[2 * i + 1])), 0xAA);
+    return _mm256_blend_epi32(_mm256_blend_epi32(pairs[0], pairs[1], 0xCC),
+                              _mm256_blend_epi32(pairs[2], pairs[3], 0xCC), 0xF0);
+}
+
+/* Transposes the 32-bit words of the low halves, and those of the high halves. */
+ICE__INLINE void ice__transpose_halves(__m256i rows[4]) {
+    __m256i a = _mm256_unpacklo_epi32(rows[0], rows[1]),
+            b = _mm256_unpacklo_epi32(rows[2], rows[3]);
+    __m256i c = _mm256_unpackhi_epi32(rows[0], rows[1]),
+            d = _mm256_unpackhi_epi32(rows[2], rows[3]);
+    rows[0] = _mm256_unpacklo_epi64(a, b);
+    rows[1] = _mm256_unpackhi_epi64(a, b);
+    rows[2] = _mm256_unpacklo_epi64(c, d);
+    rows[3] = _mm256_unpackhi_epi64(c, d);
+}
+
+#else
+
+typedef uint64_t ice__byte_union;
+
+ICE__INLINE bool ice__is_ascii_union(ice__byte_union all) { return !(all & 0x8080808080808080); }
+
+ICE__INLINE ice__csv_syntax ice__find_syntax(const char *text, char delimiter, char quote,
+                                             ice__byte_union *all) {
+    for (size_t i = 0; i < 64; i += 8) *all |= ice__load_u64(text + i);
+    uint64_t ends = ice__mask_equal(text, '\n') | ice__mask_equal(text, '\r');
+    return (ice__csv_syntax){ends | ice__mask_equal(text, (uint8_t)delimiter),
+                             ends | ice__mask_equal(text, (uint8_t)quote)};
+}
+
 #endif
 
 /* Takes the four 32-bit words at `offset` in each of eight rows. Word w of row r goes to
@@ -48,15 +117,10 @@ ICE__INLINE __m256i ice__load_halves(const void *low, const void *high) {
 ICE__INLINE void ice__transpose_words(const char *const rows[ICE__CSV_GROUP], ptrdiff_t offset,
                                       size_t count, uint32_t *out, size_t stride) {
 #if defined(__AVX2__)
-    __m256i pairs[4];
+    __m256i words[4];
     for (size_t i = 0; i < 4; i++)
-        pairs[i] = ice__load_halves(rows[i] + offset, rows[i + 4] + offset);
-    __m256i a = _mm256_unpacklo_epi32(pairs[0], pairs[1]);
-    __m256i b = _mm256_unpacklo_epi32(pairs[2], pairs[3]);
-    __m256i c = _mm256_unpackhi_epi32(pairs[0], pairs[1]);
-    __m256i d = _mm256_unpackhi_epi32(pairs[2], pairs[3]);
-    const __m256i words[4] = {_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b),
-                              _mm256_unpacklo_epi64(c, d), _mm256_unpackhi_epi64(c, d)};
+        words[i] = ice__load_halves(rows[i] + offset, rows[i + 4] + offset);
+    ice__transpose_halves(words);
     for (size_t word = 0; word < 4; word++)
         if (word < count) _mm256_storeu_si256((__m256i *)(out + word * stride), words[word]);
 #else

@@ -17,43 +17,41 @@ typedef struct top {
     ice__worker *worker;
     ice__csv_layout *layout;
     ice__csv_text text;
+    const char *start; /* of the records */
+    char delimiter;    /* 0 unless it was given or named */
     bool needs_more;
     ice__csv_record header, first_row; /* without fields if the file ends first */
 } top;
 
 /* ---- Before the records ---------------------------------------------------------------------- */
 
-/* Gives X for a line `sep=X`, and otherwise 0. */
-static char named_delimiter(const char *line) {
-    bool is_named = memcmp(line, "sep=", 4) == 0 && !ice__csv_is_line_end(line[4]) &&
-                    !ice__is_digit(line[4]) && ice__csv_is_line_end(line[5]);
-    return (char)(is_named ? line[4] : 0);
+/* Gives the start of the next line if this one is `sep=X`, and otherwise its own. */
+static const char *take_sep_line(top *file, const char *line) {
+    if (memcmp(line, "sep=", 4) != 0 || !ice__csv_can_be_syntax(line[4]) ||
+        line[4] == file->layout->settings->quote || !ice__csv_is_line_end(line[5]))
+        return line;
+    if (!file->delimiter) file->delimiter = line[4];
+    return ice__csv_next_line(line);
 }
 
-/* Moves `offset` past the lines that `skip` drops, and a `sep=` line, which sets `delimiter`. */
-static ice_error *skip_lines(ice__worker *worker, const ice__csv_layout *layout, uint64_t *offset,
-                             char *delimiter) {
-    const uint64_t size = ice__file_size(layout->file);
-    size_t left = layout->settings->skip, bytes = left ? SKIPPING_READ : 8;
-    bool is_first = true;
-    while (*offset < size) {
+/* Moves `offset` past the lines that `skip` drops. A `sep=` line among them counts if it is first.
+ */
+static ice_error *skip_lines(top *file, uint64_t *offset) {
+    ice__worker *worker = file->worker;
+    ice__file *source = file->layout->file;
+    const uint64_t size = ice__file_size(source), start = *offset;
+    for (size_t left = file->layout->settings->skip; left && *offset < size;) {
         ice__arena_mark mark = ice__arena_here(&worker->scratch);
         ice__csv_text text;
         ICE__TRY(ice__poll(worker));
-        ICE__TRY(ice__csv_read_text(&worker->scratch, layout->file, *offset, bytes, size, &text));
-        if ((is_first || !left) && !*delimiter) {
-            *delimiter = named_delimiter(text.start);
-            left = ICE__MAX(left, (size_t)(*delimiter != 0));
-        }
-        const char *at = text.start, *next = at;
-        bool was_done = !left;
+        ICE__TRY(ice__csv_read_text(&worker->scratch, source, *offset, SKIPPING_READ, size, &text));
+        if (*offset == start) take_sep_line(file, text.start);
+        const char *at = text.start, *next;
         for (; left && (next = ice__csv_next_line(at)) <= text.end; left--) at = next;
         /* The last byte may be the first of a CRLF. */
         if (left) at = ICE__MAX(at, text.end - 1);
         *offset = left && text.is_last ? size : ice__csv_offset(&text, at);
         ice__arena_rewind(&worker->scratch, mark);
-        if (was_done) break;
-        is_first = false;
     }
     return NULL;
 }
@@ -83,17 +81,18 @@ static ice_error *skip_titles(top *file) {
     return NULL;
 }
 
-static ice_error *find_records(top *file, char given_delimiter) {
+static ice_error *find_records(top *file) {
     ice__csv_layout *layout = file->layout;
     const ice__csv_settings *settings = layout->settings;
     ice__csv_choice choice;
-    ICE__TRY(ice__csv_choose_delimiter(settings, given_delimiter, &file->text, file->text.start,
-                                       &choice));
+    file->start = take_sep_line(file, file->text.start);
+    ICE__TRY(
+        ice__csv_choose_delimiter(settings, file->delimiter, &file->text, file->start, &choice));
     file->needs_more = choice.needs_more;
     if (file->needs_more) return NULL;
     layout->dialect = (ice__csv_dialect){choice.delimiter, settings->quote};
 
-    ICE__TRY(next_record(file, file->text.start, &file->header));
+    ICE__TRY(next_record(file, file->start, &file->header));
     layout->title_offset = ice__csv_offset(&file->text, file->header.start);
     if (choice.splits && !settings->has_skip && settings->header != ICE_NO)
         ICE__TRY(skip_titles(file));
@@ -126,7 +125,7 @@ static ice_error *blame_encoding(const top *file, ice_error *error) {
     return cause ? cause : error;
 }
 
-static ice_error *read_top(top *file, uint64_t offset, char given_delimiter) {
+static ice_error *read_top(top *file, uint64_t offset) {
     ice__arena *scratch = &file->worker->scratch;
     ice__file *source = file->layout->file;
     ice__arena_mark mark = ice__arena_here(scratch);
@@ -135,7 +134,7 @@ static ice_error *read_top(top *file, uint64_t offset, char given_delimiter) {
         ICE__TRY(ice__poll(file->worker));
         ICE__TRY(ice__csv_read_text(scratch, source, offset, bytes, ice__file_size(source),
                                     &file->text));
-        ice_error *error = find_records(file, given_delimiter);
+        ice_error *error = find_records(file);
         if (!error && file->needs_more && bytes >= ICE__CSV_MAX_RECORD_BYTES) {
             const char *start = file->header.next ? file->header.next : file->text.start;
             ice__csv_record record = {.start = start, .ending = ICE__CSV_CUT_OFF};
@@ -282,12 +281,9 @@ ice_error *ice__csv_find_layout(ice__worker *worker, ice__part *part, ice__csv_l
     const ice__csv_settings *settings = part->options;
     *out = (ice__csv_layout){.file = part->file, .settings = settings};
     uint64_t offset = part->start;
-    char named = 0;
-    ICE__TRY(skip_lines(worker, out, &offset, &named));
-
-    top file = {worker, out};
-    if (named == settings->quote || (unsigned char)named >= 0x80) named = 0;
-    ICE__TRY(read_top(&file, offset, (char)(settings->delimiter ? settings->delimiter : named)));
+    top file = {worker, out, .delimiter = settings->delimiter};
+    ICE__TRY(skip_lines(&file, &offset));
+    ICE__TRY(read_top(&file, offset));
     if (!file.header.count) return NULL;
     count_fields(&file);
     if (out->field_count > MAX_COLUMNS)
@@ -297,7 +293,8 @@ ice_error *ice__csv_find_layout(ice__worker *worker, ice__part *part, ice__csv_l
     if (settings->header != ICE_NO)
         out->data_offset = ice__csv_offset(&file.text, ICE__MIN(file.header.next, file.text.end));
     else
-        out->data_offset = out->field_count == 1 ? out->header_offset : offset;
+        out->data_offset =
+            out->field_count == 1 ? out->header_offset : ice__csv_offset(&file.text, file.start);
     return read_headings(&file, &part->arena);
 }
 

@@ -10,6 +10,7 @@
 
 #define LANES 4
 #define MAX_WORDS 3
+#define CHUNK_GROUPS ((size_t)32)
 #define EACH(value) _mm256_set1_epi64x((int64_t)(value))
 #define EACH_BYTE(value) _mm256_set1_epi8((char)(value))
 
@@ -17,6 +18,7 @@ typedef struct numerals {
     __m256i words[MAX_WORDS]; /* the characters less '0', from the last eight; 0 before them */
     __m256i negative;         /* all ones or all zeros */
     __m256i faults;           /* not 0 where a field is declined */
+    __m256i has_mark, places; /* of a float */
 } numerals;
 
 ICE__INLINE __m256i is_zero(__m256i lanes) {
@@ -45,35 +47,37 @@ ICE__INLINE void load_last_words(const char *base, const uint32_t *after, size_t
 }
 
 /* No field is longer than `width` words, unless that is MAX_WORDS. */
-ICE__INLINE numerals load_numerals(const char *base, const uint32_t *before, const uint32_t *after,
-                                   size_t width) {
-    numerals out;
-    load_last_words(base, after, width, out.words);
+ICE__INLINE void load_numerals(const char *base, const uint32_t *before, const uint32_t *after,
+                               size_t width, numerals *out) {
+    __m256i words[MAX_WORDS];
+    load_last_words(base, after, width, words);
     __m128i gaps = _mm_sub_epi32(_mm_loadu_si128((const __m128i *)after),
                                  _mm_loadu_si128((const __m128i *)before));
     /* The bits of the words that come before the field. */
     __m256i unused = EACH(64 * width + 8) - _mm256_slli_epi64(_mm256_cvtepu32_epi64(gaps), 3);
-    __m256i head =
-        width == 1 ? _mm256_srlv_epi64(out.words[0], unused) : load_word(base + 1, before);
+    __m256i head = width == 1 ? _mm256_srlv_epi64(words[0], unused) : load_word(base + 1, before);
 
-    out.negative = _mm256_cmpeq_epi64(head & EACH(0xFF), EACH('-'));
-    __m256i sign_bits = out.negative & EACH(8);
+    out->negative = _mm256_cmpeq_epi64(head & EACH(0xFF), EACH('-'));
+    __m256i sign_bits = out->negative & EACH(8);
     unused += sign_bits;
     head = _mm256_srlv_epi64(head, sign_bits) ^ EACH_BYTE('0');
     __m256i head_faults = non_digits(head);
     __m256i leading_zero = is_zero((head & EACH(0xFF)) | (head_faults & EACH(0xFF00)));
-    out.faults = (head_faults & EACH(0xFF)) | leading_zero;
-    if (width > 1) out.faults |= _mm256_cmpgt_epi64(unused, EACH(64 * width - 8));
-    if (width == MAX_WORDS) out.faults |= _mm256_srli_epi64(unused, 63);
+    out->faults = (head_faults & EACH(0xFF)) | leading_zero;
+    if (width > 1) out->faults |= _mm256_cmpgt_epi64(unused, EACH(64 * width - 8));
+    if (width == MAX_WORDS) out->faults |= _mm256_srli_epi64(unused, 63);
 
     for (size_t i = width; i-- > 0; unused = _mm256_subs_epu16(unused, EACH(64)))
-        out.words[i] = (out.words[i] ^ EACH_BYTE('0')) & _mm256_sllv_epi64(EACH(-1), unused);
-    return out;
+        out->words[i] = (words[i] ^ EACH_BYTE('0')) & _mm256_sllv_epi64(EACH(-1), unused);
+}
+
+ICE__INLINE __m256i four_digit_values(__m256i digits) {
+    __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(1 << 8 | 10));
+    return _mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100));
 }
 
 ICE__INLINE __m256i word_value(__m256i digits) {
-    __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(1 << 8 | 10));
-    __m256i fours = _mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100));
+    __m256i fours = four_digit_values(digits);
     return _mm256_mul_epu32(fours, EACH(10000)) + _mm256_srli_epi64(fours, 32);
 }
 
@@ -95,10 +99,10 @@ ICE__INLINE __m256i digits_value(numerals *numbers, size_t width) {
 
 /* Closes the gap of the decimal mark by moving the digits before it, and counts those after it. A
  * second mark stays, and so is declined. */
-ICE__INLINE __m256i remove_mark(numerals *numbers, char mark, size_t width, __m256i *has_mark) {
+ICE__INLINE void remove_mark(numerals *numbers, __m256i mark, size_t width) {
     __m256i seen = _mm256_setzero_si256(), places = seen;
     for (size_t i = 0; i < width; i++) {
-        __m256i word = numbers->words[i], marks = _mm256_cmpeq_epi8(word, EACH_BYTE(mark ^ '0'));
+        __m256i word = numbers->words[i], marks = _mm256_cmpeq_epi8(word, mark);
         __m256i beyond = _mm256_slli_epi64(marks, 8), absent = is_zero(marks);
         __m256i to_first = _mm256_andnot_si256(beyond, _mm256_add_epi64(beyond, EACH(-1)));
         __m256i moves = seen | _mm256_andnot_si256(absent, to_first);
@@ -108,8 +112,8 @@ ICE__INLINE __m256i remove_mark(numerals *numbers, char mark, size_t width, __m2
         places += _mm256_andnot_si256(moves, EACH_BYTE(1));
         seen |= ~absent;
     }
-    *has_mark = seen;
-    return _mm256_sad_epu8(places, _mm256_setzero_si256()) & seen;
+    numbers->places = _mm256_sad_epu8(places, _mm256_setzero_si256()) & seen;
+    numbers->has_mark = seen;
 }
 
 /* For exponents up to 22, which doubles hold exactly. Those up to 7 need only their top halves. */
@@ -144,12 +148,9 @@ ICE__INLINE __m256d divide_long(__m256i digits, __m256d power, __m256i *faults) 
     return result;
 }
 
-ICE__INLINE __m256i float_values(numerals *numbers, char mark, size_t width) {
-    __m256i has_mark, places = remove_mark(numbers, mark, width, &has_mark);
-    __m256i digits = digits_value(numbers, width);
-    __m256d power = power_of_ten(places, width);
-    __m256i excess = _mm256_srli_epi64(digits, 52);
-    if (width > 1) numbers->faults |= _mm256_andnot_si256(has_mark, excess);
+ICE__INLINE __m256i float_values(numerals *numbers, size_t width) {
+    __m256i digits = numbers->words[0];
+    __m256d power = power_of_ten(numbers->places, width);
     __m256d values = width == MAX_WORDS ? divide_long(digits, power, &numbers->faults)
                                         : _mm256_div_pd(to_double(digits), power);
     return (__m256i)values | _mm256_slli_epi64(numbers->negative, 63);
@@ -161,28 +162,78 @@ ICE__INLINE __m256i integer_values(numerals *numbers, size_t width) {
     return _mm256_sub_epi64(digits ^ numbers->negative, numbers->negative);
 }
 
-/* A `mark` of 0 is for integers. */
+ICE__INLINE void store_flags(uint8_t *done, __m256i faults) {
+    uint32_t flags = _pdep_u32((uint32_t)_mm256_movemask_pd((__m256d)is_zero(faults)), 0x01010101);
+    memcpy(done, &flags, sizeof flags);
+}
+
+/* Each step is a loop of its own: in one long chain the processor could not overlap the groups.
+ * A `mark` of 0 is for integers. */
 ICE__INLINE void convert_words(const ice__csv_spans *spans, __m256i *values, uint8_t *done,
                                char mark, size_t width) {
-    const char *base = spans->base;
-    const uint32_t *before = spans->before, *after = spans->after;
-    for (size_t row = 0, rows = spans->rows; row < rows; row += LANES) {
-        numerals numbers = load_numerals(base, before + row, after + row, width);
-        _mm256_storeu_si256(values++, mark ? float_values(&numbers, mark, width)
-                                           : integer_values(&numbers, width));
-        uint32_t bits = (uint32_t)_mm256_movemask_pd((__m256d)is_zero(numbers.faults));
-        uint32_t flags = _pdep_u32(bits, 0x01010101);
+    const ice__csv_spans in = *spans;
+    const __m256i marks = EACH_BYTE(mark ^ '0');
+    numerals chunk[CHUNK_GROUPS];
+    for (size_t first = 0; first < in.rows; first += CHUNK_GROUPS * LANES) {
+        numerals *const end = chunk + ICE__MIN(ice__ceil_div(in.rows - first, LANES), CHUNK_GROUPS);
+        size_t row = first;
+        for (numerals *at = chunk; at < end; at++, row += LANES)
+            load_numerals(in.base, in.before + row, in.after + row, width, at);
+        for (numerals *at = chunk; mark && at < end; at++) remove_mark(at, marks, width);
+        for (numerals *at = chunk; mark && at < end; at++) {
+            at->words[0] = digits_value(at, width);
+            if (width > 1)
+                at->faults |=
+                    _mm256_andnot_si256(at->has_mark, _mm256_srli_epi64(at->words[0], 52));
+        }
+        for (numerals *at = chunk; at < end; at++, done += LANES) {
+            _mm256_storeu_si256(values++,
+                                mark ? float_values(at, width) : integer_values(at, width));
+            store_flags(done, at->faults);
+        }
+    }
+}
+
+/* The same for integers of up to four characters, of which a vector holds eight. */
+ICE__INLINE void convert_short_integers(const ice__csv_spans *spans, __m256i *values,
+                                        uint8_t *done) {
+    const ice__csv_spans in = *spans;
+    const __m256i zero = _mm256_setzero_si256(), low_byte = _mm256_set1_epi32(0xFF);
+    for (size_t row = 0; row < in.rows; row += ICE__CSV_GROUP, values += 2) {
+        __m256i word = ice__gather_words(in.base + 1, in.before + row);
+        __m256i gaps = _mm256_sub_epi32(_mm256_loadu_si256((const __m256i *)(in.after + row)),
+                                        _mm256_loadu_si256((const __m256i *)(in.before + row)));
+        __m256i unused = _mm256_sub_epi32(_mm256_set1_epi32(40), _mm256_slli_epi32(gaps, 3));
+        __m256i negative = _mm256_cmpeq_epi32(word & low_byte, _mm256_set1_epi32('-'));
+        __m256i sign_bits = negative & _mm256_set1_epi32(8);
+        __m256i head = _mm256_srlv_epi32(word ^ EACH_BYTE('0'), sign_bits);
+        unused = _mm256_add_epi32(unused, sign_bits);
+        __m256i digits = _mm256_sllv_epi32(head, unused);
+        /* There must be a digit, and just one if the first is 0. */
+        __m256i starts_with_zero = _mm256_cmpeq_epi32(head & low_byte, zero);
+        __m256i too_long = starts_with_zero & _mm256_cmpgt_epi32(_mm256_set1_epi32(24), unused);
+        __m256i faults = non_digits(digits) | too_long | _mm256_srli_epi32(unused, 5);
+
+        __m256i value = _mm256_sub_epi32(four_digit_values(digits) ^ negative, negative);
+        _mm256_storeu_si256(values, _mm256_cvtepi32_epi64(_mm256_castsi256_si128(value)));
+        _mm256_storeu_si256(values + 1, _mm256_cvtepi32_epi64(_mm256_extracti128_si256(value, 1)));
+        uint64_t flags =
+            _pdep_u64((uint32_t)_mm256_movemask_ps((__m256)_mm256_cmpeq_epi32(faults, zero)),
+                      0x0101010101010101);
         memcpy(done + row, &flags, sizeof flags);
     }
 }
 
 ICE__INLINE void convert(const ice__csv_spans *spans, void *values, uint8_t *done, char mark) {
-    uint32_t lengths = 0; /* each less one, so that their bits bound them */
+    uint32_t longest = 0;
     for (size_t row = 0; row < spans->rows; row++)
-        lengths |= ICE__MAX(spans->after[row] - spans->before[row], 2) - 2;
-    if (lengths < 8)
+        longest = ICE__MAX(longest, spans->after[row] - spans->before[row]);
+    longest--;
+    if (longest <= 4 && !mark)
+        convert_short_integers(spans, values, done);
+    else if (longest <= 8)
         convert_words(spans, values, done, mark, 1);
-    else if (lengths < 16)
+    else if (longest <= 16)
         convert_words(spans, values, done, mark, 2);
     else
         convert_words(spans, values, done, mark, MAX_WORDS);

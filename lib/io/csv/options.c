@@ -6,15 +6,15 @@
 
 #define NAMES_IN_MESSAGE 20
 
-static bool can_be_syntax(char c) {
+bool ice__csv_can_be_syntax(char c) {
     return (unsigned char)c < 0x80 && c != '\n' && c != '\r' && !ice__is_digit(c);
 }
 
 static ice_error *check_characters(const ice_csv_options *given) {
     const char *quote = given->quote ? given->quote : "\"";
-    if (!can_be_syntax(given->delimiter))
+    if (!ice__csv_can_be_syntax(given->delimiter))
         return ice__fail(ICE_INVALID, "delim= takes one ASCII character, not a digit or line end");
-    if (strlen(quote) > 1 || !can_be_syntax(*quote) || *quote == ' ')
+    if (strlen(quote) > 1 || !ice__csv_can_be_syntax(*quote) || *quote == ' ')
         return ice__fail(ICE_INVALID, "quote= takes one ASCII character, not a digit, space or "
                                       "line end; or \"\" for no quoting");
     if (*quote && *quote == given->delimiter)

@@ -35,5 +35,8 @@ ICE__MUST_USE ice_error *ice__csv_keep_options(ice__arena *arena, const void *op
 /* As in ice__format: fails if a type was declared for a column that no file has. */
 ICE__MUST_USE ice_error *ice__csv_check_declared(const void *options, ice__schema schema);
 
+/* Whether a character can be the delimiter or the quote. */
+bool ice__csv_can_be_syntax(char c);
+
 /* NULL if the column's type is to be inferred. */
 const ice__type *ice__csv_declared_type(const ice__csv_settings *settings, const char *name);

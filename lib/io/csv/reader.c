@@ -3,7 +3,7 @@
 
 #define PAGE_BYTES 4096
 /* A block has this many bytes for each row of a batch: more if rows are long. */
-#define LEAST_BYTES_A_ROW 128
+#define LEAST_BYTES_A_ROW 256
 #define MOST_BYTES_A_ROW 512
 
 /* In a file of one column blank lines are rows, unless they come after the last value. */
@@ -44,9 +44,10 @@ static ice_error *cut_blocks(ice__csv_reader *reader, const ice__settings *setti
 static ice_error *make_pattern(ice__csv_reader *reader, ice__arena *arena) {
     const ice__csv_layout *layout = reader->layout;
     const size_t period = layout->usual_fields + layout->crlf;
-    ice__csv_phase *phases;
+    uint64_t *wanted, *line_ends;
     uint32_t *wrap, *ranks;
-    ICE__NEW(phases, arena, period);
+    ICE__NEW(wanted, arena, period);
+    ICE__NEW(line_ends, arena, period);
     ICE__NEW(wrap, arena, period + 64);
     ICE__NEW_ZEROED(ranks, arena, period);
 
@@ -57,11 +58,10 @@ static ice_error *make_pattern(ice__csv_reader *reader, ice__arena *arena) {
     }
     for (size_t i = 0; i < period + 64; i++)
         wrap[i] = (uint32_t)(i < period ? i : wrap[i - period]);
-    ice__csv_phase phase = {0};
+    uint64_t wanted_bits = 0, end_bits = 0;
     for (size_t i = period + 64; i-- > 0;) {
-        phase.wanted = phase.wanted << 1 | ranks[wrap[i]];
-        phase.line_ends = phase.line_ends << 1 | (wrap[i] + 1 >= layout->usual_fields);
-        if (i < period) phases[i] = phase;
+        wanted[wrap[i]] = wanted_bits = wanted_bits << 1 | ranks[wrap[i]];
+        line_ends[wrap[i]] = end_bits = end_bits << 1 | (wrap[i] + 1 == layout->usual_fields);
     }
     for (size_t i = 0; i < period; i++) {
         size_t is_wanted = ranks[i];
@@ -71,7 +71,8 @@ static ice_error *make_pattern(ice__csv_reader *reader, ice__arena *arena) {
 
     reader->ranks = ranks;
     reader->pattern = (ice__csv_pattern){
-        .phases = phases,
+        .wanted = wanted,
+        .line_ends = line_ends,
         .wrap = wrap,
         .period = period,
         .delimiter = layout->dialect.delimiter,
