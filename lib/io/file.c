@@ -68,7 +68,9 @@ ice_error *ice__file_open(ice__run *run, const char *path, ice__file **out) {
         ICE__NEED(name = ice__public_url(&run->arena, path));
     else
         ICE__TRY(ice__absolute_path(&run->arena, path, &location));
-    return ice__file_open_at(run->workers, location, name, out);
+    ICE__TRY(ice__file_open_at(run->workers, location, name, out));
+    ice__file_rest(*out);
+    return NULL;
 }
 
 const char *ice__file_name(const ice__file *file) { return file->name; }

@@ -49,6 +49,10 @@ typedef struct ice__part_scan {
     const ice__typing *typings; /* for each of the scan's columns */
     void *
         *shared; /* one slot, at first NULL, for what all files of a scan share, such as buffers */
+    /* With `has_late_columns`: the columns of this and all earlier files, by which the scan's
+     * columns are numbered instead. A later file's list starts with the same names. */
+    const char *const *known;
+    size_t known_count;
 } ice__part_scan;
 
 typedef struct ice__format {
@@ -56,6 +60,7 @@ typedef struct ice__format {
     /* Which files of a folder to read, such as ".csv"; ends with NULL. Text may add .gz or .zst. */
     const char *const *endings;
     bool is_text;
+    bool has_late_columns;               /* a file may hold columns that its sample lacked */
     bool applies_tests, cheap_to_rescan; /* as in ice__source_class */
 
     /* Optional: checks the options, copies them, and folds each into `identity`. */

@@ -42,7 +42,8 @@ ICE__MUST_USE ice_error *ice__file_deliver(ice__file *file, ice_error *error, ic
 /* Notes that the file has changed under a reader, and says so. */
 ICE__MUST_USE ice_error *ice__fail_rewritten(ice__file *file);
 
-/* Like ice__file_open, inside a task. `location` is an absolute path, or a URL. */
+/* Like ice__file_open, inside a task. `location` is an absolute path, or a URL. Call ice__file_rest
+ * after the first few reads. */
 ICE__MUST_USE ice_error *ice__file_open_at(ice__worker *worker, const char *location,
                                            const char *name, ice__file **out);
 /* Whether a later query may go on using the file. */
@@ -66,9 +67,9 @@ extern const ice__observer ice__system_observer;
 
 ICE__MUST_USE ice_error *ice__local_open(ice__worker *worker, const ice__observer *observer,
                                          const char *path, const char *name, ice__file **out);
+/* Gives up a local file's descriptor if many are in use. Takes any file that is not yet shared. */
+void ice__file_rest(ice__file *file);
 ICE__MUST_USE ice_error *ice__absolute_path(ice__arena *arena, const char *path, const char **out);
-/* Reads exactly `length` bytes. Gives 0, an errno value, or -1 if the file ends first. */
-int ice__read_at(int descriptor, uint64_t offset, size_t length, char *out);
 
 /* ---- URLs ------------------------------------------------------------------------------------ */
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "io/bytes/spool.h"
+#include "io/spill.h"
 
 enum {
     TAIL_BYTES = 256,
@@ -55,18 +56,6 @@ ice_error *ice__absolute_path(ice__arena *arena, const char *path, const char **
     return NULL;
 }
 
-int ice__read_at(int descriptor, uint64_t offset, size_t length, char *out) {
-    for (size_t done = 0; done < length;) {
-        ssize_t count = pread(descriptor, out + done, length - done, (off_t)(offset + done));
-        if (count == 0) return -1;
-        if (count > 0)
-            done += (size_t)count;
-        else if (errno != EINTR)
-            return errno;
-    }
-    return 0;
-}
-
 static ice__digest stamp_of(const struct stat *status) {
     const uint64_t parts[] = {status->st_dev,
                               status->st_ino,
@@ -89,8 +78,8 @@ static double quiet_seconds(const local_file *self) {
 
 static ice_error *read_exactly(local_file *self, int descriptor, uint64_t offset, size_t length,
                                char *out) {
-    int failure = ice__read_at(descriptor, offset, length, out);
-    if (failure < 0) return ice__fail_rewritten(&self->file);
+    int failure = ice__read_fully(descriptor, out, length, offset);
+    if (failure == ENODATA) return ice__fail_rewritten(&self->file);
     return failure ? ice__fail_system(failure, "cannot read %s", self->file.name) : NULL;
 }
 
@@ -172,12 +161,14 @@ static ice_error *take_stamp(local_file *self, bool hashed) {
     file->young = quiet < ICE__YOUNG_SECONDS;
     self->was_quiet = quiet >= ICE__SETTLING_SECONDS;
     file->settled = hashed && self->was_quiet && settle(self);
-    ICE__TRY(digest_tail(self, self->descriptor, &self->tail));
-    if (!ice__few_descriptors(self->descriptor)) {
-        close(self->descriptor);
-        self->descriptor = -1;
-    }
-    return NULL;
+    return digest_tail(self, self->descriptor, &self->tail);
+}
+
+void ice__file_rest(ice__file *file) {
+    local_file *self = (local_file *)file;
+    if (file->methods != &local_class || ice__few_descriptors(self->descriptor)) return;
+    close(self->descriptor);
+    self->descriptor = -1;
 }
 
 static ice_error *copy_pipe(ice__worker *worker, int descriptor, ice__spooled *copy) {

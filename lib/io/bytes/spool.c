@@ -1,7 +1,6 @@
 /* Spooled files: lists of pieces of a shared temporary file. */
 #include "io/bytes/spool.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "io/spill.h"
@@ -56,11 +55,10 @@ static ice_error *read_spooled(ice__file *file, uint64_t offset, size_t length, 
         piece found = piece_at(self, offset + done);
         uint64_t skipped = offset + done - found.offset;
         size_t count = ICE__MIN(length - done, found.stored.length - skipped);
-        int failure =
-            ice__read_at(self->spool->descriptor, found.stored.offset + skipped, count, out + done);
+        int failure = ice__read_fully(self->spool->descriptor, out + done, count,
+                                      found.stored.offset + skipped);
         if (failure)
-            return ice__fail_system(failure < 0 ? EIO : failure,
-                                    "cannot read the temporary copy of %s", file->name);
+            return ice__fail_system(failure, "cannot read the temporary copy of %s", file->name);
         done += count;
     }
     return NULL;
@@ -102,15 +100,10 @@ ice_error *ice__spooled_append(ice__spooled *file, const ice__run *run, const ch
     ice__spool *spool = file->spool;
     if (spool->descriptor < 0) ICE__TRY(make_temporary_file(spool, run));
     ice__extent stored = {atomic_fetch_add(&spool->size, length), length};
-    for (size_t done = 0; done < length;) {
-        ssize_t count =
-            pwrite(spool->descriptor, bytes + done, length - done, (off_t)(stored.offset + done));
-        if (count >= 0)
-            done += (size_t)count;
-        else if (errno != EINTR)
-            return ice__fail_system(errno, "cannot keep a temporary copy of %s in %s",
-                                    file->file.name, run->settings.temp_dir);
-    }
+    int failure = ice__write_fully(spool->descriptor, bytes, length, stored.offset);
+    if (failure)
+        return ice__fail_system(failure, "cannot keep a temporary copy of %s in %s",
+                                file->file.name, run->settings.temp_dir);
     uv_mutex_lock(&file->file.lock);
     ice_error *error = add_piece(file, stored);
     uv_mutex_unlock(&file->file.lock);

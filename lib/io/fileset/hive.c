@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "column/infer.h"
+#include "column/utf8.h"
 
 enum { MAX_KEYS = 256 };
 
@@ -20,6 +21,14 @@ typedef struct layout {
     key keys[MAX_KEYS];
     size_t count;
 } layout;
+
+ice_error *ice__check_path_text(const ice__member *member, const char *text) {
+    size_t length = strlen(text);
+    if (ice__utf8_valid_length(ICE__PORTABLE, text, length) == length) return NULL;
+    return ice__fail(ICE_MALFORMED,
+                     "the path %s is not UTF-8, which filename= and hive_partitioning= need",
+                     ice__file_name(member->origin));
+}
 
 /* Undoes the %XX escapes of characters that a folder's name cannot hold. */
 static char *unescape(ice__arena *arena, const char *start, const char *end) {
@@ -65,6 +74,8 @@ static ice_error *read_folders(layout *self, size_t member) {
         const char *value = unescape(&self->set->source.arena, equals + 1, end);
         ICE__NEED(name);
         ICE__NEED(value);
+        ICE__TRY(ice__check_path_text(self->set->members[member], name));
+        ICE__TRY(ice__check_path_text(self->set->members[member], value));
         ICE__TRY(note(self, member, name, value));
     }
     return NULL;

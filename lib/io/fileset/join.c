@@ -37,12 +37,14 @@ static ice_error *count_sighting(joiner *self, const char *name) {
 }
 
 static ice_error *gather_names(joiner *self, size_t *files_with_columns) {
-    const ice__fileset *set = self->set;
+    ice__fileset *set = self->set;
+    ICE__NEW(set->name_counts, &set->source.arena, set->member_count);
     for (size_t i = 0; i < set->member_count; i++) {
         const ice__part *part = &set->members[i]->part;
         *files_with_columns += part->column_count > 0;
         for (size_t j = 0; j < part->column_count; j++)
             ICE__TRY(count_sighting(self, part->names[j]));
+        set->name_counts[i] = self->count;
     }
     if (self->count) return NULL;
     if (set->member_count > 1)
@@ -56,11 +58,15 @@ static ice_error *gather_names(joiner *self, size_t *files_with_columns) {
 static ice_error *place_columns(joiner *self, ice__field *fields) {
     ice__fileset *set = self->set;
     ice__arena *arena = &set->source.arena;
-    size_t total = 0;
+    size_t total = 0, named = 0;
+    ICE__NEW(set->names, arena, self->count);
+    ICE__NEW(set->name_columns, arena, self->count);
     ICE__NEW_ZEROED(set->sighting_starts, arena, self->count + 1);
     for (joined_column *column = self->first; column; column = column->next) {
+        if (column->index != ICE__NONE) column->index = set->stored_count++;
+        set->names[named] = column->name;
+        set->name_columns[named++] = column->index;
         if (column->index == ICE__NONE) continue;
-        column->index = set->stored_count++;
         fields[column->index].name = column->name;
         /* Filling in the sightings moves this on to the start of the next column. */
         set->sighting_starts[column->index + 1] = total;
@@ -97,6 +103,7 @@ static ice_error *filename_column(ice__fileset *set, ice__vector *out) {
     ICE__TRY(ice__vector_new(&set->source.arena, ICE__TYPE(STRING), set->member_count, out));
     for (size_t i = 0; i < set->member_count; i++) {
         const char *path = ice__file_path(set->members[i]->origin);
+        ICE__TRY(ice__check_path_text(set->members[i], path));
         ((ice__string *)out->values)[i] = ice__string_from(path, strlen(path));
     }
     return NULL;

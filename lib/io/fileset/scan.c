@@ -106,8 +106,10 @@ static ice_error *choose_columns(set_scan *self, ice__arena *arena, const size_t
     ICE__NEW(columns, arena, wanted);
     ICE__NEW(typings, arena, wanted);
     for (size_t i = 0; i < wanted; i++) file->places[i] = ICE__NONE;
-    for (size_t own = 0; own < part->column_count; own++) {
-        size_t column = set->columns[file->member][own];
+    bool late = set->request->format->has_late_columns;
+    size_t known_count = late ? set->name_counts[file->member] : part->column_count;
+    for (size_t own = 0; own < known_count; own++) {
+        size_t column = late ? set->name_columns[own] : set->columns[file->member][own];
         if (column != ICE__NONE && scan_columns[column] != ICE__NONE)
             file->places[scan_columns[column]] = own;
     }
@@ -117,7 +119,8 @@ static ice_error *choose_columns(set_scan *self, ice__arena *arena, const size_t
         typings[count] = set->typings[self->scan->columns[i]];
         file->places[i] = count++;
     }
-    file->request = (ice__part_scan){part, {columns, count}, typings, &self->shared};
+    file->request =
+        (ice__part_scan){part, {columns, count}, typings, &self->shared, set->names, known_count};
     return NULL;
 }
 

@@ -237,9 +237,12 @@ static ice_error *open_member(void *context, ice__worker *worker, size_t index) 
     const ice__location *location = &self->locations[index];
     ICE__TRY(ice__file_open_at(worker, location->path, location->name, &member->origin));
     member->location = ice__is_url(location->path) ? location->path : member->origin->path;
-    if (member->request->format->is_text) return open_text(worker, member, self->spool);
-    member->part.file = ice__file_retain(member->origin);
-    return member->request->format->open(worker, &member->part);
+    const ice__format *format = member->request->format;
+    if (!format->is_text) member->part.file = ice__file_retain(member->origin);
+    ICE__TRY(format->is_text ? open_text(worker, member, self->spool)
+                             : format->open(worker, &member->part));
+    ice__file_rest(member->origin);
+    return NULL;
 }
 
 static ice_error *inherit_members(const opening *self, const ice__fileset *previous,

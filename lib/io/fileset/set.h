@@ -38,6 +38,9 @@ typedef struct ice__fileset {
     /* For each member, the schema's column for each of its own; ICE__NONE where a folder's name
      * takes its place. */
     size_t **columns;
+    const char **names;   /* of all the members' columns, in order of first appearance */
+    size_t *name_columns; /* for each name, as in `columns` */
+    size_t *name_counts;  /* for each member, how many of the names it or an earlier one has */
     ice__typing *typings;
     ice__sighting *sightings; /* column i has those from sighting_starts[i] to the next start */
     size_t *sighting_starts;
@@ -46,6 +49,9 @@ typedef struct ice__fileset {
 
 /* Gives the schema of a set that has its members, and all that goes with it. */
 ICE__MUST_USE ice_error *ice__fileset_join(ice__fileset *set, ice__arena *scratch);
+
+/* Fails unless this part of the member's path can be a string. */
+ICE__MUST_USE ice_error *ice__check_path_text(const ice__member *member, const char *text);
 
 /* The columns that `key=value` folders give, with a row for each member. */
 ICE__MUST_USE ice_error *ice__hive_columns(ice__fileset *set, ice__arena *scratch,
