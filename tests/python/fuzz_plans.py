@@ -15,15 +15,14 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from datetime import date, datetime
-from decimal import Decimal
 from pathlib import Path
-from typing import Any
 from unittest import mock
 
 import ibis
 import pyarrow as pa
 import pyarrow.parquet as pq
 from random_plans import Code, make_plan, make_tables
+from verb_cases.compare import differences
 
 import icefold
 
@@ -34,30 +33,6 @@ SETUPS = {
     "no optimiser": {"ICEFOLD_NO_OPTIMIZER": "1", "ICEFOLD_ISA": "portable"},
     "cached Parquet": {"ICEFOLD_BATCH_ROWS": "16"},
 }
-
-
-def comparable(value: Any) -> Any:
-    """Sorts NULLs and NaNs, and leaves out a float's last digits."""
-    if isinstance(value, list):
-        return (0, [comparable(item) for item in value])
-    if isinstance(value, float | Decimal):
-        return (1, 0) if math.isnan(value) else (0, round(float(value), 7))
-    return (2, 0) if value is None else (0, value)
-
-
-def is_close(found: Any, expected: Any) -> bool:
-    if isinstance(found, float) and isinstance(expected, float):
-        return math.isclose(found, expected, rel_tol=1e-9, abs_tol=2e-7)
-    if isinstance(found, list | tuple) and isinstance(expected, list | tuple):
-        return len(found) == len(expected) and all(map(is_close, found, expected))
-    return found == expected
-
-
-def rows_of(table: pa.Table, ordered: bool) -> list[Any]:
-    # Inexact columns come last, so that they decide no order.
-    names = sorted(table.column_names, key=lambda name: name.startswith("opaque"))
-    rows = list(zip(*(map(comparable, table[name].to_pylist()) for name in names), strict=True))
-    return rows if ordered else sorted(rows)
 
 
 class Trial:
@@ -100,14 +75,7 @@ class Trial:
             found = self.run(setup, plan)
         except (icefold.Error, AttributeError, TypeError) as error:
             return f"error: {error}"
-        if found.column_names != expected.column_names:
-            return f"columns: {found.column_names}, not {expected.column_names}"
-        if len(found) != len(expected):
-            return f"rows: {len(found)}, not {len(expected)}"
-        for mine, theirs in zip(rows_of(found, ordered), rows_of(expected, ordered), strict=True):
-            if not is_close(mine, theirs):
-                return f"rows: {mine}, not {theirs}"
-        return None
+        return differences(found, expected, ordered)
 
 
 def parts_within(code: Code) -> Iterator[Code]:
@@ -139,7 +107,7 @@ def shrink(trial: Trial, setup: str, plan: Code, ordered: bool, fault: str) -> t
                 continue
             expected = trial.expected(candidate)
             found = expected is not None and trial.fault(setup, candidate, expected, ordered)
-            if found and found.partition(":")[0] == fault.partition(":")[0]:
+            if found and found.startswith("error") == fault.startswith("error"):
                 plan, fault = candidate, found
                 break
         else:

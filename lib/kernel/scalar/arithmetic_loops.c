@@ -142,7 +142,8 @@ static bool compute_i64(ice__operator operation, const ice__vector *left, const 
         case ICE__SUBTRACT: ICE__EACH_PAIR(T, left, right, rows, out[row] = a - b); break;         \
         case ICE__MULTIPLY: ICE__EACH_PAIR(T, left, right, rows, out[row] = a * b); break;         \
         case ICE__DIVIDE: ICE__EACH_ROW(rows, out[row] = x[row] / y[row]); break;                  \
-        case ICE__REMAINDER: ICE__EACH_ROW(rows, out[row] = (T)fmod(x[row], y[row])); break;       \
+        case ICE__REMAINDER: ICE__EACH_ROW(rows, out[row] = (T)fmod((double)x[row], y[row]));      \
+            break;                                                                                 \
         case ICE__NEGATE: ICE__EACH_ROW(rows, out[row] = -x[row]); break;                          \
         case ICE__ABSOLUTE: ICE__EACH_ROW(rows, out[row] = (T)fabs((double)x[row])); break;        \
         default: ICE__EACH_ROW(rows, out[row] = x[row] > 0 ? 1 : x[row] < 0 ? -1 : 0);             \

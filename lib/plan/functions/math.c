@@ -8,8 +8,6 @@
 #include "plan/functions/numeric.h"
 #include "plan/functions/operands.h"
 
-ice_error *ice__bind_time_bucket(ice__signature *call);
-
 static ice_error *real_constant(const ice__signature *call, double value, const ice__term **out) {
     return ice__term_literal(call->planner, ICE__TYPE(FLOAT64), &value, out);
 }
