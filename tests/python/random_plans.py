@@ -52,7 +52,8 @@ def forms(**by_kind: str) -> dict[str, list[str]]:
 # <kind> is an expression, <=kind> a literal, <T> any one exact kind, and <S> the form's own kind.
 SCALARS = forms(
     any="""<bool>.ifelse(<S>, <S>); <S>.fill_null(<S>); <S>.nullif(<S>); ibis.least(<S>, <S>)
-        ibis.cases((<bool>, <S>), (<bool>, <S>)); ibis.coalesce(<S>, <S>); ibis.greatest(<S>, <S>)""",
+        ibis.cases((<bool>, <S>), (<bool>, <S>)); ibis.coalesce(<S>, <S>)
+        ibis.greatest(<S>, <S>)""",
     int="""(<int> + <int>); (<int> - <=int>); (<int> * <=int>); (<int> % <int>); (<int> // 3)
         (12 // <int>.nullif(0)); <int>.abs(); <int>.clip(1, 5); <text>.length(); <date>.month()
         <stamp>.hour(); <bool>.cast('int64'); (<key> % 5); <text>.find('b'); <int>.fill_null(<=int>)
@@ -82,25 +83,27 @@ AGGREGATES = forms(
     money="<money>.sum(<?>)",
     text="<text>.group_concat('/', order_by=<order>).substr(0, 20)",
     bool="<bool>.any(<?>); <bool>.all(<?>)",
-    opaque="""<int>.mean(<?>); <float>.mean(); <int>.std(<?>); <int>.var(how='pop'); <int>.cov(<int>)
+    opaque="""<int>.mean(<?>); <float>.mean(); <int>.std(<?>); <int>.var(how='pop')
+        <int>.cov(<int>)
         <T>.collect(order_by=<order>)""",
 )
-# <keys> are a window's groups, <ties> an order that may tie, and <rows> a frame.
+# <over> is a window, whose order may tie in <over_ties> and which has bounds in <frame>. <keys> are
+# a window's groups, and <rows> its bounds.
 WINDOWS = forms(
-    any="""<S>.lag().over(<keys>, order_by=<order>); <S>.lead(2).over(<keys>, order_by=<order>)
-        <S>.max().over(<keys>, order_by=<order>, rows=<rows>); <S>.min().over(<keys>, order_by=<ties>)
-        <S>.first().over(<keys>, order_by=<order>, rows=<rows>); <S>.nth(1).over(<keys>, order_by=<order>)
+    any="""<S>.lag()<over>; <S>.lead(2)<over>
+        <S>.max()<frame>; <S>.min()<over_ties>
+        <S>.first()<frame>; <S>.nth(1)<over>
         <S>.cummin(<keys>, order_by=<order>); <S>.max()""",
-    int="""ibis.row_number().over(<keys>, order_by=<order>); ibis.rank().over(<keys>, order_by=<ties>)
-        ibis.dense_rank().over(<keys>, order_by=<ties>); ibis.ntile(3).over(<keys>, order_by=<order>)
-        <int>.sum(<?>).over(<keys>, order_by=<order>, rows=<rows>); <int>.sum(); <int>.rank()
-        <T>.count().over(<keys>, order_by=<order>, rows=<rows>); <int>.cumsum(<keys>, order_by=<order>)
-        <int>.sum().over(<keys>, order_by=<int>, range=<rows>); <T>.nunique().over(<keys>, order_by=<ties>)""",
-    float="""<float>.sum().over(<keys>, order_by=<order>, rows=<rows>)
-        <int>.median().over(<keys>, order_by=<order>, rows=<rows>)""",
-    opaque="""ibis.percent_rank().over(<keys>, order_by=<ties>); ibis.cume_dist().over(<keys>, order_by=<ties>)
-        <int>.mean().over(<keys>, order_by=<order>, rows=<rows>)
-        <int>.var().over(<keys>, order_by=<order>, rows=<rows>)""",
+    int="""ibis.row_number()<over>; ibis.rank()<over_ties>
+        ibis.dense_rank()<over_ties>; ibis.ntile(3)<over>
+        <int>.sum(<?>)<frame>; <int>.sum(); <int>.rank()
+        <T>.count()<frame>; <int>.cumsum(<keys>, order_by=<order>)
+        <int>.sum().over(<keys>, order_by=<int>, range=<rows>); <T>.nunique()<over_ties>""",
+    float="""<float>.sum()<frame>
+        <int>.median()<frame>""",
+    opaque="""ibis.percent_rank()<over_ties>; ibis.cume_dist()<over_ties>
+        <int>.mean()<frame>
+        <int>.var()<frame>""",
 )
 FRAMES = ["(None, 0)", "(-2, 0)", "(-1, 1)", "(0, None)", "(1, 3)", "(-3, -1)", "(-20, 5)"]
 MOST_ROWS = 200_000
@@ -228,6 +231,13 @@ class Planner:
                 return self.sort_keys(t, self.some(exact, 2))
             case "keys":
                 return f"group_by={self.some(exact, 2)[self.draw.random() < 0.3 :]}"
+            case "over" | "over_ties" | "frame":
+                keys, order = (
+                    self.slot(t, part, 0)
+                    for part in ("keys", "ties" if "ties" in name else "order")
+                )
+                frame = f", rows={self.slot(t, 'rows', 0)}" if name == "frame" else ""
+                return f".over({keys}, order_by={order}{frame})"
             case "rows":
                 return self.draw.choice(FRAMES)
         return (
@@ -270,7 +280,7 @@ class Planner:
         return self.keep(t, names if len(names) <= most else self.some(names, most))
 
     def other(self, most_rows: int) -> Table:
-        """Some columns, under new names, of an earlier table, so that parts of the plan are shared."""
+        """Renamed columns of an earlier table, so that parts of the plan are shared."""
         small = [t for t in self.tables if t.rows <= most_rows and t.having(*EXACT)]
         t = self.draw.choice(small or [self.tables[2]])
         if self.draw.random() < 0.4:
@@ -370,7 +380,8 @@ class Planner:
             return t
         on = self.draw.choice(right.having(kind))
         right = self.keep(right, [on])  # rows that tie on it are then alike
-        test = f"{t.name}.{self.draw.choice(t.having(kind))} {self.draw.choice(['>=', '<', '<='])} {right.name}.{on}"
+        left, sign = self.draw.choice(t.having(kind)), self.draw.choice([">=", "<", "<="])
+        test = f"{t.name}.{left} {sign} {right.name}.{on}"
         return self.add(
             t,
             f".asof_join({right.name}, {test}).select(ibis.selectors.all())",

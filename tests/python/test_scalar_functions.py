@@ -55,7 +55,8 @@ def make_data():
 
 
 EXPRESSIONS = """
-t.i + t.j; t.i - t.x; 3 - t.i; t.i * t.j; t.x * 2; t.i / t.j; 1 / t.z; t.i // t.j.nullif(0); t.x // 3
+t.i + t.j; t.i - t.x; 3 - t.i; t.i * t.j; t.x * 2; t.i / t.j; 1 / t.z; t.i // t.j.nullif(0)
+t.x // 3
 t.i % t.j; t.i % 7; t.x % 3; t.y ** 0.5; t.i ** 2; 2 ** t.j; -t.i; -t.z; t.i.abs(); t.z.abs()
 t.i.sign(); t.z.sign(); t.i & t.j; t.i | 5; t.i ^ t.j; ~t.i; t.i.abs() << 3; t.i >> t.j.abs()
 t.x.round(); t.x.round(1); t.y.round(4); t.z.round(2); t.x.round(-1); t.i.round(-1); t.i.round()
@@ -66,7 +67,8 @@ t.z.isnan(); t.z.isinf(); t.z == t.x; t.z > 1; t.z <= t.z; t.z != 0; t.i < 2.5; 
 t.i == 2.5; t.i > 10**10; t.j < t.x; 3 > t.i; t.p < t.q; t.p == True; ~(t.z < t.x); ~t.i.isnull()
 t.s == t.u; t.s < t.u; t.s >= t.u; t.s == "abcd"; t.s != "abcdefghijklm"; t.s > "abcde"; t.s <= "a"
 t.s < "abcdefghijklm"; t.d > "2024-01-03"; t.ts <= "2024-01-03"; t.d == t.ts.date(); t.l == t.m
-t.d < datetime(2024, 1, 3, 12); t.ts >= date(2024, 1, 3); t.i.between(-5, t.j); t.s.between("a", "b")
+t.d < datetime(2024, 1, 3, 12); t.ts >= date(2024, 1, 3); t.i.between(-5, t.j)
+t.s.between("a", "b")
 t.i.identical_to(t.j); t.z.identical_to(t.x); t.s.identical_to("a"); t.i.identical_to(None)
 t.p & t.q; t.p | t.q; t.p ^ t.q; ~t.p; t.p & (t.id > 9); (t.id > 9) | t.q; t.p & True; t.p | True
 t.p.ifelse(t.i, t.x); t.p.ifelse(t.s, "no"); t.p.ifelse("yes", None); t.p.ifelse(t.l, t.m)
@@ -75,7 +77,8 @@ ibis.cases((t.i < 0, "low"), (t.p, "a long label for p"), else_="other"); ibis.c
 t.j.cases((1, "one"), (2, "two")); t.j.cases((t.i, t.x), else_=0); t.s.substitute({"a": "b"})
 t.s.substitute({"a": "1", "ab": "2", "": "3", "é": "4", "abcdefghijklm": "5"})
 t.i.fill_null(0); t.i.fill_null(0.5); t.s.fill_null(t.u); t.l.fill_null(t.m); t.i.nullif(t.j)
-ibis.coalesce(t.i, t.j, t.id); ibis.least(t.i, t.j, 5); ibis.greatest(t.x, t.z); ibis.least(t.s, t.u)
+ibis.coalesce(t.i, t.j, t.id); ibis.least(t.i, t.j, 5); ibis.greatest(t.x, t.z)
+ibis.least(t.s, t.u)
 t.i.clip(-3, 4); t.x.clip(lower=0); t.x.clip(upper=t.i); t.i.isin([1, 2.0, 2.5]); t.i.isin([t.j, 3])
 t.z.isin([0, 1.5]); t.s.notin(["a", "ab"]); t.d.isin([date(2024, 1, 2), date(2024, 1, 4)])
 t.i.bucket([-5, 0, 5]); t.i.bucket([-5, 0, 5], closed="right", include_under=True)

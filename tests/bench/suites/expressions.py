@@ -34,6 +34,7 @@ sales = Dataset("sales", _sales)
 c = pl.col
 SESSIONS = (np.arange(0, 20_000, 4) * 0x9E3779B97F).tolist()
 NAMES = {code: f"Country {code}" for code in COUNTRIES}
+WHENS = " ".join(f"WHEN {code!r} THEN {name!r}" for code, name in NAMES.items())
 
 
 def total(name, dataset, ours, sql, polars):
@@ -105,7 +106,8 @@ QUERIES = [
         ((_.status >= 400) | (_.latency > 50)).ifelse(
             _.bytes.fill_null(0), icefold.least(_.bytes, 1000)
         ),
-        "CASE WHEN status >= 400 OR latency > 50 THEN coalesce(bytes, 0) ELSE least(bytes, 1000) END",
+        "CASE WHEN status >= 400 OR latency > 50 "
+        "THEN coalesce(bytes, 0) ELSE least(bytes, 1000) END",
         pl.when((c("status") >= 400) | (c("latency") > 50))
         .then(c("bytes").fill_null(0))
         .otherwise(pl.min_horizontal("bytes", 1000)),
@@ -145,7 +147,7 @@ QUERIES = [
     count_by(
         "substitute",
         _.country.substitute(NAMES),
-        f"CASE country {' '.join(f'WHEN {k!r} THEN {v!r}' for k, v in NAMES.items())} ELSE country END",
+        f"CASE country {WHENS} ELSE country END",
         c("country").replace(NAMES),
     ),
 ]
