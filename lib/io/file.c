@@ -55,11 +55,7 @@ ice_error *ice__file_open_at(ice__worker *worker, const char *location, const ch
                              ice__file **out) {
     if (!ice__is_url(location))
         return ice__local_open(worker, &ice__system_observer, location, name, out);
-#ifdef ICE__WITH_HTTP
     return ice__http_open(worker, location, name, out);
-#else
-    return ice__fail(ICE_UNSUPPORTED, "cannot read %s: this build has no HTTP support", name);
-#endif
 }
 
 ice_error *ice__file_open(ice__run *run, const char *path, ice__file **out) {
