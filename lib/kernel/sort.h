@@ -19,6 +19,9 @@ ICE__MUST_USE ice_error *ice__sort_rows(ice__worker *worker, const ice__sort_key
 int ice__sort_compare(const ice__sort_key *a, size_t a_row, const ice__sort_key *b, size_t b_row,
                       size_t key_count);
 
+ICE__MUST_USE ice_error *ice__rows_are_sorted(ice__worker *worker, const ice__sort_key *keys,
+                                              size_t key_count, size_t rows, bool *out);
+
 /* Gives each row a word, so that a row with a smaller word sorts first. Equal words say nothing. */
 void ice__sort_words(ice__isa isa, const ice__sort_key *key, size_t rows, uint64_t *words);
 

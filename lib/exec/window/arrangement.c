@@ -3,7 +3,7 @@
 #define BEGINS_BOTH (ICE__BEGINS(ICE__PARTITIONS) | ICE__BEGINS(ICE__PEERS))
 
 static size_t marked_key_count(const ice__arrangement *self) {
-    return self->needs_peers ? self->order.key_count : self->partition_key_count;
+    return self->needs_peers ? self->key_count : self->partition_key_count;
 }
 
 static uint8_t mark_of_key(const ice__arrangement *self, size_t key) {
@@ -36,7 +36,7 @@ static ice_error *mark_rows(const ice__arrangement *self, ice__worker *worker,
     uint32_t ends[] = {0, (uint32_t)rows->rows - 1};
     ICE__NEW(edges->keys, notes, marked_key_count(self));
     for (size_t k = 0; k < marked_key_count(self); k++) {
-        ice__vector key = rows->columns[self->order.keys[k].index];
+        ice__vector key = rows->columns[self->keys[k].index];
         ice__mark_changes(worker->run->settings.isa, &key, rows->rows, mark_of_key(self, k), marks);
         key.picks = ends;
         key.entry_count = rows->rows;
@@ -58,17 +58,18 @@ static ice_error *add_chunk(void *context, ice__worker *worker, const ice__chunk
     ICE__NEW_ZEROED(edges, ice__sequence_arena(self->rows, worker), 1);
     for (ice__run_kind kind = 0; kind < ICE__RUN_KINDS; kind++)
         edges->runs[kind].head_end = (uint32_t)chunk->rows.rows;
-    if (self->order.key_count) {
-        ice__vector *columns = NULL;
+    ice__vector *columns = NULL;
+    size_t count = 0;
+    ICE__NEW(columns, &worker->scratch, self->kept_count + 2);
+    for (; count < self->kept_count; count++) columns[count] = chunk->rows.columns[count];
+    if (marked_key_count(self)) {
         uint8_t *marks = NULL;
-        ICE__NEW(columns, &worker->scratch, self->kept_count + 2);
         ICE__NEW_ZEROED(marks, &worker->scratch, chunk->rows.rows);
         ICE__TRY(mark_rows(self, worker, &chunk->rows, edges, marks));
-        for (size_t i = 0; i < self->kept_count; i++) columns[i] = chunk->rows.columns[i];
-        columns[self->kept_count] = chunk->rows.columns[chunk->rows.column_count - 1];
-        columns[self->kept_count + 1] = (ice__vector){ICE__TYPE(UINT8), marks};
-        kept.rows = (ice__batch){columns, self->kept_count + 2, chunk->rows.rows};
+        columns[count++] = (ice__vector){ICE__TYPE(UINT8), marks};
     }
+    if (self->sort_key_count) columns[count++] = chunk->rows.columns[chunk->rows.column_count - 1];
+    kept.rows = (ice__batch){columns, count, chunk->rows.rows};
     return ice__sequence_add(self->rows, worker, &kept, edges);
 }
 
@@ -113,27 +114,23 @@ static void link_chunks(const ice__arrangement *self) {
 }
 
 ice_error *ice__arrange(ice__run *run, ice__stream *input, ice__arrangement *self) {
-    ice__ordering *order = &self->order;
-    size_t extra = order->key_count != 0;
-    order->limit = ICE__NO_LIMIT;
-    order->number_rows = true;
-    order->output_count = self->kept_count;
+    size_t read_count = self->kept_count, kept_count = self->kept_count;
     for (size_t k = 0; k < marked_key_count(self); k++)
-        order->output_count = ICE__MAX(order->output_count, order->keys[k].index + 1);
-
-    ice__field *sorted = NULL, *kept = NULL;
-    ICE__NEW_ZEROED(sorted, &run->arena, order->output_count + 1);
-    ICE__NEW_ZEROED(kept, &run->arena, self->kept_count + 2);
-    for (size_t i = 0; i < order->output_count; i++) sorted[i] = order->schema.fields[i];
-    for (size_t i = 0; i < self->kept_count; i++) kept[i] = sorted[i];
-    kept[self->kept_count].type = sorted[order->output_count].type = ICE__TYPE(UINT32);
-    kept[self->kept_count + 1].type = ICE__TYPE(UINT8);
-
-    if (order->key_count) ICE__TRY(ice__sort_stream(run, input, order, &input));
-    ICE__TRY(
-        ice__sequence_create(run, (ice__schema){kept, self->kept_count + 2 * extra}, &self->rows));
-    ICE__TRY(ice__drain_in_chunks(run, input, (ice__schema){sorted, order->output_count + extra},
-                                  add_chunk, self));
+        read_count = ICE__MAX(read_count, self->keys[k].index + 1);
+    ice__field *read = NULL, *kept = NULL;
+    ICE__NEW_ZEROED(read, &run->arena, read_count + 1);
+    ICE__NEW_ZEROED(kept, &run->arena, kept_count + 2);
+    for (size_t i = 0; i < read_count; i++) read[i] = self->schema.fields[i];
+    for (size_t i = 0; i < kept_count; i++) kept[i] = read[i];
+    if (marked_key_count(self)) kept[kept_count++].type = ICE__TYPE(UINT8);
+    if (self->sort_key_count) {
+        ice__ordering order = {self->schema, self->keys,    self->sort_key_count,
+                               read_count,   ICE__NO_LIMIT, .number_rows = true};
+        ICE__TRY(ice__sort_stream(run, input, &order, &input));
+        kept[kept_count++].type = read[read_count++].type = ICE__TYPE(UINT32);
+    }
+    ICE__TRY(ice__sequence_create(run, (ice__schema){kept, kept_count}, &self->rows));
+    ICE__TRY(ice__drain_in_chunks(run, input, (ice__schema){read, read_count}, add_chunk, self));
     ICE__TRY(ice__sequence_seal(self->rows));
     link_chunks(self);
     return NULL;
@@ -146,11 +143,11 @@ static ice_error *load_marks(ice__stretch *whole, size_t first, size_t end) {
     const ice__arrangement *self = whole->arrangement;
     ice__arena *arena = &whole->worker->scratch;
     ice__vector marks;
-    if (!self->order.key_count) {
+    if (!marked_key_count(self)) {
         ICE__NEED(whole->marks = ice__arena_zeroed(arena, whole->count, 1));
         return NULL;
     }
-    ICE__TRY(ice__stretch_load(whole, self->kept_count + 1, whole->rows, &marks));
+    ICE__TRY(ice__stretch_load(whole, self->kept_count, whole->rows, &marks));
     uint8_t *joined = marks.values; /* a copy, if there are later chunks */
     for (size_t c = first + 1; c < end; c++) {
         uint32_t row = self->rows->chunks[c].first;

@@ -28,16 +28,19 @@ typedef struct ice__chunk_edges {
 
 typedef struct ice__arrangement {
     /* Set by the caller. The keys are those of the partition, then those of the order. */
-    ice__ordering order;
-    size_t partition_key_count;
-    size_t kept_count; /* the first columns, which functions read */
+    ice__schema schema;
+    const ice__sort_column *keys;
+    size_t key_count, partition_key_count;
+    size_t sort_key_count; /* the input is in the order of the other keys already */
+    size_t kept_count;     /* the first columns, which functions read */
     bool needs_peers;
 
-    /* The kept columns; then, unless there are no keys, the rows' places in the input and marks. */
+    /* The kept columns, then marks if any key is marked, then places in the input if it was sorted.
+     */
     ice__sequence *rows;
 } ice__arrangement;
 
-/* Drains `input`, which has the columns of `order.schema`. */
+/* Drains `input`, which has the columns of `schema`. */
 ICE__MUST_USE ice_error *ice__arrange(ice__run *run, ice__stream *input, ice__arrangement *self);
 
 static inline const ice__chunk_edges *ice__edges_of(const ice__arrangement *self, size_t chunk) {

@@ -42,8 +42,8 @@ static bool needs_peers(const ice__window_function *function) {
 static ice_error *read_block(ice__stream *stream, ice__worker *worker, size_t block,
                              ice__consumer *out);
 
-ice_error *ice__evaluation_plan(ice__executor *executor, ice__terms terms, ice__evaluation *out,
-                                ice__terms *needed) {
+ice_error *ice__evaluation_plan(ice__executor *executor, ice__terms terms, bool is_in_order,
+                                ice__evaluation *out, ice__terms *needed) {
     ice__arena *arena = &executor->run->arena;
     *out = (ice__evaluation){.stream = {.read = read_block}, .function_count = terms.count};
     ice__arrangement *arrangement = &out->arrangement;
@@ -56,6 +56,7 @@ ice_error *ice__evaluation_plan(ice__executor *executor, ice__terms terms, ice__
     arrangement->kept_count = columns.count;
 
     ice__terms partition = terms.items[0]->partition, order = terms.items[0]->order;
+    if (is_in_order && !arrangement->needs_peers) order.count = 0;
     ice__sort_column *keys = NULL;
     ICE__NEW(keys, arena, partition.count + order.count);
     for (size_t k = 0; k < partition.count; k++)
@@ -63,9 +64,11 @@ ice_error *ice__evaluation_plan(ice__executor *executor, ice__terms terms, ice__
     for (size_t k = 0; k < order.count; k++)
         ICE__TRY(ice__sort_column_of(arena, order.items[k], &columns, &keys[partition.count + k]));
     arrangement->partition_key_count = partition.count;
-    arrangement->order = (ice__ordering){.keys = keys, .key_count = partition.count + order.count};
+    arrangement->keys = keys;
+    arrangement->key_count = partition.count + order.count;
+    arrangement->sort_key_count = is_in_order ? partition.count : arrangement->key_count;
     *needed = ice__terms_of(columns);
-    return ice__terms_schema(executor->run, *needed, &arrangement->order.schema);
+    return ice__terms_schema(executor->run, *needed, &arrangement->schema);
 }
 
 /* Preparing */
@@ -178,8 +181,8 @@ ice_error *ice__evaluate(const ice__evaluation *self, ice__stretch *stretch, ice
             ICE__TRY(ice__rank_rows(function, stretch, &columns[i]));
     }
     *out = (ice__batch){columns, self->function_count, stretch->count};
-    if (!arrangement->order.key_count) return NULL;
-    return ice__stretch_load(stretch, arrangement->kept_count, stretch->rows,
+    if (!arrangement->sort_key_count) return NULL;
+    return ice__stretch_load(stretch, arrangement->rows->schema.count - 1, stretch->rows,
                              &columns[out->column_count++]);
 }
 

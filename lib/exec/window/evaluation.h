@@ -12,9 +12,11 @@ typedef struct ice__evaluation {
     size_t *blocks; /* the first chunk of each morsel, and the end of the last */
 } ice__evaluation;
 
-/* Gives the scalar terms that the evaluation needs of each row. */
+/* Gives the scalar terms that the evaluation needs of each row. `is_in_order` says that the input
+ * is sorted by the window's order keys. */
 ICE__MUST_USE ice_error *ice__evaluation_plan(ice__executor *executor, ice__terms terms,
-                                              ice__evaluation *out, ice__terms *columns);
+                                              bool is_in_order, ice__evaluation *out,
+                                              ice__terms *columns);
 /* Drains a stream of those columns. */
 ICE__MUST_USE ice_error *ice__evaluation_prepare(ice__evaluation *self, ice__run *run,
                                                  ice__stream *input);

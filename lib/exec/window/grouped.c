@@ -1,6 +1,5 @@
 /* Aggregates of whole partitions: one reading of the input groups it, and a second looks up each
  * row's group. Nothing is sorted, and only the groups are held. */
-#include "column/column.h"
 #include "exec/group/grouper.h"
 #include "exec/window/sequence.h"
 #include "exec/window/window.h"

@@ -106,7 +106,7 @@ static ice_error *sort_results(sorted_window *self, ice__stream **out) {
 static ice_error *restore_order(sorted_window *self) {
     ice__sequence *arranged = self->evaluation.arrangement.rows;
     ice__stream *results = &self->evaluation.stream;
-    bool was_sorted = self->evaluation.arrangement.order.key_count;
+    bool was_sorted = self->evaluation.arrangement.sort_key_count;
     if (!was_sorted && results->morsel_count == arranged->chunk_count) return NULL;
     if (was_sorted && can_scatter(self)) {
         ICE__TRY(scatter_results(self));
@@ -229,7 +229,10 @@ ice_error *ice__window_by_sorting(const ice__window_input *input, ice__terms ter
 
     ice__terms columns;
     ice__stream *counted = NULL;
-    ICE__TRY(ice__evaluation_plan(input->executor, terms, &self->evaluation, &columns));
+    bool is_in_order = false;
+    ICE__TRY(ice__input_is_in_order(input, terms.items[0]->order, &is_in_order));
+    ICE__TRY(
+        ice__evaluation_plan(input->executor, terms, is_in_order, &self->evaluation, &columns));
     ICE__TRY(ice__window_input_open(input, columns, &self->input));
     size_t morsel_count = self->input->morsel_count;
     ICE__NEW_ZEROED(self->morsel_starts, &self->arena, morsel_count + 1);

@@ -20,6 +20,11 @@ ICE__MUST_USE ice_error *ice__window_input_node(const ice__window_input *input, 
 ICE__MUST_USE ice_error *ice__window_input_open(const ice__window_input *input, ice__terms terms,
                                                 ice__stream **out);
 
+/* Whether the input is sorted by these keys, as logs are by time. Finding that it is not is quick.
+ */
+ICE__MUST_USE ice_error *ice__input_is_in_order(const ice__window_input *input, ice__terms order,
+                                                bool *out);
+
 /* A window's results, and how to append them to another reading of the input. */
 typedef struct ice__window ice__window;
 struct ice__window {

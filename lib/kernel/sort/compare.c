@@ -44,6 +44,18 @@ void ice__sort_words(ice__isa isa, const ice__sort_key *key, size_t rows, uint64
     for (size_t i = 0; valid && i < rows; i++) words[i] = valid[i] ? words[i] : null_word;
 }
 
+ice_error *ice__rows_are_sorted(ice__worker *worker, const ice__sort_key *keys, size_t key_count,
+                                size_t rows, bool *out) {
+    uint64_t *words = NULL;
+    ICE__NEW(words, &worker->scratch, rows);
+    ice__sort_words(worker->run->settings.isa, keys, rows, words);
+    *out = ICE__FOR_ISA(ice__digits, worker->run->settings.isa)->never_fall(words, rows);
+    if (key_count == 1 && ice__is_one_digit(keys->values.type) && !keys->values.valid) return NULL;
+    for (size_t i = 1; *out && i < rows; i++)
+        *out = words[i] != words[i - 1] || ice__sort_compare(keys, i - 1, keys, i, key_count) <= 0;
+    return NULL;
+}
+
 static double double_of_digit(uint64_t digit) {
     uint64_t bits = digit ^ (~(uint64_t)((int64_t)digit >> 63) | ICE__SIGN_BIT);
     double value = 0;

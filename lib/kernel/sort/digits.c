@@ -198,5 +198,5 @@ static void mark_changes(const ice__vector *vector, size_t rows, uint8_t mark,
     }
 }
 
-const ice__digit_kernels ICE__FOR_THIS_ISA(ice__digits) = {load,       survey,  pack,
-                                                           sort_words, compare, mark_changes};
+const ice__digit_kernels ICE__FOR_THIS_ISA(ice__digits) = {
+    load, survey, pack, sort_words, never_fall, compare, mark_changes};

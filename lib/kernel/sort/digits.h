@@ -31,6 +31,7 @@ typedef struct ice__digit_kernels {
     /* Sorts distinct words, which are in order wherever their bits from `low_bit` up are equal. */
     void (*sort)(uint64_t *words, uint64_t *spare, size_t count, unsigned low_bit,
                  uint32_t *counters);
+    bool (*never_fall)(const uint64_t *words, size_t count);
     /* Sets `before` and `tied` by comparing a key's first digits with `bound`, ignoring NULLs.
      * Returns whether it set any. */
     bool (*compare)(const ice__sort_key *key, size_t count, uint64_t bound, uint8_t *before,

@@ -25,6 +25,10 @@ ICE__INLINE bool is_monotonic(const uint64_t *words, size_t count, bool falling)
     return true;
 }
 
+static bool never_fall(const uint64_t *words, size_t count) {
+    return is_monotonic(words, count, false);
+}
+
 static void reverse(uint64_t *words, size_t count) {
     for (size_t i = 0; i < count / 2; i++) {
         uint64_t word = words[i];
@@ -106,7 +110,7 @@ static void sort_words(uint64_t *words, uint64_t *spare, size_t count, unsigned 
         insertion_sort(words, count);
         return;
     }
-    if (is_monotonic(words, count, false)) return;
+    if (never_fall(words, count)) return;
     if (is_monotonic(words, count, true)) {
         reverse(words, count);
         return;

@@ -135,6 +135,9 @@ static size_t next_text_part(const ice__vector *text, const tie *tied, size_t of
         const char *bytes = ice__string_bytes(&strings[row]), *wanted = ice__string_bytes(model);
         size_t end = ICE__MIN(common_end, strings[row].length);
         while (at + 8 <= end && ice__load_u64(bytes + at) == ice__load_u64(wanted + at)) at += 8;
+        if (at + 8 > end && end >= 8 &&
+            ice__load_u64(bytes + end - 8) == ice__load_u64(wanted + end - 8))
+            at = ICE__MAX(at, end);
         while (at < end && bytes[at] == wanted[at]) at++;
         common_end = at;
     }
@@ -169,9 +172,31 @@ static cursor pack_words(const sorting *sort, tie *tied, cursor at) {
     return at;
 }
 
+/* Whether rows that are all NULL or all not have the same bits, for the keys that are often too
+ * wide for a word. Repeated values are why most rows tie, and this is the quickest way past them.
+ */
+static bool are_identical(const ice__vector *vector, const uint32_t *rows, size_t count) {
+    if (vector->valid && !vector->valid[rows[0]]) return true;
+    if (vector->type->storage == ICE__TEXT) {
+        const ice__string *strings = vector->values;
+        for (size_t i = 1; i < count; i++)
+            if (!ice__string_equal(&strings[rows[0]], &strings[rows[i]])) return false;
+        return true;
+    }
+    if (vector->type->width != sizeof(uint64_t) || ice__is_nested(vector->type)) return false;
+    const uint64_t *values = vector->values;
+    uint64_t differences = 0;
+    for (size_t i = 1; i < count; i++) differences |= values[rows[i]] ^ values[rows[0]];
+    return !differences;
+}
+
 /* Sorts rows that tie before `at`. In the first round `order` is not filled in yet. */
 static ice_error *sort_round(const sorting *sort, uint32_t *order, uint64_t *words, size_t count,
                              cursor at, unsigned round) {
+    if (round && at.part != NULL_FLAG_PART &&
+        are_identical(&sort->keys[at.key].values, order, count))
+        at = (cursor){at.key + 1, NULL_FLAG_PART};
+    if (round && at.key == sort->key_count) return NULL;
     if (round && (count <= INSERTION_ROWS || round == MAX_ROUNDS || !has_digits(sort, at)))
         return merge_sort(sort, at.key, order, count);
     unsigned row_bits = sort->row_bits;
