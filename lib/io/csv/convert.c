@@ -1,5 +1,8 @@
 #include "io/csv/convert.h"
 
+#include <float.h>
+#include <math.h>
+
 #include "column/calendar.h"
 
 #define ROW_SLACK 64 /* for the kernels' last groups and words */
@@ -22,16 +25,9 @@ ice_error *ice__csv_unquote_all(ice__worker *worker, const ice__csv_spans *spans
 
 /* ---- Text ------------------------------------------------------------------------------------ */
 
-static void drop_nullstr(const ice__string *null, const ice__string *strings, size_t rows,
-                         uint8_t *restrict valid) {
-    const uint64_t head = null->words[0], rest = null->words[1];
-    if (null->length > ICE__INLINE_BYTES) {
-        for (size_t row = 0; row < rows; row++)
-            valid[row] &= !ice__string_equal(&strings[row], null);
-        return;
-    }
-    for (size_t row = 0; row < rows; row++)
-        valid[row] &= ((strings[row].words[0] ^ head) | (strings[row].words[1] ^ rest)) != 0;
+static void mark_filled(const ice__csv_spans *spans, uint8_t *restrict valid) {
+    for (size_t row = 0; row < spans->rows; row++)
+        valid[row] = spans->after[row] - spans->before[row] > 1;
 }
 
 ice_error *ice__csv_convert_text(ice__worker *worker, const ice__csv_settings *settings,
@@ -45,21 +41,17 @@ ice_error *ice__csv_convert_text(ice__worker *worker, const ice__csv_settings *s
     ICE__NEW(valid, &worker->scratch, rows);
     field_kernels(worker)->strings(&inside, strings, valid);
 
-    if (spans->quote) {
-        const uint32_t *before = spans->before, *after = spans->after;
-        size_t bytes = 0;
-        for (size_t row = 0; row < rows; row++) {
-            valid[row] = after[row] - before[row] > 1;
-            bytes += after[row] - before[row];
-        }
-        if (spans->has_escapes) {
-            char *room;
-            ICE__NEW(room, &worker->scratch, bytes + ROW_SLACK);
-            field_kernels(worker)->unescape(spans, &inside, strings, room);
-        }
+    /* Two quotes are the empty string. */
+    if (spans->quote && memchr(valid, 0, rows)) mark_filled(spans, valid);
+    if (spans->quote && spans->has_escapes) {
+        size_t bytes = ROW_SLACK;
+        for (size_t row = 0; row < rows; row++) bytes += spans->after[row] - spans->before[row];
+        char *room;
+        ICE__NEW(room, &worker->scratch, bytes);
+        field_kernels(worker)->unescape(spans, &inside, strings, room);
     }
     for (size_t i = 0; i < settings->null_count; i++)
-        drop_nullstr(&settings->nulls[i], strings, rows, valid);
+        field_kernels(worker)->drop_equal(&settings->nulls[i], strings, rows, valid);
     *out = (ice__vector){ICE__TYPE(STRING), strings, memchr(valid, 0, rows) ? valid : NULL};
     return NULL;
 }
@@ -70,7 +62,7 @@ static ice__csv_converter *float_kernel(ice__isa isa, const ice__csv_rules *rule
                                         const ice__csv_decision *decision) {
     bool has_choice = rules->marks == ICE__CSV_EITHER_MARK;
     if (has_choice && decision->required & ICE__CSV_WAYS_AGREE) return NULL;
-    if (rules->declared && rules->declared->kind == ICE__DECIMAL) return NULL;
+
     return ICE__FOR_ISA(ice__csv_numbers, isa)
         ->floats[has_choice ? decision->way : rules->marks == ICE__CSV_COMMA];
 }
@@ -103,6 +95,26 @@ static void decline_sentinel(const ice__csv_sentinel *sentinel, unsigned reading
         for (size_t row = 0; row < rows; row++) done[row] &= integers[row] != integer;
     } else if (reading == ICE__READS_AS_INT64) {
         for (size_t row = 0; row < rows; row++) done[row] &= (double)integers[row] != real;
+    }
+}
+
+/* Turns floats into decimals in place, where that is sure to give the digits that were written:
+ * numbers of up to DBL_DIG digits are equal if their floats are. */
+static void scale_to_decimals(const ice__type *type, const ice__csv_spans *spans, void *values,
+                              uint8_t *restrict done) {
+    const double scale = ice__scale_by_ten(1, type->scale);
+    const double limit =
+        type->scale > DBL_DIG ? 0 : ice__scale_by_ten(1, ICE__MIN(type->precision, DBL_DIG));
+    for (size_t row = spans->rows; row-- > 0;) {
+        double real = ((const double *)values)[row], scaled = real * scale;
+        bool fits = fabs(scaled) + 0.5 < limit;
+        int64_t units = fits ? (int64_t)(scaled + copysign(0.5, scaled)) : 0;
+        done[row] &= fits & ((double)units / scale == real) &
+                     (spans->after[row] - spans->before[row] <= DBL_DIG + 1);
+        if (type->storage == ICE__I128)
+            ((ice__i128 *)values)[row] = units;
+        else
+            ((int64_t *)values)[row] = units;
     }
 }
 
@@ -144,6 +156,8 @@ ice_error *ice__csv_draft_column(ice__worker *worker, const ice__csv_rules *rule
         for (size_t i = 0; i < rules->settings->sentinel_count; i++)
             decline_sentinel(&rules->settings->sentinels[i], decision->reading, out->values, rows,
                              out->valid);
+        if (rules->declared && rules->declared->kind == ICE__DECIMAL)
+            scale_to_decimals(rules->declared, spans, out->values, out->valid);
     } else {
         memset(out->valid, 0, rows);
         memset(out->values, 0, rows * width);

@@ -7,7 +7,7 @@
 #if defined(__AVX2__)
 /* Makes the strings of two rows. Loading from four bytes early puts the text in its place. */
 ICE__INLINE __m256i string_pair(const char *base, const uint32_t *before, __m256i lengths,
-                                __m256i starts, int first) {
+                                __m256i starts, int first, bool are_short) {
     const __m256i rows =
         _mm256_setr_epi32(first, first, first, first, first + 1, first + 1, first + 1, first + 1);
     const __m256i places = _mm256_broadcastsi128_si256(
@@ -15,6 +15,7 @@ ICE__INLINE __m256i string_pair(const char *base, const uint32_t *before, __m256
     __m256i text = ice__load_halves(base - 3 + before[first], base - 3 + before[first + 1]);
     __m256i length = _mm256_permutevar8x32_epi32(lengths, rows);
     __m256i kept = _mm256_cmpgt_epi8(_mm256_shuffle_epi8(length, _mm256_setzero_si256()), places);
+    if (are_short) return _mm256_blend_epi32(text & kept, length, 0x11);
     __m256i is_long = _mm256_cmpgt_epi32(length, _mm256_set1_epi32(ICE__INLINE_BYTES));
     __m256i pointers =
         _mm256_add_epi64(_mm256_srli_epi64(_mm256_permutevar8x32_epi32(starts, rows), 32),
@@ -25,17 +26,18 @@ ICE__INLINE __m256i string_pair(const char *base, const uint32_t *before, __m256
 }
 
 ICE__INLINE void string_group(const char *base, const uint32_t *before, const uint32_t *after,
-                              ice__string *out) {
+                              bool are_short, ice__string *out) {
     __m256i starts = _mm256_loadu_si256((const __m256i *)before);
     __m256i lengths = _mm256_sub_epi32(_mm256_loadu_si256((const __m256i *)after),
                                        _mm256_add_epi32(starts, _mm256_set1_epi32(1)));
-    for (int first = 0; first < (int)ICE__CSV_GROUP; first += 2)
-        _mm256_storeu_si256((__m256i *)(out + first),
-                            string_pair(base, before, lengths, starts, first));
+    for (int i = 0; i < 4; i++)
+        _mm256_storeu_si256((__m256i *)out + i,
+                            string_pair(base, before, lengths, starts, 2 * i, are_short));
 }
 #else
 ICE__INLINE void string_group(const char *base, const uint32_t *before, const uint32_t *after,
-                              ice__string *out) {
+                              bool are_short, ice__string *out) {
+    (void)are_short;
     for (size_t i = 0; i < ICE__CSV_GROUP; i++)
         out[i] = ice__string_from_padded(base + before[i] + 1, after[i] - before[i] - 1);
 }
@@ -43,18 +45,42 @@ ICE__INLINE void string_group(const char *base, const uint32_t *before, const ui
 
 static void strings(const ice__csv_spans *spans, void *values, uint8_t *restrict done) {
     const ice__csv_spans in = *spans;
-    for (size_t row = 0; row < in.rows; row += ICE__CSV_GROUP)
-        string_group(in.base, in.before + row, in.after + row, (ice__string *)values + row);
-    for (size_t row = 0; row < in.rows; row++) done[row] = in.after[row] - in.before[row] > 1;
+    ice__string *out = values;
+    ice__csv_lengths lengths = ice__measure_fields(&in);
+    size_t row = 0;
+    for (; lengths.most <= ICE__INLINE_BYTES && row < in.rows; row += ICE__CSV_GROUP)
+        string_group(in.base, in.before + row, in.after + row, true, out + row);
+    for (; row < in.rows; row += ICE__CSV_GROUP)
+        string_group(in.base, in.before + row, in.after + row, false, out + row);
+    if (lengths.least > 0)
+        memset(done, 1, in.rows);
+    else
+        for (row = 0; row < in.rows; row++) done[row] = in.after[row] - in.before[row] > 1;
+}
+
+static void drop_equal(const ice__string *null, const ice__string *values, size_t rows,
+                       uint8_t *restrict valid) {
+    /* Comparing both words alike needs no shuffles, and a false alarm costs only time. */
+    const uint64_t head = null->words[0], *words = (const uint64_t *)values;
+    uint64_t any = 0;
+    for (size_t i = 0; i < 2 * rows; i++) any |= -(uint64_t)(words[i] == head);
+    for (size_t row = 0; any && row < rows; row++)
+        if (values[row].words[0] == head && ice__string_equal(&values[row], null)) valid[row] = 0;
 }
 
 static void unquote(const ice__csv_spans *spans, uint32_t *restrict before,
                     uint32_t *restrict after) {
     const ice__csv_spans in = *spans;
     const size_t rows = ice__round_up(in.rows, ICE__CSV_GROUP);
+#if defined(__AVX2__)
+    for (size_t row = 0; row < rows; row += ICE__CSV_GROUP)
+        _mm256_storeu_si256((__m256i *)(after + row),
+                            ice__gather_words(in.base + 1, in.before + row));
+#else
     for (size_t row = 0; row < rows; row++) after[row] = (uint8_t)in.base[in.before[row] + 1];
+#endif
     for (size_t row = 0; row < rows; row++) {
-        uint32_t is_quoted = after[row] == (uint8_t)in.quote;
+        uint32_t is_quoted = (after[row] & 0xFF) == (uint8_t)in.quote;
         before[row] = in.before[row] + is_quoted;
         after[row] = in.after[row] - is_quoted;
     }
@@ -269,6 +295,7 @@ const ice__csv_field_kernels ICE__FOR_THIS_ISA(ice__csv_fields) = {
     .timestamps = timestamps,
     .instants = instants,
     .strings = strings,
+    .drop_equal = drop_equal,
     .unquote = unquote,
     .unescape = unescape,
 };

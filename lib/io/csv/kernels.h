@@ -82,6 +82,9 @@ typedef struct ice__csv_field_kernels {
     ice__csv_converter *booleans, *dates, *timestamps, *instants;
     /* Declines empty fields, whose strings are empty. */
     ice__csv_converter *strings;
+    /* Clears `valid` for the strings that equal `null`. */
+    void (*drop_equal)(const ice__string *null, const ice__string *strings, size_t rows,
+                       uint8_t *valid);
     /* Writes the positions of the fields less their quotes. */
     void (*unquote)(const ice__csv_spans *spans, uint32_t *before, uint32_t *after);
     /* Replaces the strings that hold doubled quotes by copies in `room`, which is as long as all

@@ -129,3 +129,17 @@ ICE__INLINE void ice__transpose_words(const char *const rows[ICE__CSV_GROUP], pt
             out[word * stride + row] = ice__load_u32(rows[row] + offset + 4 * word);
 #endif
 }
+
+typedef struct ice__csv_lengths {
+    uint32_t least, most;
+} ice__csv_lengths;
+
+ICE__INLINE ice__csv_lengths ice__measure_fields(const ice__csv_spans *spans) {
+    uint32_t least = UINT32_MAX, most = 0;
+    for (size_t row = 0; row < spans->rows; row++) {
+        uint32_t gap = spans->after[row] - spans->before[row];
+        least = ICE__MIN(least, gap);
+        most = ICE__MAX(most, gap);
+    }
+    return (ice__csv_lengths){least - 1, most - 1};
+}

@@ -225,10 +225,7 @@ ICE__INLINE void convert_short_integers(const ice__csv_spans *spans, __m256i *va
 }
 
 ICE__INLINE void convert(const ice__csv_spans *spans, void *values, uint8_t *done, char mark) {
-    uint32_t longest = 0;
-    for (size_t row = 0; row < spans->rows; row++)
-        longest = ICE__MAX(longest, spans->after[row] - spans->before[row]);
-    longest--;
+    uint32_t longest = ice__measure_fields(spans).most;
     if (longest <= 4 && !mark)
         convert_short_integers(spans, values, done);
     else if (longest <= 8)

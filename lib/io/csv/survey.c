@@ -227,16 +227,16 @@ typedef struct inquiry {
 static ice_error *find_culprit(void *context, ice__worker *worker, const ice__csv_batch *batch) {
     inquiry *self = context;
     const ice__csv_layout *layout = batch->reader->layout;
-    const ice__csv_rules *rules = &layout->headings[batch->reader->fields[0]].rules;
+    const ice__csv_heading *heading = &layout->headings[batch->reader->fields[0]];
     for (size_t row = 0; row < batch->rows && !ice__csv_is_surely_text(self->evidence); row++) {
         ice__csv_field field = ice__csv_field_at(batch->columns, row);
         self->evidence =
-            add_value(rules, ice__csv_unquote(&layout->dialect, field), self->evidence);
+            add_value(&heading->rules, ice__csv_unquote(&layout->dialect, field), self->evidence);
         if (!ice__csv_is_surely_text(self->evidence)) continue;
         uint64_t line;
         ICE__TRY(ice__text_line(layout->file, ice__csv_row_offset(batch, row), &line));
-        ice__buffer_format(self->out, "it is text because of %s in %s, line %" PRIu64,
-                           ice__csv_describe(&worker->scratch, batch, 0, row),
+        ice__buffer_format(self->out, "column \"%s\" is text because of %s in %s, line %" PRIu64,
+                           heading->name, ice__csv_describe(&worker->scratch, batch, 0, row),
                            ice__file_name(layout->file), line);
     }
     return NULL;
@@ -259,8 +259,9 @@ static ice_error *search_file(ice__worker *worker, const ice__sighting *sighting
 void ice__csv_explain_type(ice__run *run, const ice__sighting *sightings, size_t count,
                            ice__buffer *out) {
     const ice__csv_file *first = sightings->part->state;
-    if (first->layout->headings[sightings->column].rules.declared) {
-        ice__buffer_put(out, "it is text because types= says so");
+    const ice__csv_heading *heading = &first->layout->headings[sightings->column];
+    if (heading->rules.declared) {
+        ice__buffer_format(out, "column \"%s\" is text because types= says so", heading->name);
         return;
     }
     ice__worker *worker = run->workers;
@@ -273,6 +274,7 @@ void ice__csv_explain_type(ice__run *run, const ice__sighting *sightings, size_t
         if (error) return;
     }
     if (!ice__csv_is_surely_text(self.evidence))
-        ice__buffer_put(out,
-                        "it is text because no value gives it a type; declare one with types=");
+        ice__buffer_format(out,
+                           "column \"%s\" is text for want of values; declare its type with types=",
+                           heading->name);
 }
