@@ -51,6 +51,11 @@ LAYOUTS = {
     "title_rows": ("Stock list\nCounted in spring\n\nitem,qty\nbolt,4\nnut,12\n", STOCK),
     "padded_title": ("Stock, in spring;\n;\nitem;qty\nbolt;4\nnut;12\n", STOCK),
     "years": ("Sales\nshop,2023,2024\nA,1,2\n", {"shop": ["A"], "2023": [1], "2024": [2]}),
+    "title_over_declared_text": (
+        "Zones\nzip,town\n12,Bern\n",
+        {"zip": ["12"], "town": ["Bern"]},
+        {"types": {"zip": "string"}},
+    ),
     "skip": (STATEMENT, BINS, {"skip": 3}),
     "long_skip": (long("", '"@\r\n', "item,qty\nbolt,4\nnut,12\n"), STOCK, {"skip": N}),
     "blank_lines": ("item,qty\n\nbolt,4\n  \nnut,12\n\n\n", STOCK),

@@ -301,6 +301,8 @@ ice_error *ice__csv_find_layout(ice__worker *worker, ice__part *part, ice__csv_l
 ice_error *ice__csv_check_header(const ice__csv_layout *layout, const ice__csv_evidence *columns) {
     size_t typed_columns = 0, above_typed[ICE__CSV_HEADED_BY_VALUE + 1] = {0};
     for (size_t i = 0; i < layout->field_count; i++) {
+        /* Whoever declares a type by one of these names vouches for them. */
+        if (layout->headings[i].rules.declared && !layout->headings[i].is_nameless) return NULL;
         if (ice__csv_is_surely_text(columns[i]) || columns[i] & ICE__CSV_NO_WITNESS) continue;
         typed_columns++;
         above_typed[layout->headings[i].look]++;
