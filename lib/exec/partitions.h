@@ -48,3 +48,23 @@ ICE__MUST_USE ice_error *ice__partitions_load(ice__partitions *partitions, ice__
 ICE__MUST_USE ice_error *ice__partitions_split(ice__partitions *partitions, ice__worker *worker,
                                                size_t part, size_t key_count, unsigned bits,
                                                ice__partitions **out);
+
+/* The bits that give parts of a size that suits the caches, for inputs of up to tens of millions of rows. */
+static inline unsigned ice__part_bits(const ice__run *run) {
+    return ICE__MIN(ice__bit_width(run->settings.batch_rows), 8);
+}
+
+/* The same part of several divisions by one key: the rows whose hashes begin with `prefix`. */
+typedef struct ice__part {
+    ice__partitions *const *divided;
+    size_t count;
+    size_t index;
+    uint64_t prefix;
+    unsigned prefix_bits;
+} ice__part;
+
+typedef ice_error *(*ice__part_visitor)(void *context, ice__worker *worker, const ice__part *part,
+                                        ice__consumer *out);
+/* Visits a part or, if it is too large for one worker's share of memory, its subdivisions. */
+ICE__MUST_USE ice_error *ice__visit_part(ice__worker *worker, const ice__part *part, size_t key_count,
+                                         ice__part_visitor visit, void *context, ice__consumer *out);

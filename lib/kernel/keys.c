@@ -1,6 +1,5 @@
 #include "kernel/keys.h"
 
-#include <math.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -12,12 +11,6 @@ uint64_t ice__hash_long_string(const ice__string *string) {
     return XXH3_64bits(string->pointer, string->length);
 }
 
-/* A word that is the same for equal values: one for all NaNs, and one for both zeros. */
-ICE__INLINE uint64_t float_word(double value) {
-    value = isnan(value) ? NAN : value + 0.0;
-    return ice__load_u64(&value);
-}
-
 ICE__INLINE uint64_t wide_word(ice__i128 value) {
     return ice__hash_word((uint64_t)(value >> 64) * 0xA0761D6478BD642F, (uint64_t)value);
 }
@@ -27,7 +20,7 @@ static uint64_t cell_word(const ice__vector *vector, size_t row) {
     uint64_t hash = 0;
     switch (vector->type->storage) {
     case ICE__F32:
-    case ICE__F64: return float_word(ice__cell_double(vector, row));
+    case ICE__F64: return ice__float_word(ice__cell_double(vector, row));
     case ICE__TEXT: return ice__hash_string((const ice__string *)vector->values + row);
     case ICE__CALENDAR:
         return wide_word(ice__interval_length(((const ice__interval *)vector->values)[row]));
@@ -77,7 +70,7 @@ ICE__INLINE void hash_column(const ice__vector *key, size_t rows, uint64_t *rest
 #define HASH_INTEGERS(STORAGE, T)                                                                  \
     case ICE__##STORAGE: HASH_LOOP(T, (uint64_t)values[i])
 #define HASH_FLOATS(STORAGE, T)                                                                    \
-    case ICE__##STORAGE: HASH_LOOP(T, float_word(values[i]))
+    case ICE__##STORAGE: HASH_LOOP(T, ice__float_word(values[i]))
     switch (key->type->storage) {
         ICE__INTEGER_STORAGES(HASH_INTEGERS)
         ICE__FLOAT_STORAGES(HASH_FLOATS)
@@ -121,7 +114,7 @@ void ice__match_rows(const ice__vector *a, const uint32_t *a_rows, const ice__ve
     case ICE__U32: MATCH_LOOP(uint32_t, *x == *y)
     case ICE__I64:
     case ICE__U64: MATCH_LOOP(uint64_t, *x == *y)
-    case ICE__F64: MATCH_LOOP(double, float_word(*x) == float_word(*y))
+    case ICE__F64: MATCH_LOOP(double, ice__float_word(*x) == ice__float_word(*y))
     case ICE__TEXT: MATCH_LOOP(ice__string, ice__string_equal(x, y))
     default:
         for (size_t i = 0; i < count; i++)

@@ -12,6 +12,25 @@ ICE__INLINE uint64_t ice__hash_word(uint64_t hash, uint64_t word) {
     return (folded ^ folded >> 29) * 0xD6E8FEB86659FD93 ^ folded >> 32;
 }
 
+/* A word that is the same for equal values: one for all NaNs, and one for both zeros. */
+ICE__INLINE uint64_t ice__float_word(double value) {
+    value = __builtin_isnan(value) ? __builtin_nan("") : value + 0.0;
+    return ice__load_u64(&value);
+}
+
+/* A word whose order as an unsigned number is the floats' order, and the way back. */
+ICE__INLINE uint64_t ice__float_rank(double value) {
+    uint64_t word = ice__float_word(value);
+    return word ^ ((uint64_t)((int64_t)word >> 63) | (uint64_t)1 << 63);
+}
+
+ICE__INLINE double ice__float_of_rank(uint64_t rank) {
+    double value = 0;
+    rank ^= (uint64_t)((int64_t)~rank >> 63) | (uint64_t)1 << 63;
+    memcpy(&value, &rank, sizeof value);
+    return value;
+}
+
 uint64_t ice__hash_long_string(const ice__string *string);
 
 ICE__INLINE uint64_t ice__hash_string(const ice__string *string) {

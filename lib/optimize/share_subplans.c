@@ -7,7 +7,7 @@ typedef struct sharing {
 
 /* Filtering and projecting what is in memory, or in a columnar file, costs less than keeping it,
  * and leaves each reader free to push its own filters down. */
-static bool cheap_to_repeat(const ice__node *node) {
+bool ice__cheap_to_repeat(const ice__node *node) {
     if (node->is_volatile) return false;
     while (!node->shared && (node->kind == ICE__FILTER || node->kind == ICE__PROJECT)) node = node->inputs[0];
     return node->kind == ICE__SCAN && node->source->methods->cheap_to_rescan;
@@ -31,7 +31,7 @@ static ice_error *merge(void *context, const ice__node *node, const ice__node **
         ICE__TRY(ice__memo_put(&self->by_shape, key, known));
         for (size_t i = 0; i < node->input_count; i++) {
             candidate *input = (candidate *)node->inputs[i];
-            input->node.shared = ++input->readers > 1 && !cheap_to_repeat(&input->node);
+            input->node.shared = ++input->readers > 1 && !ice__cheap_to_repeat(&input->node);
         }
     }
     *out = &known->node;

@@ -127,6 +127,13 @@ static ice_error *apply_options(void *context, const ice__term *term, const ice_
     return ice__term_make(options->planner, &draft, out);
 }
 
+ice_error *ice__restrict_aggregates(const ice__scope *scope, const ice_expr *predicates, const ice__term **term) {
+    if (!ice__term_has(*term, ICE__TERM_AGGREGATE)) return ice__fail(ICE_INVALID, "where applies to an aggregate");
+    aggregate_options options = {&scope->planner};
+    ICE__TRY(bind_where(scope, predicates, &options.where));
+    return ice__term_rewrite(&scope->planner, *term, apply_options, &options, term);
+}
+
 static ice_error *bind_aggregate(const ice__scope *scope, const ice_expr *call,
                                  const ice__function *function, const ice__term **out) {
     ICE__TRY(ice__bind_foreign_aggregate(scope, call, out));

@@ -50,7 +50,7 @@ static void spell_in_camel_case(const char *name, ice__buffer *out) {
 
 static void spell_call(const ice__scope *scope, const ice_expr *call, ice__buffer *out) {
     const ice_expr *first = ice__expr_argument(call, 0), *second = ice__expr_argument(call, 1);
-    if (first && ice__keyword_position("asc,desc,over,as_scalar", call->name) != ICE__NONE) {
+    if (first && ice__keyword_position("asc,desc,over,where,as_scalar", call->name) != ICE__NONE) {
         spell(scope, first, out);
         return;
     }

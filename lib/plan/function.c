@@ -51,8 +51,9 @@ ice_error *ice__term_from_signature(const ice__signature *call, const ice__term 
     static const ice__term_kind kinds[] = {ICE__TERM_CALL, ICE__TERM_AGGREGATE, ICE__TERM_ANALYTIC};
     ice__term draft = {.kind = kinds[call->function->stage],
                        .type = call->type,
-                       .function = call->function,
-                       .args = {call->args, call->arg_count},
+                       .index = call->variant,
+.function = call->function,
+.args = {call->args, call->arg_count},
                        .kernel = call->kernel,
                        .detail = call->options,
                        .kernel_can_fail = call->can_fail,

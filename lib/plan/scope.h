@@ -52,6 +52,8 @@ ICE__MUST_USE ice_error *ice__bind_order(const ice__scope *scope, const ice_expr
 /* The same, for booleans, with each "and" split into its parts. */
 ICE__MUST_USE ice_error *ice__bind_predicates(const ice__scope *scope, const ice_expr *exprs,
                                               ice__term_list *out);
+/* Restricts every aggregate in a term to the rows where a list of predicates holds. */
+ICE__MUST_USE ice_error *ice__restrict_aggregates(const ice__scope *scope, const ice_expr *predicates, const ice__term **term);
 /* ibis's name for the column that an expression gives, such as "Sum(amount)". */
 ICE__MUST_USE ice_error *ice__default_name(const ice__scope *scope, const ice_expr *expr,
                                            const char **out);

@@ -30,6 +30,11 @@ static ice_error *expand_sort_keys(const ice__scope *scope, const ice_expr *call
     return NULL;
 }
 
+static ice_error *bind_where(const ice__scope *scope, const ice_expr *call, const ice__term **out) {
+    ICE__TRY(ice__bind(scope, ice__expr_argument(call, 0), out));
+    return ice__restrict_aggregates(scope, ice__expr_argument(call, 1), out);
+}
+
 static ice_error *bind_local(const ice__scope *scope, const ice_expr *call, const ice__term **out) {
     bool is_state = ice__expr_calls(call, "state");
     const char *name = "";
@@ -49,6 +54,7 @@ ice__form_family ice__basic_forms = {
     {"try_cast", bind_cast},
     {"asc", .expand = expand_sort_keys},
     {"desc", .expand = expand_sort_keys},
+    {"where", bind_where},
     {"parameter", bind_local},
     {"state", bind_local},
     {0},

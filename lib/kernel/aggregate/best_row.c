@@ -1,0 +1,165 @@
+/* first, last, argmin, argmax, and min and max of wide values. A state is the best row so far: its
+ * position plus 1, which is 0 until there is one, and then a cell for each argument. */
+#include "column/cell.h"
+#include "column/concat.h"
+#include "kernel/aggregate/aggregates.h"
+
+/* A cell of at most 8 bytes ends after the first word of `value`. */
+typedef struct cell {
+    uint8_t valid;
+    uint32_t capacity; /* of `text` */
+    union {
+        uint64_t words[2];
+        const ice__vector *nested; /* one row */
+    } value;
+    char *text; /* kept for the next long string, so that replacing one seldom allocates */
+} cell;
+
+static size_t cell_size(const ice__type *type) { return type->width > 8 ? sizeof(cell) : 16; }
+
+static cell *cell_of(const ice__best_row_options *options, char *state, size_t arg) {
+    state += sizeof(uint64_t);
+    for (size_t i = 0; i < arg; i++) state += cell_size(options->args.fields[i].type);
+    return (cell *)state;
+}
+
+/* The cell as a vector of one row. Its value is copied to `room`, which is aligned for any type. */
+static ice__vector view_of(cell *kept, const ice__type *type, ice__i128 *room) {
+    if (ice__is_nested(type)) return *kept->value.nested;
+    memcpy(room, kept->value.words, 8);
+    if (type->width > 8) memcpy(room, kept->value.words, 16);
+    return (ice__vector){type, room, &kept->valid};
+}
+
+static ice_error *keep_nested(cell *kept, ice__arena *heap, const ice__vector *vector, size_t row) {
+    ice__vector *copy = NULL;
+    ICE__NEW(copy, heap, 1);
+    ICE__TRY(ice__vector_slice(heap, vector, row, copy));
+    kept->value.nested = copy;
+    return ice__vector_copy(heap, copy, 1, copy);
+}
+
+static ice_error *keep_text(cell *kept, ice__arena *heap, ice__string text) {
+    if (text.length > ICE__INLINE_BYTES) {
+        if (text.length > kept->capacity) {
+            kept->capacity = (uint32_t)ICE__MAX(text.length, ICE__MIN(2 * (size_t)kept->capacity, UINT32_MAX));
+            ICE__NEED(kept->text = ice__arena_bytes(heap, kept->capacity));
+        }
+        ice__copy_long_text(kept->text, text.pointer, text.length);
+        text.pointer = kept->text;
+    }
+    memcpy(kept->value.words, &text, sizeof text);
+    return NULL;
+}
+
+ICE__INLINE ice_error *keep_row(const ice__best_row_options *options, char *state, ice__arena *heap,
+                                const ice__vector *args, size_t row, uint64_t position) {
+    *(uint64_t *)state = position;
+    state += sizeof position;
+    for (const ice__vector *arg = args; arg < args + options->args.count; state += cell_size(arg->type), arg++) {
+        cell *kept = (cell *)state;
+        size_t width = arg->type->width;
+        kept->valid = !arg->valid || arg->valid[row];
+        if (ice__is_nested(arg->type)) ICE__TRY(keep_nested(kept, heap, arg, row));
+        else if (arg->type->storage == ICE__TEXT) ICE__TRY(keep_text(kept, heap, ((const ice__string *)arg->values)[row]));
+        else if (width == 8) kept->value.words[0] = ((const uint64_t *)arg->values)[row];
+        else memcpy(kept->value.words, (const char *)arg->values + row * width, width);
+    }
+    return NULL;
+}
+
+ICE__INLINE int compare_values(const ice__vector *arg, size_t row, cell *kept) {
+    if (arg->type->storage == ICE__I64) {
+        int64_t a = ((const int64_t *)arg->values)[row], b = (int64_t)kept->value.words[0];
+        return (a > b) - (a < b);
+    }
+    if (arg->type->storage == ICE__F64) {
+        double a = ((const double *)arg->values)[row], b = *(const double *)kept->value.words;
+        if (a != b && !__builtin_isunordered(a, b)) return a < b ? -1 : 1;
+    }
+    if (arg->type->storage == ICE__TEXT)
+        return ice__string_compare((const ice__string *)arg->values + row, (const ice__string *)kept->value.words);
+    ice__i128 room = 0;
+    ice__vector best = view_of(kept, arg->type, &room);
+    return ice__cell_compare(arg, row, &best, 0);
+}
+
+ICE__INLINE bool is_better(const ice__best_row_options *options, char *state, const ice__vector *args, size_t row,
+                           uint64_t position) {
+    uint64_t kept_position = *(const uint64_t *)state;
+    if (!kept_position) return true;
+    for (const ice__best_row_key *key = options->keys; key < options->keys + options->key_count; key++) {
+        cell *kept = cell_of(options, state, key->arg);
+        const ice__vector *arg = &args[key->arg];
+        bool valid = !arg->valid || arg->valid[row];
+        int order = valid && kept->valid ? compare_values(arg, row, kept) : kept->valid - valid;
+        if (order) return (order < 0) ^ (valid && kept->valid ? key->descending : key->nulls_first) ^ options->last;
+    }
+    return options->last ? position > kept_position : position < kept_position;
+}
+
+static ice_error *step(const ice__aggregator *self, ice__states states, const ice__aggregate_input *input) {
+    const ice__best_row_options options = *(const ice__best_row_options *)self->options;
+    const ice__vector *args = input->args;
+    const uint8_t *required = options.required_arg == ICE__NONE ? NULL : args[options.required_arg].valid;
+    const uint64_t *positions = self->wants_position ? args[options.args.count].values : NULL;
+    for (size_t i = 0, rows = input->rows; i < rows; i++) {
+        /* From the end that wins when rows are in order, so that most are not kept on the way. */
+        size_t row = options.last ? rows - 1 - i : i;
+        if (required && !required[row]) continue;
+        char *state = ICE__STATE(char, states, input->groups ? input->groups[row] : 0);
+        uint64_t position = positions ? positions[row] + 1 : 1;
+        if (is_better(&options, state, args, row, position)) ICE__TRY(keep_row(&options, state, states.heap, args, row, position));
+    }
+    return NULL;
+}
+
+static ice_error *merge(const ice__aggregator *self, ice__states into, const uint32_t *groups, ice__states from,
+                        size_t count) {
+    const ice__best_row_options *options = self->options;
+    ice__vector args[ICE__MOST_BEST_ROW_ARGS];
+    ice__i128 room[ICE__MOST_BEST_ROW_ARGS];
+    for (size_t i = 0; i < count; i++) {
+        char *other = ICE__STATE(char, from, i), *state = ICE__STATE(char, into, groups[i]);
+        uint64_t position = *(const uint64_t *)other;
+        if (!position) continue;
+        for (size_t arg = 0; arg < options->args.count; arg++)
+            args[arg] = view_of(cell_of(options, other, arg), options->args.fields[arg].type, &room[arg]);
+        if (is_better(options, state, args, 0, position)) ICE__TRY(keep_row(options, state, into.heap, args, 0, position));
+    }
+    return NULL;
+}
+
+static ice_error *finish_nested(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,
+                                ice__vector *out) {
+    ice__vector *rows = NULL, null;
+    size_t *counts = NULL;
+    ICE__NEW(rows, arena, count);
+    ICE__NEW(counts, arena, count);
+    ICE__TRY(ice__vector_nulls(arena, self->type, 1, &null));
+    for (size_t i = 0; i < count; i++) {
+        const cell *kept = cell_of(self->options, ICE__STATE(char, states, i), 0);
+        rows[i] = kept->valid ? *kept->value.nested : null;
+        counts[i] = 1;
+    }
+    return ice__vector_concat(arena, self->type, rows, counts, count, out);
+}
+
+static ice_error *finish(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,
+                         ice__vector *out) {
+    if (ice__is_nested(self->type)) return finish_nested(self, states, count, arena, out);
+    size_t width = self->type->width;
+    for (size_t i = 0; i < count; i++) {
+        const cell *kept = cell_of(self->options, ICE__STATE(char, states, i), 0);
+        out->valid[i] = kept->valid;
+        if (width == 8) ((uint64_t *)out->values)[i] = kept->value.words[0];
+        else memcpy((char *)out->values + i * width, kept->value.words, width);
+    }
+    return NULL;
+}
+
+ice__aggregator ice__best_row(const ice__best_row_options *options, bool by_position) {
+    ice__aggregator aggregator = {.state_size = sizeof(uint64_t), .wants_position = by_position, .step = step, .merge = merge, .finish = finish};
+    for (size_t i = 0; i < options->args.count; i++) aggregator.state_size += cell_size(options->args.fields[i].type);
+    return aggregator;
+}

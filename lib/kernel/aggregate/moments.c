@@ -1,0 +1,168 @@
+/* Variance and its kin. A state sums distances from a centre, which needs no division a row. Sums
+ * of squares lose digits when the centre is far from the mean, so it moves there whenever the count
+ * has doubled. */
+#include <math.h>
+
+#include "kernel/aggregate/aggregates.h"
+
+typedef struct axis {
+    double centre, sum, squares;
+} axis;
+
+/* With one column, a state ends after `x`. */
+typedef struct moments {
+    uint64_t count;
+    axis x, y;
+    double products;
+} moments;
+
+static void shift_axis(axis *self, double count, double centre) {
+    double shift = centre - self->centre;
+    self->squares += shift * (count * shift - 2 * self->sum);
+    self->sum -= count * shift;
+    self->centre = centre;
+}
+
+static void move_centre(moments *self, bool paired, double x, double y) {
+    double count = (double)self->count;
+    if (paired) {
+        double dx = x - self->x.centre, dy = y - self->y.centre;
+        self->products += count * dx * dy - dx * self->y.sum - dy * self->x.sum;
+        shift_axis(&self->y, count, y);
+    }
+    shift_axis(&self->x, count, x);
+}
+
+static void centre_on_mean(moments *self, bool paired) {
+    double count = (double)self->count;
+    move_centre(self, paired, self->x.centre + self->x.sum / count, paired ? self->y.centre + self->y.sum / count : 0);
+}
+
+ICE__INLINE void add_row(moments *self, bool paired, double x, double y) {
+    if (ICE__UNLIKELY(!(self->count & (self->count - 1)))) {
+        if (self->count) centre_on_mean(self, paired);
+        else self->x.centre = x;
+        if (paired && !self->count) self->y.centre = y;
+    }
+    self->count++;
+    x -= self->x.centre;
+    self->x.sum += x;
+    self->x.squares += x * x;
+    if (!paired) return;
+    y -= self->y.centre;
+    self->y.sum += y;
+    self->y.squares += y * y;
+    self->products += x * y;
+}
+
+static void merge_one(moments *self, moments other, bool paired, size_t size) {
+    if (!self->count) memcpy(self, &other, size);
+    else if (other.count) {
+        /* The larger keeps its centre, which is then near enough to the mean of both. */
+        if (other.count > self->count) move_centre(self, paired, other.x.centre, other.y.centre);
+        else move_centre(&other, paired, self->x.centre, paired ? self->y.centre : 0);
+        self->count += other.count;
+        self->x.sum += other.x.sum;
+        self->x.squares += other.x.squares;
+        if (paired) {
+            self->y.sum += other.y.sum;
+            self->y.squares += other.y.squares;
+            self->products += other.products;
+        }
+        centre_on_mean(self, paired);
+    }
+}
+
+ICE__INLINE void step_rows(ice__states states, const ice__aggregate_input *input, bool paired, size_t size) {
+    const double *x = input->args[0].values, *y = input->args[paired].values;
+    const uint8_t *x_valid = input->args[0].valid, *y_valid = input->args[paired].valid;
+    const uint32_t *groups = input->groups;
+    size_t rows = input->rows;
+    if (groups && !x_valid && !y_valid) {
+        for (size_t row = 0; row < rows; row++) add_row(ICE__STATE(moments, states, groups[row]), paired, x[row], y[row]);
+        return;
+    }
+    moments all = {0};
+    for (size_t row = 0; row < rows; row++) {
+        if ((x_valid && !x_valid[row]) || (y_valid && !y_valid[row])) continue;
+        if (groups) add_row(ICE__STATE(moments, states, groups[row]), paired, x[row], y[row]);
+        else add_row(&all, paired, x[row], y[row]);
+    }
+    if (!groups) merge_one(ICE__STATE(moments, states, 0), all, paired, size);
+}
+
+static bool is_paired(const ice__aggregator *self) { return self->state_size == sizeof(moments); }
+
+static ice_error *step(const ice__aggregator *self, ice__states states, const ice__aggregate_input *input) {
+    if (is_paired(self)) step_rows(states, input, true, self->state_size);
+    else step_rows(states, input, false, self->state_size);
+    return NULL;
+}
+
+static moments load(const ice__aggregator *self, ice__states states, size_t group) {
+    moments state = {0};
+    memcpy(&state, ICE__STATE(moments, states, group), self->state_size);
+    return state;
+}
+
+static ice_error *merge(const ice__aggregator *self, ice__states into, const uint32_t *groups, ice__states from,
+                        size_t count) {
+    for (size_t i = 0; i < count; i++)
+        merge_one(ICE__STATE(moments, into, groups[i]), load(self, from, i), is_paired(self), self->state_size);
+    return NULL;
+}
+
+static double spread(axis of, double count) {
+    double squares = of.squares - of.sum * of.sum / count;
+    return squares < 0 ? 0 : squares;
+}
+
+static ice_error *finish(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,
+                         ice__vector *out) {
+    (void)arena;
+    const ice__moment_options *options = self->options;
+    bool of_sample = options->of_sample && options->statistic != ICE__CORRELATION;
+    for (size_t i = 0; i < count; i++) {
+        moments state = load(self, states, i);
+        double n = (double)state.count, x = spread(state.x, n);
+        double products = state.products - state.x.sum * state.y.sum / n;
+        double result = (is_paired(self) ? products : x) / (n - of_sample);
+        if (options->statistic == ICE__DEVIATION) result = sqrt(result);
+        if (options->statistic == ICE__CORRELATION) {
+            double scale = sqrt(x) * sqrt(spread(state.y, n));
+            result = scale == 0 ? NAN : products / scale;
+        }
+        ((double *)out->values)[i] = result;
+        out->valid[i] = state.count > of_sample;
+    }
+    return NULL;
+}
+
+const ice__aggregator ice__one_column_moments = {.state_size = offsetof(moments, y), .step = step, .merge = merge, .finish = finish};
+const ice__aggregator ice__two_column_moments = {.state_size = sizeof(moments), .step = step, .merge = merge, .finish = finish};
+
+/* Excess kurtosis, in two passes. */
+static ice_error *kurtosis(const ice__aggregator *self, ice__vector *args, const uint32_t *starts, size_t count,
+                           ice__arena *arena, ice__vector *out) {
+    (void)arena;
+    bool of_sample = ((const ice__moment_options *)self->options)->of_sample;
+    const double *values = args->values;
+    for (size_t group = 0; group < count; group++) {
+        double n = 0, sum = 0, second = 0, fourth = 0;
+        for (size_t row = starts[group]; row < starts[group + 1]; row++) {
+            n += ice__is_valid(args, row);
+            sum += ice__is_valid(args, row) ? values[row] : 0;
+        }
+        for (size_t row = starts[group]; row < starts[group + 1]; row++) {
+            double distance = ice__is_valid(args, row) ? values[row] - sum / n : 0;
+            second += distance * distance;
+            fourth += distance * distance * distance * distance;
+        }
+        double ratio = n * fourth / (second * second);
+        ((double *)out->values)[group] = of_sample ? (n - 1) * ((n + 1) * ratio - 3 * (n - 1)) / ((n - 2) * (n - 3)) : ratio - 3;
+        out->valid[group] = n > (of_sample ? 3 : 1) && second != 0;
+    }
+    return NULL;
+}
+
+const ice__aggregator ice__kurtosis = {.of_groups = kurtosis};

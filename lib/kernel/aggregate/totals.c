@@ -1,0 +1,349 @@
+/* Counts, sums and extremes of numbers. Without groups their loops vectorise. */
+#include "column/cell.h"
+#include "kernel/aggregate/aggregates.h"
+#include "kernel/keys.h"
+#include "kernel/masks.h"
+
+#define MASKS (&ICE__FOR_THIS_ISA(ice__masks))
+
+/* Runs BODY for each row, with `state` its group's and `present` 1 or 0. There is one loop for
+ * values without NULLs and one, free of branches, for those with them. */
+#define FOR_EACH_ROW(State, valid, BODY)                                                           \
+    do {                                                                                           \
+        const uint32_t *groups = input->groups;                                                    \
+        size_t rows = input->rows;                                                                 \
+        if (valid) {                                                                               \
+            for (size_t row = 0; row < rows; row++) {                                              \
+                State *state = ICE__STATE(State, states, groups[row]);                             \
+                const uint64_t present = (valid)[row];                                             \
+                BODY                                                                               \
+            }                                                                                      \
+        } else {                                                                                   \
+            _Pragma("GCC unroll 4") for (size_t row = 0; row < rows; row++) {                      \
+                State *state = ICE__STATE(State, states, groups[row]);                             \
+                const uint64_t present = 1;                                                        \
+                BODY                                                                               \
+            }                                                                                      \
+        }                                                                                          \
+    } while (0)
+
+#define DEFINE_MERGE(name, State, BODY)                                                            \
+    static ice_error *name(const ice__aggregator *self, ice__states into, const uint32_t *groups,  \
+                           ice__states from, size_t count) {                                       \
+        (void)self;                                                                                \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            State *state = ICE__STATE(State, into, groups[i]);                                     \
+            const State other = *ICE__STATE(State, from, i);                                       \
+            BODY                                                                                   \
+        }                                                                                          \
+        return NULL;                                                                               \
+    }
+
+static size_t count_present(const uint8_t *valid, size_t rows) { return valid ? MASKS->count(valid, rows) : rows; }
+
+static void add_counts(ice__states states, const ice__aggregate_input *input, const uint8_t *valid) {
+    if (input->groups) FOR_EACH_ROW(uint64_t, valid, *state += present;);
+    else *ICE__STATE(uint64_t, states, 0) += count_present(valid, input->rows);
+}
+
+static ice_error *step_count(const ice__aggregator *self, ice__states states, const ice__aggregate_input *input) {
+    (void)self;
+    add_counts(states, input, input->args->valid);
+    return NULL;
+}
+
+static ice_error *step_count_rows(const ice__aggregator *self, ice__states states, const ice__aggregate_input *input) {
+    (void)self;
+    add_counts(states, input, NULL);
+    return NULL;
+}
+
+DEFINE_MERGE(merge_counts, uint64_t, *state += other;)
+
+static ice_error *finish_count(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,
+                               ice__vector *out) {
+    (void)self, (void)arena;
+    for (size_t i = 0; i < count; i++) ((uint64_t *)out->values)[i] = *ICE__STATE(uint64_t, states, i);
+    return NULL;
+}
+
+/* Only the final total must fit, so a sum counts how often it has wrapped around. */
+typedef struct integer_sum {
+    int64_t low;
+    uint64_t count;
+    int64_t wraps;
+} integer_sum;
+
+ICE__INLINE void add_integer(integer_sum *state, int64_t value) {
+    int64_t sum = 0;
+    if (ICE__UNLIKELY(__builtin_add_overflow(state->low, value, &sum))) state->wraps += value < 0 ? -1 : 1;
+    state->low = sum;
+}
+
+/* The halves of a batch's values can be added up without overflow. */
+static void add_integers(integer_sum *state, const int64_t *values, const uint8_t *valid, size_t rows) {
+    uint64_t lows = 0, highs = 0, negatives = 0;
+    for (size_t row = 0; row < rows; row++) {
+        uint64_t value = (uint64_t)values[row] & (valid ? -(uint64_t)valid[row] : UINT64_MAX);
+        lows += value & UINT32_MAX;
+        highs += value >> 32;
+        negatives += value >> 63;
+    }
+    ice__u128 total = lows + ((ice__u128)highs << 32) - ((ice__u128)negatives << 64);
+    add_integer(state, (int64_t)total);
+    state->wraps += (int64_t)((total - (ice__u128)(ice__i128)(int64_t)total) >> 64);
+    state->count += count_present(valid, rows);
+}
+
+static ice_error *integers_of(const ice__aggregate_input *input, const int64_t **out) {
+    int64_t *room = NULL;
+    if (input->args->type->width != sizeof *room) ICE__NEW(room, input->scratch, input->rows);
+    *out = MASKS->widen(input->args, input->rows, room);
+    return NULL;
+}
+
+static ice_error *step_integer_sum(const ice__aggregator *self, ice__states states, const ice__aggregate_input *input) {
+    (void)self;
+    const uint8_t *valid = input->args->valid;
+    const int64_t *values = NULL;
+    ICE__TRY(integers_of(input, &values));
+    if (input->groups)
+        FOR_EACH_ROW(integer_sum, valid, add_integer(state, values[row] & -(int64_t)present); state->count += present;);
+    else
+        add_integers(ICE__STATE(integer_sum, states, 0), values, valid, input->rows);
+    return NULL;
+}
+
+DEFINE_MERGE(merge_integer_sums, integer_sum, add_integer(state, other.low); state->count += other.count; state->wraps += other.wraps;)
+
+static ice_error *sum_overflow(const ice__aggregator *self, ice__arena *arena, long double total) {
+    const ice__sum_options *options = self->options;
+    return ice__fail(ICE_VALUE, "overflow: a sum of about %.0Lf does not fit %s",
+                     total / (long double)ice__power_of_ten(options->scale), ice__type_name(arena, self->type));
+}
+
+/* Stores an exact total, or its mean, as the aggregate's type. */
+ICE__INLINE ice_error *store_total(const ice__aggregator *self, ice__i128 total, uint64_t count, ice__arena *arena,
+                                   ice__vector *out, size_t row) {
+    const ice__sum_options *options = self->options;
+    ice__storage storage = self->type->storage;
+    out->valid[row] = count != 0;
+    if (storage == ICE__F64) {
+        double sum = total == (int64_t)total ? (double)(int64_t)total : (double)total;
+        double scale = options->scale ? (double)ice__power_of_ten(options->scale) : 1;
+        ((double *)out->values)[row] = sum / ((double)(int64_t)count * scale);
+        return NULL;
+    }
+    if (options->mean && count) total /= count;
+    bool fits = storage == ICE__I64   ? total == (int64_t)total
+                : storage == ICE__U64 ? total == (uint64_t)total
+                                      : total == (int64_t)total || (total < ice__power_of_ten(ICE__MAX_DECIMAL_DIGITS) &&
+                                                                    total > -ice__power_of_ten(ICE__MAX_DECIMAL_DIGITS));
+    if (!fits) return sum_overflow(self, arena, (long double)total);
+    if (storage == ICE__I128) ((ice__i128 *)out->values)[row] = total;
+    else ((int64_t *)out->values)[row] = (int64_t)total;
+    return NULL;
+}
+
+static ice_error *finish_integer_sum(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,
+                                     ice__vector *out) {
+    for (size_t i = 0; i < count; i++) {
+        const integer_sum *state = ICE__STATE(integer_sum, states, i);
+        ICE__TRY(store_total(self, state->low + state->wraps * ((ice__i128)1 << 64), state->count, arena, out, i));
+    }
+    return NULL;
+}
+
+typedef struct __attribute__((packed, aligned(8))) wide_sum {
+    ice__i128 low;
+    uint64_t count;
+    int64_t wraps;
+} wide_sum;
+
+ICE__INLINE void add_wide(wide_sum *state, ice__i128 value) {
+    ice__i128 sum = 0;
+    if (ICE__UNLIKELY(__builtin_add_overflow(state->low, value, &sum))) state->wraps += value < 0 ? -1 : 1;
+    state->low = sum;
+}
+
+static ice_error *step_wide_sum(const ice__aggregator *self, ice__states states, const ice__aggregate_input *input) {
+    (void)self;
+    const uint8_t *valid = input->args->valid;
+    const ice__i128 *values = input->args->values;
+    if (input->groups) {
+        FOR_EACH_ROW(wide_sum, valid, add_wide(state, values[row] & -(ice__i128)present); state->count += present;);
+        return NULL;
+    }
+    wide_sum total = *ICE__STATE(wide_sum, states, 0);
+    for (size_t row = 0; row < input->rows; row++) add_wide(&total, !valid || valid[row] ? values[row] : 0);
+    total.count += count_present(valid, input->rows);
+    *ICE__STATE(wide_sum, states, 0) = total;
+    return NULL;
+}
+
+DEFINE_MERGE(merge_wide_sums, wide_sum, add_wide(state, other.low); state->count += other.count; state->wraps += other.wraps;)
+
+static ice_error *finish_wide_sum(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,
+                                  ice__vector *out) {
+    for (size_t i = 0; i < count; i++) {
+        const wide_sum *state = ICE__STATE(wide_sum, states, i);
+        if (state->wraps) return sum_overflow(self, arena, (long double)state->low + (long double)state->wraps * 0x1p128L);
+        ICE__TRY(store_total(self, state->low, state->count, arena, out, i));
+    }
+    return NULL;
+}
+
+/* The sum and the count, which one vector addition updates. */
+typedef double float_sum __attribute__((vector_size(16), aligned(8)));
+
+ICE__INLINE double masked(double value, uint64_t present) {
+    uint64_t bits = ice__load_u64(&value) & -present;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* The lanes are spelled out so that every instruction set adds in the same order. */
+#define LANES 16
+
+ICE__INLINE double add_floats(const double *values, const uint8_t *valid, size_t rows) {
+    double lanes[LANES] = {0}, total = 0;
+    size_t row = 0;
+    for (; row + LANES <= rows; row += LANES) {
+        for (size_t i = 0; i < LANES; i++) lanes[i] += valid ? masked(values[row + i], valid[row + i]) : values[row + i];
+    }
+    for (size_t i = 0; i < LANES; i++) total += lanes[i];
+    for (; row < rows; row++) total += masked(values[row], !valid || valid[row]);
+    return total;
+}
+
+static ice_error *step_float_sum(const ice__aggregator *self, ice__states states, const ice__aggregate_input *input) {
+    (void)self;
+    const uint8_t *valid = input->args->valid;
+    const double *values = input->args->values;
+    if (input->groups)
+        FOR_EACH_ROW(float_sum, valid, *state += ((float_sum){masked(values[row], present), masked(1, present)}););
+    else
+        *ICE__STATE(float_sum, states, 0) +=
+            (float_sum){valid ? add_floats(values, valid, input->rows) : add_floats(values, NULL, input->rows),
+                        (double)count_present(valid, input->rows)};
+    return NULL;
+}
+
+DEFINE_MERGE(merge_float_sums, float_sum, *state += other;)
+
+static ice_error *finish_float_sum(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,
+                                   ice__vector *out) {
+    (void)arena;
+    bool mean = ((const ice__sum_options *)self->options)->mean;
+    for (size_t i = 0; i < count; i++) {
+        float_sum state = *ICE__STATE(float_sum, states, i);
+        out->valid[i] = state[1] != 0;
+        ((double *)out->values)[i] = mean ? state[0] / state[1] : state[0];
+    }
+    return NULL;
+}
+
+/* Extremes and bit operations work on words, spelled so that 0 changes nothing: a value's rank as
+ * an unsigned number for max, and the complement of that for min; likewise for "or" and "and". */
+typedef struct word_state {
+    uint64_t word, seen;
+} word_state;
+
+typedef enum word_operation { GREATER, EITHER, DIFFERING } word_operation;
+
+#define SIGN_BIT ((uint64_t)1 << 63)
+
+ICE__INLINE uint64_t combine(word_operation operation, uint64_t a, uint64_t b) {
+    return operation == GREATER ? ICE__MAX(a, b) : operation == EITHER ? a | b : a ^ b;
+}
+
+static uint64_t flipped_bits(const ice__type *type, word_operation operation, bool complement) {
+    bool is_signed = operation == GREATER && type->storage <= ICE__I64;
+    return (is_signed ? SIGN_BIT : 0) ^ (complement ? UINT64_MAX : 0);
+}
+
+static ice_error *words_of(const ice__aggregate_input *input, const uint64_t **out) {
+    const ice__vector *arg = input->args;
+    if (!ice__is_float(arg->type)) return integers_of(input, (const int64_t **)out);
+    uint64_t *restrict ranks = NULL;
+    const double *doubles = arg->values;
+    const float *singles = arg->values;
+    bool wide = arg->type->storage == ICE__F64;
+    ICE__NEW(ranks, input->scratch, input->rows);
+    for (size_t row = 0, rows = input->rows; row < rows; row++) ranks[row] = ice__float_rank(wide ? doubles[row] : singles[row]);
+    *out = ranks;
+    return NULL;
+}
+
+ICE__INLINE ice_error *step_words(ice__states states, const ice__aggregate_input *input, word_operation operation,
+                                  bool complement) {
+    const uint8_t *valid = input->args->valid;
+    const uint64_t *words = NULL, flip = flipped_bits(input->args->type, operation, complement);
+    ICE__TRY(words_of(input, &words));
+    if (input->groups) {
+        FOR_EACH_ROW(word_state, valid, state->word = combine(operation, state->word, (words[row] ^ flip) & -present);
+                     state->seen = valid ? state->seen | present : 1;);
+        return NULL;
+    }
+    word_state *state = ICE__STATE(word_state, states, 0);
+    uint64_t word = state->word;
+    for (size_t row = 0, rows = input->rows; row < rows; row++)
+        word = combine(operation, word, (words[row] ^ flip) & (valid ? -(uint64_t)valid[row] : UINT64_MAX));
+    *state = (word_state){word, state->seen || count_present(valid, input->rows)};
+    return NULL;
+}
+
+static void finish_words(ice__states states, size_t count, uint64_t flip, ice__vector *out) {
+    for (size_t i = 0; i < count; i++) {
+        const word_state *state = ICE__STATE(word_state, states, i);
+        uint64_t word = state->seen ? state->word ^ flip : 0;
+        out->valid[i] = state->seen != 0;
+        switch (out->type->storage) {
+#define STORE_INTEGER(STORAGE, T)                                                                  \
+    case ICE__##STORAGE: ((T *)out->values)[i] = (T)word; break;
+#define STORE_FLOAT(STORAGE, T)                                                                    \
+    case ICE__##STORAGE: ((T *)out->values)[i] = (T)ice__float_of_rank(word); break;
+            ICE__INTEGER_STORAGES(STORE_INTEGER)
+            ICE__FLOAT_STORAGES(STORE_FLOAT)
+        default: break;
+        }
+    }
+}
+
+#define DEFINE_WORD_AGGREGATE(name, operation, complement)                                         \
+    static ice_error *step_##name(const ice__aggregator *self, ice__states states,                 \
+                                  const ice__aggregate_input *input) {                             \
+        (void)self;                                                                                \
+        return step_words(states, input, operation, complement);                                   \
+    }                                                                                              \
+    DEFINE_MERGE(merge_##name, word_state, state->word = combine(operation, state->word, other.word); \
+                 state->seen |= other.seen;)                                                       \
+    static ice_error *finish_##name(const ice__aggregator *self, ice__states states, size_t count, \
+                                    ice__arena *arena, ice__vector *out) {                         \
+        (void)arena;                                                                               \
+        finish_words(states, count, flipped_bits(self->type, operation, complement), out);         \
+        return NULL;                                                                               \
+    }
+
+DEFINE_WORD_AGGREGATE(min, GREATER, true)
+DEFINE_WORD_AGGREGATE(max, GREATER, false)
+DEFINE_WORD_AGGREGATE(bit_and, EITHER, true)
+DEFINE_WORD_AGGREGATE(bit_or, EITHER, false)
+DEFINE_WORD_AGGREGATE(bit_xor, DIFFERING, false)
+
+#define WITH_STATE(State, stepper, merger, finisher)                                               \
+    { .state_size = sizeof(State), .step = (stepper), .merge = (merger), .finish = (finisher) }
+#define ON_WORDS(name) WITH_STATE(word_state, step_##name, merge_##name, finish_##name)
+
+const ice__total_aggregators ICE__FOR_THIS_ISA(ice__totals) = {
+    .count = WITH_STATE(uint64_t, step_count, merge_counts, finish_count),
+    .count_rows = WITH_STATE(uint64_t, step_count_rows, merge_counts, finish_count),
+    .integer_sum = WITH_STATE(integer_sum, step_integer_sum, merge_integer_sums, finish_integer_sum),
+    .wide_sum = WITH_STATE(wide_sum, step_wide_sum, merge_wide_sums, finish_wide_sum),
+    .float_sum = WITH_STATE(float_sum, step_float_sum, merge_float_sums, finish_float_sum),
+    .min = ON_WORDS(min),
+    .max = ON_WORDS(max),
+    .bit_and = ON_WORDS(bit_and),
+    .bit_or = ON_WORDS(bit_or),
+    .bit_xor = ON_WORDS(bit_xor),
+};
