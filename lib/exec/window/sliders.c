@@ -1,8 +1,8 @@
 /* The common aggregates of numbers over moving frames, through kernel/window/slide.h. */
 #include <math.h>
 
-#include "column/cell.h"
 #include "exec/window/function.h"
+#include "kernel/aggregate/aggregates.h"
 #include "kernel/masks.h"
 
 /* Deviations are summed from one value of a frame, which is exact enough for frames up to this. */
@@ -115,7 +115,8 @@ static ice_error *count_frames(ice__arena *arena, const uint8_t *counted, size_t
 /* How many values a variance loses from its divisor. */
 static int32_t lost_values(const ice__window_function *self) {
     const recipe *how = self->detail;
-    return how->outcome >= VARIANCE && ice__is_sample_statistic(&self->aggregator);
+    return how->outcome >= VARIANCE &&
+           ((const ice__moment_options *)self->aggregator.options)->of_sample;
 }
 
 static void finish(const ice__window_function *self, const int32_t *counts, size_t rows,
@@ -168,9 +169,10 @@ static const recipe *choose_sum(const ice__type *arg, const ice__type *result) {
     static const recipe floats = {SUM, ICE__SLIDE_FLOAT_SUM},
                         integers = {SUM, ICE__SLIDE_INTEGER_SUM},
                         decimals = {SUM, ICE__SLIDE_WIDE_SUM};
-    if (ice__is_float(arg)) return result->storage == ICE__F64 ? &floats : NULL;
-    if (arg->storage >= ICE__U64) return NULL;
-    return result->storage == ICE__I128 ? &decimals : result->kind == ICE__INT64 ? &integers : NULL;
+    if (ice__is_float(arg)) return &floats;
+    return result->storage == ICE__I128  ? &decimals
+           : result->storage == ICE__I64 ? &integers
+                                         : NULL;
 }
 
 static const recipe *choose_recipe(const ice__window_function *self) {

@@ -1,0 +1,18 @@
+sources += files(
+  'aggregates.c',
+  'arrangement.c',
+  'contenders.c',
+  'evaluation.c',
+  'frames.c',
+  'grouped.c',
+  'in_order.c',
+  'moving_sets.c',
+  'operator.c',
+  'picks.c',
+  'rankings.c',
+  'sequence.c',
+  'sliders.c',
+  'sorted.c',
+  'states.c',
+  'whole_frames.c',
+)

@@ -1,0 +1,216 @@
+/* Quantiles, modes and distinct counts over moving frames. Each keeps a structure of the values in
+ * the frame, and changes it by the rows that come and go. */
+#include "exec/group/grouper.h"
+#include "exec/window/function.h"
+#include "exec/window/rank_set.h"
+#include "kernel/aggregate/aggregates.h"
+
+#define POLL_ROWS 65536
+
+typedef void change(void *set, uint32_t row, bool comes);
+
+/* Makes `held`, the rows in the set, those of frame `i`. */
+ICE__INLINE void move_frame(void *set, change *apply, const uint8_t *counted,
+                            const ice__slide_frames *frames, size_t i, ice__row_range *held) {
+    uint32_t low = frames->lows[i] - frames->low_base, high = frames->highs[i] - frames->high_base;
+#define APPLY(row, comes)                                                                          \
+    if (!counted || counted[row]) apply(set, row, comes)
+    for (; held->first < ICE__MIN(low, held->end); held->first++) APPLY(held->first, false);
+    for (; held->end > ICE__MAX(high, held->first); held->end--) APPLY(held->end - 1, false);
+    if (held->first == held->end) held->first = held->end = low;
+    for (; held->first > low; held->first--) APPLY(held->first - 1, true);
+    for (; held->end < high; held->end++) APPLY(held->end, true);
+#undef APPLY
+}
+
+static ice_error *poll_at(ice__worker *worker, size_t row) {
+    return row % POLL_ROWS ? NULL : ice__poll(worker);
+}
+
+static ice_error *sort_values(ice__worker *worker, const ice__operands *rows, uint32_t **order) {
+    ICE__NEW(*order, &worker->scratch, rows->count);
+    return ice__sort_rows(worker, &(ice__sort_key){rows->args[0]}, 1, rows->count, *order);
+}
+
+/* Gives the values of some rows, where `out` is valid. */
+static ice_error *take_values(ice__arena *arena, const ice__operands *rows, const uint32_t *picks,
+                              size_t count, ice__vector *out) {
+    uint8_t *valid = out->valid;
+    if (!rows->count) return ice__vector_nulls(arena, out->type, count, out);
+    ICE__TRY(ice__vector_take(arena, rows->args, picks, count, out));
+    out->valid = valid;
+    out->constant = false;
+    return NULL;
+}
+
+/* Quantiles */
+
+typedef struct ranked_rows {
+    ice__rank_set set;
+    uint32_t *ranks;
+} ranked_rows;
+
+ICE__INLINE void change_ranks(void *context, uint32_t row, bool comes) {
+    ranked_rows *self = context;
+    if (comes)
+        ice__rank_set_add(&self->set, self->ranks[row]);
+    else
+        ice__rank_set_remove(&self->set, self->ranks[row]);
+}
+
+static ice_error *slide_quantile(const ice__window_function *self, ice__worker *worker,
+                                 const ice__operands *rows, const ice__slide_frames *frames,
+                                 void *seed, ice__vector *out) {
+    (void)seed;
+    ice__arena *arena = &worker->scratch;
+    ranked_rows ranked;
+    uint32_t *order = NULL, *picks = NULL;
+    const uint8_t *counted = NULL;
+    ICE__TRY(ice__counted_rows(worker, rows, &counted));
+    ICE__TRY(sort_values(worker, rows, &order));
+    ICE__TRY(ice__rank_set_init(&ranked.set, arena, (uint32_t)rows->count));
+    ICE__NEW(ranked.ranks, arena, rows->count);
+    for (size_t i = 0; i < rows->count; i++) ranked.ranks[order[i]] = (uint32_t)i;
+
+    bool interpolates = self->aggregator.of_groups == ice__interpolated_quantile.of_groups;
+    const double *values = rows->args->values;
+    ICE__NEW_ZEROED(picks, arena, interpolates ? 0 : frames->count);
+    ice__row_range held = {0};
+    size_t size = 0, rank = 0;
+    double weight = 0;
+    for (size_t i = 0; i < frames->count; i++) {
+        ICE__TRY(poll_at(worker, i));
+        move_frame(&ranked, change_ranks, counted, frames, i, &held);
+        if (!ranked.set.size) {
+            out->valid[i] = 0;
+            continue;
+        }
+        if (size != ranked.set.size)
+            ice__quantile_place(&self->aggregator, size = ranked.set.size, &rank, &weight);
+        uint32_t low = ice__rank_set_nth(&ranked.set, (uint32_t)rank);
+        if (!interpolates)
+            picks[i] = order[low];
+        else if (weight == 0)
+            ((double *)out->values)[i] = values[order[low]];
+        else
+            ((double *)out->values)[i] =
+                ice__interpolate(values[order[low]],
+                                 values[order[ice__rank_set_next(&ranked.set, low, true)]], weight);
+    }
+    return interpolates ? NULL : take_values(arena, rows, picks, frames->count, out);
+}
+
+/* Modes */
+
+/* A tournament among the distinct values, numbered in order. An entry is a count, and below it the
+ * complement of the number, so the largest is the smallest of the commonest values. */
+typedef struct tournament {
+    uint64_t *entries; /* the winner is entry 1, and entry i's players are 2i and 2i + 1 */
+    size_t first_leaf;
+    uint32_t *numbers; /* of each row's value */
+} tournament;
+
+ICE__INLINE void change_counts(void *context, uint32_t row, bool comes) {
+    const tournament *self = context;
+    size_t at = self->first_leaf + self->numbers[row];
+    uint64_t count = (self->entries[at] >> 32) + (comes ? 1 : -(uint64_t)1);
+    uint64_t winner = self->entries[at] = count << 32 | ~self->numbers[row];
+    for (; at > 1; at /= 2)
+        self->entries[at / 2] = winner = ICE__MAX(winner, self->entries[at ^ 1]);
+}
+
+static ice_error *slide_mode(const ice__window_function *self, ice__worker *worker,
+                             const ice__operands *rows, const ice__slide_frames *frames, void *seed,
+                             ice__vector *out) {
+    (void)self, (void)seed;
+    ice__arena *arena = &worker->scratch;
+    tournament counts = {0};
+    uint32_t *order = NULL, *picks = NULL;
+    const uint8_t *counted = NULL;
+    ICE__TRY(ice__counted_rows(worker, rows, &counted));
+    ICE__TRY(sort_values(worker, rows, &order));
+    ICE__NEW(counts.numbers, arena, rows->count);
+    ice__sort_key key = {rows->args[0]};
+    size_t distinct = 0; /* `order` becomes a row for each distinct value */
+    for (size_t i = 0; i < rows->count; i++) {
+        uint32_t row = order[i];
+        if (!i || ice__sort_compare(&key, row, &key, order[distinct - 1], 1))
+            order[distinct++] = row;
+        counts.numbers[row] = (uint32_t)distinct - 1;
+    }
+    counts.first_leaf = ice__next_power_of_two(distinct);
+    ICE__NEW_ZEROED(counts.entries, arena, 2 * counts.first_leaf);
+    ICE__NEW(picks, arena, frames->count);
+    ice__row_range held = {0};
+    for (size_t i = 0; i < frames->count; i++) {
+        ICE__TRY(poll_at(worker, i));
+        move_frame(&counts, change_counts, counted, frames, i, &held);
+        out->valid[i] = counts.entries[1] >> 32 != 0;
+        picks[i] = out->valid[i] ? order[(uint32_t)~counts.entries[1]] : 0;
+    }
+    return take_values(arena, rows, picks, frames->count, out);
+}
+
+/* Distinct counts */
+
+typedef struct tally {
+    uint32_t *groups, *counts;
+    int64_t distinct;
+} tally;
+
+ICE__INLINE void change_tally(void *context, uint32_t row, bool comes) {
+    tally *self = context;
+    uint32_t *count = &self->counts[self->groups[row]];
+    self->distinct += comes ? (*count)++ == 0 : -(--*count == 0);
+}
+
+static ice_error *group_values(const ice__window_function *self, ice__worker *worker,
+                               const ice__operands *rows, tally *out) {
+    ice__field *fields = NULL;
+    ice__grouper *grouper = NULL;
+    ICE__NEW(fields, &worker->scratch, self->term->args.count);
+    ICE__NEW(out->groups, &worker->scratch, rows->count);
+    for (size_t i = 0; i < self->term->args.count; i++)
+        fields[i] = (ice__field){"", rows->args[i].type};
+    ICE__TRY(
+        ice__grouper_create(worker->run, (ice__schema){fields, self->term->args.count}, &grouper));
+    ice_error *error =
+        ice__grouper_assign(grouper, &worker->scratch, rows->args, rows->count, out->groups);
+    size_t count = ice__grouper_keys(grouper)->rows;
+    ice__grouper_destroy(grouper);
+    ICE__TRY(error);
+    ICE__NEW_ZEROED(out->counts, &worker->scratch, count);
+    return NULL;
+}
+
+static ice_error *slide_distinct_count(const ice__window_function *self, ice__worker *worker,
+                                       const ice__operands *rows, const ice__slide_frames *frames,
+                                       void *seed, ice__vector *out) {
+    (void)seed;
+    tally values = {0};
+    const uint8_t *counted = rows->kept;
+    if (!ice__analytic_calls(self->term, "nunique_rows"))
+        ICE__TRY(ice__counted_rows(worker, rows, &counted));
+    ICE__TRY(group_values(self, worker, rows, &values));
+    ice__row_range held = {0};
+    for (size_t i = 0; i < frames->count; i++) {
+        move_frame(&values, change_tally, counted, frames, i, &held);
+        ((int64_t *)out->values)[i] = values.distinct;
+    }
+    return NULL;
+}
+
+void ice__choose_moving_set(ice__window_function *self) {
+    static const ice__window_method quantile = {slide_quantile}, mode = {slide_mode},
+                                    distinct_count = {slide_distinct_count};
+    const ice__term *term = self->term;
+    if (term->distinct) {
+        bool counts = ice__analytic_calls(term, "count") || ice__analytic_calls(term, "nunique") ||
+                      ice__analytic_calls(term, "nunique_rows");
+        if (counts && term->args.count) self->method = &distinct_count;
+    } else if (ice__analytic_calls(term, "median") || ice__analytic_calls(term, "quantile")) {
+        self->method = &quantile;
+    } else if (ice__analytic_calls(term, "mode")) {
+        self->method = &mode;
+    }
+}
