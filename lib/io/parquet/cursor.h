@@ -92,7 +92,3 @@ ICE__MUST_USE ice_error *ice__pq_harvest_secure(ice__pq_harvest *harvest,
                                                 const ice__pq_cursor *cursor);
 ICE__MUST_USE ice_error *ice__pq_harvest_finish(ice__pq_harvest *harvest, ice__pq_cursor *cursor,
                                                 ice__vector *out);
-
-/* Moves `count` items, unless they are NULL, to a block with room for `capacity` and the slack. */
-ICE__MUST_USE ice_error *ice__pq_regrow(ice__arena *arena, void *items_pointer, size_t count,
-                                        size_t capacity, size_t size);

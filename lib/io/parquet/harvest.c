@@ -1,20 +1,12 @@
 /* Gathers a leaf's values from its pages and its dictionary into a vector. */
 #include "io/parquet/cursor.h"
+#include "io/parquet/regrow.h"
 
 /* Work on a dictionary's entries is worth keeping only if they are used this often on average. */
 #define MIN_USES_OF_AN_ENTRY 4
 
 static ice__arena *scratch_of(const ice__pq_cursor *cursor) {
     return &cursor->workspace->worker->scratch;
-}
-
-ice_error *ice__pq_regrow(ice__arena *arena, void *items_pointer, size_t count, size_t capacity,
-                          size_t size) {
-    void **items = items_pointer, *moved = ice__arena_alloc(arena, capacity + ICE__PQ_SLACK, size);
-    ICE__NEED(moved);
-    if (*items) memcpy(moved, *items, count * size);
-    *items = moved;
-    return NULL;
 }
 
 /* Decodes values that are not codes, and converts them to the leaf's type. */

@@ -15,8 +15,14 @@ sources += files(
   'thrift.c',
   'types.c',
   'values.c',
+  'write/chunk.c',
+  'write/dictionary.c',
+  'write/layout.c',
+  'write/shred.c',
+  'write/statistics.c',
+  'write/writer.c',
 )
-isa_sources += files('decode.c')
+isa_sources += files('decode.c', 'write/encode.c')
 
 foreach codec, packages : {
   'brotli': ['libbrotlidec', 'libbrotlienc'],

@@ -1,5 +1,6 @@
 /* Reads lists, maps and structs: each leaf's levels and values, then the shapes that they imply. */
 #include "io/parquet/cursor.h"
+#include "io/parquet/regrow.h"
 
 /* What one leaf holds for some rows. */
 typedef struct leaf_rows {

@@ -1,0 +1,303 @@
+/* Gathers a stream's rows into row groups, and writes those in order.
+ *
+ * Each worker copies its morsel into a slab. In the morsels' order, it adds the slab to a shared
+ * queue. A worker that finds the queue long enough takes it, passes on the turn, and encodes it
+ * while the others read on. What is left at the end is encoded a column to a task. */
+#include "io/formats.h"
+#include "io/output.h"
+#include "io/parquet/write/chunk.h"
+
+#define USUAL_GROUP_ROWS 120000
+#define USUAL_GROUP_BYTES (128 << 20)
+/* A slab of fewer batches is copied into the one before it, since no page spans two slabs. */
+#define SMALL_SLAB_BATCHES 4
+
+typedef struct slab_queue {
+    ice__pq_slab *first, *last;
+    size_t rows, bytes;
+} slab_queue;
+
+typedef struct lane {
+    ice__pq_encoder encoder;
+    ice__pq_slab *slab;
+    size_t expected_rows; /* those of its previous slab */
+    char apart[64];
+} lane;
+
+typedef struct writer {
+    ice__sink sink;
+    ice__run *run;
+    ice__schema schema;
+    size_t group_rows, group_bytes;
+    bool is_exact; /* whether the caller chose the size of groups */
+    lane *lanes;
+
+    /* These belong to the worker whose morsel is `turn`. */
+    atomic_size_t turn;
+    slab_queue queue;
+    size_t jobs_begun;
+
+    /* These belong to the worker whose job is `jobs_written`. */
+    atomic_size_t jobs_written;
+    ice__output *output;
+    ice__arena arena;
+    ice__pq_layout layout;
+    size_t group_capacity;
+    ice__buffer column_indexes, offset_indexes;
+} writer;
+
+/* Rows that were taken from the queue, to become one row group or several. */
+typedef struct job {
+    writer *writer;
+    size_t number;
+    ice__pq_slab *slabs;
+    size_t rows, group_rows, group_count;
+    ice__pq_encoded_chunk *chunks;
+} job;
+
+static size_t leaf_count(const writer *self) { return self->layout.schema.root.leaf_count; }
+
+/* ---- The file -------------------------------------------------------------------------------- */
+
+static ice_error *write_buffer(writer *self, const ice__buffer *buffer) {
+    ICE__TRY(ice__buffer_check(buffer));
+    return ice__output_write(self->output, buffer->bytes, buffer->length);
+}
+
+static ice_error *keep_details(ice__arena *arena, ice__pq_chunk_details *details) {
+    ice__thrift_bytes *min = &details->statistics.min, *max = &details->statistics.max;
+    ICE__NEED(min->bytes = ice__arena_copy(arena, min->bytes, min->length, 1));
+    ICE__NEED(max->bytes = ice__arena_copy(arena, max->bytes, max->length, 1));
+    ICE__NEED(details->encodings.items = ice__arena_copy(arena, details->encodings.items, details->encodings.count, sizeof(int64_t)));
+    return NULL;
+}
+
+/* The indexes' offsets are counted from the start of their buffers, until those are written. */
+static ice_error *write_chunk(writer *self, ice__pq_encoded_chunk *encoded, ice__pq_chunk *out) {
+    *out = (ice__pq_chunk){ICE__PQ_HAS_DETAILS | ICE__PQ_HAS_OFFSET_INDEX, .details = encoded->details};
+    ICE__TRY(keep_details(&self->arena, &out->details));
+    out->details.dictionary_offset = (int64_t)ice__output_size(self->output);
+    ICE__TRY(write_buffer(self, &encoded->dictionary));
+    out->details.data_offset = (int64_t)ice__output_size(self->output);
+    ICE__TRY(write_buffer(self, &encoded->pages));
+
+    for (size_t i = 0; i < encoded->places.pages.count; i++)
+        encoded->places.pages.items[i].offset += out->details.data_offset;
+    out->offset_index_offset = (int64_t)self->offset_indexes.length;
+    ice__thrift_encode(&ice__pq_offset_index_layout, &encoded->places, &self->offset_indexes);
+    out->offset_index_length = (int64_t)self->offset_indexes.length - out->offset_index_offset;
+    if (encoded->column_index.length) out->present |= ICE__PQ_HAS_COLUMN_INDEX;
+    out->column_index_offset = (int64_t)self->column_indexes.length;
+    out->column_index_length = (int64_t)encoded->column_index.length;
+    ice__buffer_append(&self->column_indexes, encoded->column_index.bytes, encoded->column_index.length);
+    return NULL;
+}
+
+static ice_error *write_group(writer *self, ice__pq_encoded_chunk *chunks, size_t rows) {
+    ice__pq_footer *footer = &self->layout.footer;
+    ICE__TRY(ICE__RESERVE(self->arena.memory, footer->groups.items, self->group_capacity, footer->groups.count + 1));
+    ice__pq_row_group *group = &footer->groups.items[footer->groups.count++];
+    *group = (ice__pq_row_group){ICE__PQ_HAS_EXTENT, .chunks.count = leaf_count(self), .rows = (int64_t)rows,
+                                 .offset = (int64_t)ice__output_size(self->output)};
+    footer->rows += group->rows;
+    ICE__NEW(group->chunks.items, &self->arena, group->chunks.count);
+    for (size_t i = 0; i < group->chunks.count; i++) {
+        ICE__TRY(write_chunk(self, &chunks[i], &group->chunks.items[i]));
+        group->uncompressed_bytes += chunks[i].details.uncompressed_bytes;
+        group->compressed_bytes += chunks[i].details.compressed_bytes;
+    }
+    return NULL;
+}
+
+static ice_error *write_footer(writer *self) {
+    ice__pq_footer *footer = &self->layout.footer;
+    int64_t start = (int64_t)ice__output_size(self->output);
+    for (size_t i = 0; i < footer->groups.count; i++) {
+        for (size_t j = 0; j < leaf_count(self); j++) {
+            ice__pq_chunk *chunk = &footer->groups.items[i].chunks.items[j];
+            chunk->column_index_offset += start;
+            chunk->offset_index_offset += start + (int64_t)self->column_indexes.length;
+        }
+    }
+    ICE__TRY(write_buffer(self, &self->column_indexes));
+    ice__buffer *tail = &self->offset_indexes;
+    size_t before = tail->length;
+    ice__thrift_encode(&ice__pq_footer_layout, footer, tail);
+    if (tail->length - before > INT32_MAX)
+        return ice__fail(ICE_UNSUPPORTED, "the footer is too large: raise row_group_rows=");
+    ice__buffer_append(tail, &(uint32_t){(uint32_t)(tail->length - before)}, 4);
+    ice__buffer_put(tail, ICE__PQ_MAGIC);
+    return write_buffer(self, tail);
+}
+
+/* ---- Jobs ------------------------------------------------------------------------------------ */
+
+static void free_slabs(ice__pq_slab *slab) {
+    for (ice__pq_slab *next; slab; slab = next) {
+        next = slab->next;
+        ice__rows_free(&slab->rows);
+        ice__free(slab);
+    }
+}
+
+static size_t rows_of_group(const job *self, size_t group) {
+    return ICE__MIN(self->group_rows, self->rows - group * self->group_rows);
+}
+
+static ice_error *encode_chunk(void *context, ice__worker *worker, size_t index) {
+    const job *self = context;
+    size_t leaves = leaf_count(self->writer), group = index / leaves;
+    ice__pq_stretch rows = {self->slabs, group * self->group_rows, rows_of_group(self, group)};
+    for (; rows.start >= rows.slab->rows.batch.rows; rows.slab = rows.slab->next)
+        rows.start -= rows.slab->rows.batch.rows;
+    return ice__pq_encode_chunk(&self->writer->lanes[worker->index].encoder, worker, index % leaves, rows, &self->chunks[index]);
+}
+
+/* `worker` is NULL outside a task, where all threads can help. */
+static ice_error *encode_and_write(job *self, ice__worker *worker, size_t chunk_count) {
+    writer *owner = self->writer;
+    ICE__NEED(self->chunks = ice__alloc_zeroed(owner->arena.memory, chunk_count, sizeof *self->chunks));
+    if (!worker) ICE__TRY(ice__parallel(owner->run, 0, chunk_count, encode_chunk, self));
+    for (size_t i = 0; worker && i < chunk_count; i++) ICE__TRY(encode_chunk(self, worker, i));
+    if (worker) ICE__TRY(ice__await(worker, &owner->jobs_written, self->number));
+    for (size_t i = 0; i < self->group_count; i++)
+        ICE__TRY(write_group(owner, self->chunks + i * leaf_count(owner), rows_of_group(self, i)));
+    owner->jobs_written = self->number + 1;
+    return NULL;
+}
+
+static ice_error *run_job(job *self, ice__worker *worker) {
+    if (!self->slabs) return NULL;
+    size_t chunk_count = self->group_count * leaf_count(self->writer);
+    ice_error *error = encode_and_write(self, worker, chunk_count);
+    for (size_t i = 0; self->chunks && i < chunk_count; i++) ice__pq_encoded_chunk_free(&self->chunks[i]);
+    ice__free(self->chunks);
+    free_slabs(self->slabs);
+    return error;
+}
+
+/* Takes the whole queue, of which the first `rows` rows are to be written. */
+static job take_queue(writer *self, size_t rows) {
+    size_t even_share = ice__ceil_div(rows, ICE__MAX(rows / self->group_rows, 1));
+    job taken = {self, self->jobs_begun++, self->queue.first, rows, self->is_exact ? self->group_rows : even_share};
+    taken.group_count = rows ? ice__ceil_div(rows, taken.group_rows) : 0;
+    self->queue = (slab_queue){0};
+    return taken;
+}
+
+/* ---- The stream ------------------------------------------------------------------------------ */
+
+static ice_error *new_slab(const writer *self, size_t rows, ice__pq_slab **out) {
+    ICE__NEED(*out = ice__alloc_zeroed(self->arena.memory, 1, sizeof **out));
+    ICE__TRY(ice__rows_init(&(*out)->rows, self->arena.memory, self->schema));
+    return ice__rows_reserve(&(*out)->rows, rows);
+}
+
+/* Moves the lane's slab, if it has one, to the queue. */
+static ice_error *enqueue(writer *self, lane *own) {
+    slab_queue *queue = &self->queue;
+    ice__pq_slab *slab = own->slab, *last = queue->last;
+    if (!slab) return NULL;
+    queue->rows += slab->rows.batch.rows;
+    if (last && slab->rows.batch.rows < self->run->settings.batch_rows * SMALL_SLAB_BATCHES) {
+        queue->bytes -= ice__rows_bytes(&last->rows);
+        ICE__TRY(ice__rows_append(&last->rows, &slab->rows.batch));
+        free_slabs(slab);
+    } else {
+        queue->last = *(last ? &last->next : &queue->first) = slab;
+    }
+    own->slab = NULL;
+    queue->bytes += ice__rows_bytes(&queue->last->rows);
+    return NULL;
+}
+
+/* Copies the queue's last rows, which all came with its last slab, to a new slab of the lane's. */
+static ice_error *copy_remainder(writer *self, ice__worker *worker, lane *own, size_t rows) {
+    const ice__batch *last = &self->queue.last->rows.batch;
+    ice__batch remainder;
+    ICE__TRY(ice__batch_slice(&worker->scratch, last, last->rows - rows, rows, &remainder));
+    ICE__TRY(new_slab(self, rows, &own->slab));
+    return ice__rows_append(&own->slab->rows, &remainder);
+}
+
+/* Waits for the worker's turn, and gives a job if the queue has grown long enough for one. */
+static ice_error *hand_in(writer *self, ice__worker *worker, job *out) {
+    lane *own = &self->lanes[worker->index];
+    own->expected_rows = own->slab ? own->slab->rows.batch.rows : 0;
+    ICE__TRY(ice__await(worker, &self->turn, worker->task));
+    ICE__TRY(enqueue(self, own));
+    size_t rows = self->queue.rows;
+    if (rows < self->group_rows && self->queue.bytes < self->group_bytes) return NULL;
+    size_t remainder = self->is_exact && rows > self->group_rows ? rows % self->group_rows : 0;
+    if (remainder) ICE__TRY(copy_remainder(self, worker, own, remainder));
+    *out = take_queue(self, rows - remainder);
+    return enqueue(self, own);
+}
+
+static ice_error *take_turn(writer *self, ice__worker *worker, bool passes_it_on) {
+    job taken = {0};
+    ice_error *error = hand_in(self, worker, &taken);
+    if (error) {
+        free_slabs(taken.slabs);
+        return error;
+    }
+    if (passes_it_on) self->turn = worker->task + 1;
+    return run_job(&taken, worker);
+}
+
+static ice_error *push_rows(ice__consumer *consumer, ice__worker *worker, const ice__batch *batch) {
+    writer *self = (writer *)consumer;
+    lane *own = &self->lanes[worker->index];
+    if (!own->slab) ICE__TRY(new_slab(self, own->expected_rows, &own->slab));
+    ICE__TRY(ice__rows_append(&own->slab->rows, batch));
+    return ice__rows_bytes(&own->slab->rows) < self->group_bytes ? NULL : take_turn(self, worker, false);
+}
+
+static ice_error *end_morsel(ice__sink *sink, ice__worker *worker) { return take_turn((writer *)sink, worker, true); }
+
+static ice_error *write_file(writer *self, ice__stream *rows) {
+    ICE__TRY(ice__output_write(self->output, ICE__PQ_MAGIC, ICE__PQ_MAGIC_BYTES));
+    ICE__TRY(ice__drain(self->run, rows, &self->sink));
+    job last = take_queue(self, self->queue.rows);
+    ICE__TRY(run_job(&last, NULL));
+    return write_footer(self);
+}
+
+static void free_writer(writer *self) {
+    for (size_t i = 0; i < self->run->settings.threads; i++) {
+        ice__pq_encoder *encoder = &self->lanes[i].encoder;
+        ice__pq_codecs_free(&encoder->codecs);
+        ice__buffer_free(&encoder->page);
+        ice__buffer_free(&encoder->compressed);
+        free_slabs(self->lanes[i].slab);
+    }
+    free_slabs(self->queue.first);
+    ice__free(self->layout.footer.groups.items);
+    ice__buffer_free(&self->column_indexes);
+    ice__buffer_free(&self->offset_indexes);
+    ice__arena_free(&self->arena);
+}
+
+ice_error *ice__parquet_write(ice__run *run, ice__schema schema, ice__stream *rows, const char *path,
+                              const ice_write_options *options) {
+    const ice__settings *settings = &run->settings;
+    ice__pq_codec codec;
+    ICE__TRY(ice__pq_codec_named(options->compression, &codec));
+    ice__buffer empty = {.memory = settings->memory};
+    writer self = {{{push_rows}, end_morsel}, run, schema, options->row_group_rows,
+                   .group_bytes = ice__memory_limit(settings->memory) / 16 / settings->threads,
+                   .is_exact = options->row_group_rows > 0, .arena = {settings->memory},
+                   .column_indexes = empty, .offset_indexes = empty};
+    if (!self.is_exact) {
+        self.group_rows = USUAL_GROUP_ROWS;
+        self.group_bytes = ICE__MIN(self.group_bytes, USUAL_GROUP_BYTES);
+    }
+    ICE__TRY(ice__pq_layout_plan(&run->arena, schema, &self.layout));
+    ICE__NEW(self.lanes, &run->arena, settings->threads);
+    for (size_t i = 0; i < settings->threads; i++)
+        self.lanes[i] = (lane){{&self.layout, codec, .page = empty, .compressed = empty}};
+    ICE__TRY(ice__output_open(run, path, &self.output));
+    ice_error *error = write_file(&self, rows);
+    free_writer(&self);
+    return ice__output_close(self.output, error);
+}
