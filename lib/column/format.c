@@ -1,8 +1,8 @@
-/* Decimals, dates, times and whole cells as text. Floats are in format_float.c. */
+/* Single values and cells as text. */
 #include "column/format.h"
 
-#include "column/calendar.h"
 #include "column/cell.h"
+#include "column/format_steps.h"
 
 /* A message shows no more of a value than this many bytes. */
 enum { DESCRIBED_BYTES = 80 };
@@ -11,6 +11,27 @@ ICE__INLINE char *put(char *out, const char *text) {
     size_t length = strlen(text);
     memcpy(out, text, length + 1);
     return out + length;
+}
+
+ICE__INLINE char *put_float(char *out, uint64_t bits, int fraction_bits, int exponent_bits) {
+    uint64_t sign = (uint64_t)1 << (fraction_bits + exponent_bits), size = bits & ~sign;
+    uint64_t infinity = sign - ((uint64_t)1 << fraction_bits);
+    if (size > infinity) return put(out, "nan");
+    *out = '-';
+    out += bits >= sign;
+    if (!size || size == infinity) return put(out, size ? "inf" : "0.0");
+    ice__float_numbers numbers =
+        ice__numbers_of_float(size, fraction_bits, (1 << (exponent_bits - 1)) - 1);
+    return ice__put_float(out, ice__eight_digits(numbers.front), ice__eight_digits(numbers.back),
+                          numbers.last, numbers.point);
+}
+
+char *ice__format_f64(char *out, double value) {
+    return put_float(out, ice__load_u64(&value), 52, 11);
+}
+
+char *ice__format_f32(char *out, float value) {
+    return put_float(out, ice__load_u32(&value), 23, 8);
 }
 
 /* The last `count` digits of a value, with leading zeros. */
@@ -38,14 +59,6 @@ char *ice__format_decimal(char *out, ice__i128 value, unsigned scale) {
     *out = '-';
     out += value < 0;
     ice__u128 size = value < 0 ? -(ice__u128)value : (ice__u128)value;
-    if (size < 100000000 && scale > 0 && scale < 8) {
-        uint64_t digits = ice__eight_digits((uint64_t)size);
-        uint64_t whole = digits << 8 * scale;
-        out = ice__put_digits(out, whole,
-                              8 - (unsigned)__builtin_ctzll(whole | (uint64_t)1 << 56) / 8);
-        *out = '.';
-        return ice__put_digits(out + 1, digits, scale);
-    }
     char *end = put_wide(out, size, scale + 1);
     if (!scale) return end;
     memmove(end - scale + 1, end - scale, scale);
@@ -56,55 +69,26 @@ char *ice__format_decimal(char *out, ice__i128 value, unsigned scale) {
 /* ---- Dates and times ------------------------------------------------------------------------- */
 
 char *ice__format_date(char *out, int64_t days) {
-    ice__civil civil = ICE__LIKELY(days > -ICE__NEAR_DAYS && days < ICE__NEAR_DAYS)
-                           ? ice__civil_from_near_days((int32_t)days)
-                           : ice__civil_from_days(days);
-    uint64_t year = (uint64_t)(civil.year > 0 ? civil.year : 1 - civil.year);
-    if (ICE__UNLIKELY(year > 9999)) {
-        out = ice__format_u64(out, year / 10000);
-        year %= 10000;
-    }
-    uint64_t digits = ice__eight_digits(year * 10000 + (uint64_t)(civil.month * 100 + civil.day));
-    uint64_t text = (digits & 0xFFFFFFFF) | (digits >> 32 & 0xFFFF) << 40 | ice__load_u64("0000-00-");
-    memcpy(out, &text, sizeof text);
-    out = ice__put_digits(out + 8, digits, 2);
-    return ICE__LIKELY(civil.year > 0) ? out : put(out, " (BC)");
+    ice__civil civil = ice__civil_from_days(days);
+    bool is_before_christ = civil.year <= 0;
+    if (is_before_christ) civil.year = 1 - civil.year;
+    if (civil.year > 9999) out = ice__format_i64(out, civil.year / 10000);
+    civil.year %= 10000;
+    out = ice__put_date(out, ice__eight_digits(ice__date_number(civil)));
+    return is_before_christ ? put(out, " (BC)") : out;
 }
 
-static char *put_clock(char *out, uint64_t seconds, uint64_t nanoseconds) {
-    uint64_t hours = seconds / 3600, of_hour = seconds % 3600;
-    if (ICE__UNLIKELY(hours > 99)) {
-        out = ice__format_u64(out, hours / 100);
-        hours %= 100;
-    }
-    uint64_t pairs = hours | of_hour / 60 << 24 | of_hour % 60 << 48;
-    uint64_t tens = (pairs * 103) >> 10 & 0x000F00000F00000F;
-    uint64_t text = tens | (pairs - tens * 10) << 8 | ice__load_u64("00:00:00");
-    memcpy(out, &text, sizeof text);
-    if (!nanoseconds) return out + 8;
-
-    uint64_t digits = ice__eight_digits(nanoseconds / 10), last = nanoseconds % 10;
-    out[8] = '.';
-    *ice__put_digits(out + 9, digits, 8) = (char)('0' + last);
-    return out + 9 + (last ? 9 : 8 - __builtin_clzll(digits) / 8);
-}
-
-/* Whole seconds, rounded down, and the rest. Each unit has its own division, by a constant. */
-ICE__INLINE int64_t split_ticks(int64_t ticks, ice__unit unit, uint64_t *nanoseconds) {
-#define SPLIT(per_second)                                                                          \
-    *nanoseconds = (uint64_t)ice__floor_mod(ticks, per_second) * (1000000000 / (per_second));      \
-    return ice__floor_div(ticks, per_second)
-    switch (unit) {
-    case ICE__SECONDS: SPLIT(1);
-    case ICE__MILLISECONDS: SPLIT(1000);
-    case ICE__MICROSECONDS: SPLIT(1000000);
-    default: SPLIT(1000000000);
-    }
-#undef SPLIT
+static char *put_clock(char *out, uint64_t seconds, uint32_t nanoseconds) {
+    const uint64_t hundred_hours = 360000;
+    if (seconds >= hundred_hours) out = ice__format_u64(out, seconds / hundred_hours);
+    return ice__put_clock(out,
+                          ice__eight_digits(ice__clock_number((uint32_t)(seconds % hundred_hours))),
+                          ice__eight_digits(nanoseconds / 10), nanoseconds % 10);
 }
 
 char *ice__format_time(char *out, int64_t ticks, ice__unit unit) {
-    uint64_t nanoseconds, seconds = (uint64_t)split_ticks(ticks, unit, &nanoseconds);
+    uint32_t nanoseconds;
+    uint64_t seconds = (uint64_t)ice__split_ticks(ticks, unit, &nanoseconds);
     if (ticks >= 0) return put_clock(out, seconds, nanoseconds);
     *out = '-';
     if (!nanoseconds) return put_clock(out + 1, -seconds, 0);
@@ -112,12 +96,12 @@ char *ice__format_time(char *out, int64_t ticks, ice__unit unit) {
 }
 
 char *ice__format_timestamp(char *out, int64_t ticks, ice__unit unit, bool is_instant) {
-    uint64_t nanoseconds;
-    int64_t seconds = split_ticks(ticks, unit, &nanoseconds);
+    uint32_t nanoseconds;
+    int64_t seconds = ice__split_ticks(ticks, unit, &nanoseconds);
     out = ice__format_date(out, ice__floor_div(seconds, ICE__SECONDS_PER_DAY));
     *out = ' ';
     out = put_clock(out + 1, (uint64_t)ice__floor_mod(seconds, ICE__SECONDS_PER_DAY), nanoseconds);
-    return is_instant ? put(out, "+00") : out;
+    return ice__put_zone(out, is_instant);
 }
 
 /* "2 days ", or nothing for 0. */

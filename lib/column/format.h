@@ -25,19 +25,19 @@ ICE__INLINE char *ice__put_digits(char *out, uint64_t digits, unsigned count) {
     return out + count;
 }
 
-ICE__INLINE char *ice__format_below_1e8(char *out, uint64_t value) {
-    uint64_t digits = ice__eight_digits(value);
+/* Writes them without their leading zeros. */
+ICE__INLINE char *ice__put_significant(char *out, uint64_t digits) {
     unsigned zeros = (unsigned)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8;
     return ice__put_digits(out, digits, 8 - zeros);
 }
 
 ICE__INLINE char *ice__format_u64(char *out, uint64_t value) {
-    if (value < 100000000) return ice__format_below_1e8(out, value);
+    if (value < 100000000) return ice__put_significant(out, ice__eight_digits(value));
     uint64_t high = value / 100000000;
     if (high < 100000000) {
-        out = ice__format_below_1e8(out, high);
+        out = ice__put_significant(out, ice__eight_digits(high));
     } else {
-        out = ice__format_below_1e8(out, high / 100000000);
+        out = ice__put_significant(out, ice__eight_digits(high / 100000000));
         out = ice__put_digits(out, ice__eight_digits(high % 100000000), 8);
     }
     return ice__put_digits(out, ice__eight_digits(value % 100000000), 8);

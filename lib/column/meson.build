@@ -5,7 +5,6 @@ sources += files(
   'concat.c',
   'encode.c',
   'format.c',
-  'format_float.c',
   'infer.c',
   'parse_moment.c',
   'parse_number.c',
@@ -25,5 +24,6 @@ sources += custom_target(
   capture: true,
 )
 isa_sources += files(
+  'format_block.c',
   'utf8_kernel.c',
 )

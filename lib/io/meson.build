@@ -1,5 +1,6 @@
 sources += files(
   'file.c',
+  'lines/lines.c',
   'lines/write_csv.c',
   'lines/write_json.c',
   'output.c',

@@ -1,10 +1,9 @@
 /* Rows as CSV. A field is quoted only where some reader could otherwise mistake it. */
 #include "io/formats.h"
-#include "io/lines/cursor.h"
-#include "io/output.h"
+#include "io/lines/lines.h"
 
 typedef struct csv_writer {
-    ice__text_encoder encoder;
+    ice__line_writer lines;
     char delimiter;
     bool delimits_plainly; /* the delimiter cannot be part of a number or a date */
     bool may_be_misread;   /* no header with delimiters tells a reader which one is meant */
@@ -37,11 +36,18 @@ ICE__INLINE char *put_quoted(char *out, const char *text, size_t length) {
     return out + 1;
 }
 
-/* There is room for twice the text. */
-ICE__INLINE char *put_text(char *out, const ice__string *text, ice__sixteen delimiter, bool wary) {
+/* Readers may trim a space, and take an apostrophe for a quote. The empty string begins with 0. */
+ICE__INLINE bool begins_oddly(const ice__string *text) {
     char first = text->prefix[0];
-    bool quoted = ice__copy_and_test(out, text, needs_quotes, delimiter) | !text->length |
-                  (first == ' ') | (first == '\'');
+    return !first | (first == ' ') | (first == '\'');
+}
+
+ICE__INLINE ice__sixteen repeated(char byte) { return (ice__sixteen){0} + (uint8_t)byte; }
+
+/* There is room for twice the text. */
+ICE__INLINE char *put_text(char *out, const ice__string *text, char delimiter, bool wary) {
+    bool quoted =
+        ice__copy_and_test(out, text, needs_quotes, repeated(delimiter)) | begins_oddly(text);
     if (!quoted && !(wary && has_any_delimiter(out, text->length))) return out + text->length;
     return put_quoted(out, ice__string_bytes(text), text->length);
 }
@@ -52,53 +58,69 @@ static char *mark_null_row(const csv_writer *self, char *line, size_t columns) {
     return line + columns + 2;
 }
 
-static bool put_rows(const csv_writer *self, const ice__batch *batch, ice__buffer *scratch,
-                     ice__buffer *out) {
-    const ice__vector *columns = batch->columns;
-    const size_t column_count = batch->column_count;
-    const char delimiter = self->delimiter;
-    const bool plain = self->delimits_plainly, wary = self->may_be_misread;
-    const ice__sixteen delimiters = (ice__sixteen){0} + (uint8_t)delimiter;
-    ice__cursor cursor = ice__cursor_open(out, ICE__CELL_ROOM);
-    if (!cursor.next) return false;
+static void fill(const ice__line_writer *lines, const ice__block *block, size_t column) {
+    const csv_writer *self = (const csv_writer *)lines;
+    const ice__vector *vector = &block->columns[column];
+    uint8_t *restrict lengths = block->slots[column].lengths;
+    size_t rows = block->rows;
+    if (vector->type->kind == ICE__STRING && !self->may_be_misread) {
+        const ice__string *strings = (const ice__string *)vector->values + block->first;
+        ice__fill_with_strings(strings, rows, 0, needs_quotes, repeated(self->delimiter),
+                               &block->slots[column]);
+        for (size_t i = 0; i < rows; i++) lengths[i] |= (uint8_t)-begins_oddly(&strings[i]);
+    } else if (self->delimits_plainly) {
+        ICE__FOR_ISA(ice__block_writers, block->isa)
+            ->format(vector, block->first, rows, 0, &block->slots[column]);
+    } else {
+        memset(lengths, ICE__NOT_IN_SLOT, rows);
+    }
+    if (!vector->valid) return;
+    const uint8_t *valid = vector->valid + block->first;
+    for (size_t i = 0; i < rows; i++) lengths[i] &= (uint8_t)-valid[i];
+}
 
-    for (size_t row = 0, rows = batch->rows; row < rows; row++) {
-        size_t nulls = 0;
-        for (const ice__vector *column = columns; column < columns + column_count; column++) {
-            ice__kind kind = column->type->kind;
-            if (!ice__cursor_reserve(&cursor, 0)) return false;
-            if (column->valid && !column->valid[row]) {
-                nulls++;
-            } else if (plain && kind != ICE__STRING && kind != ICE__BINARY && kind < ICE__LIST) {
-                cursor.next = ice__put_plain(cursor.next, column, kind, row);
-            } else {
-                ice__string spelled;
-                const ice__string *text = &spelled;
-                if (kind == ICE__STRING)
-                    text = (const ice__string *)column->values + row;
-                else
-                    spelled = ice__cell_text(scratch, column, row);
-                if (!ice__cursor_reserve(&cursor, (size_t)text->length * 2)) return false;
-                cursor.next = put_text(cursor.next, text, delimiters, wary);
+/* Writes a value that is not in its slot, and leaves `spare` bytes of room after it. */
+ICE__INLINE bool put_cell(const csv_writer *self, ice__cursor *cursor, ice__block *block,
+                          const ice__vector *vector, size_t row, size_t spare) {
+    ice__string spelled;
+    const ice__string *text = &spelled;
+    if (vector->type->kind == ICE__STRING)
+        text = (const ice__string *)vector->values + row;
+    else
+        spelled = ice__cell_text(&block->scratch, vector, row);
+    if (!ice__cursor_reserve(cursor, (size_t)text->length * 2 + spare)) return false;
+    cursor->next = put_text(cursor->next, text, self->delimiter, self->may_be_misread);
+    return true;
+}
+
+static bool join(const ice__line_writer *lines, ice__block *block, ice__buffer *out) {
+    const csv_writer *self = (const csv_writer *)lines;
+    const size_t columns = block->column_count, line_room = columns * (ICE__SLOT_BYTES + 1);
+    const ice__slots *first = block->slots, *end = first + columns;
+    const char delimiter = self->delimiter;
+    ice__cursor cursor = ice__cursor_open(out, 0);
+    if (!cursor.next) return false;
+    for (size_t i = 0, rows = block->rows; i < rows; i++) {
+        if (!ice__cursor_reserve(&cursor, line_room)) return false;
+        size_t any = 0;
+        for (const ice__slots *slots = first; slots < end; slots++) {
+            size_t length = slots->lengths[i];
+            any |= length;
+            if (ICE__LIKELY(length <= ICE__SLOT_BYTES)) {
+                memcpy(cursor.next, slots->text[i], ICE__SLOT_BYTES);
+                cursor.next += length;
+            } else if (!put_cell(self, &cursor, block, &block->columns[slots - first],
+                                 block->first + i, line_room)) {
+                return false;
             }
             *cursor.next++ = delimiter;
         }
-        if (nulls == column_count && self->marked_column != ICE__NONE)
-            cursor.next = mark_null_row(self, cursor.next - column_count, column_count);
+        if (!any && self->marked_column != ICE__NONE)
+            cursor.next = mark_null_row(self, cursor.next - columns, columns);
         cursor.next[-1] = '\n';
     }
     ice__cursor_close(cursor);
-    return !scratch->failed;
-}
-
-static ice_error *encode(const ice__text_encoder *encoder, ice__worker *worker,
-                         const ice__batch *batch, ice__buffer *out) {
-    ice__batch flat;
-    ICE__TRY(ice__batch_flatten(&worker->scratch, batch, &flat));
-    ice__buffer scratch = {.memory = worker->scratch.memory};
-    bool written = put_rows((const csv_writer *)encoder, &flat, &scratch, out);
-    ice__buffer_free(&scratch);
-    return written ? NULL : ice__out_of_memory();
+    return true;
 }
 
 static ice_error *make_header(csv_writer *self, ice__arena *arena, ice__schema schema) {
@@ -110,14 +132,13 @@ static ice_error *make_header(csv_writer *self, ice__arena *arena, ice__schema s
     for (size_t i = 0; i < schema.count; i++) {
         const char *name = schema.fields[i].name;
         ice__string text = ice__string_from(name, strlen(name));
-        end = strncmp(name, "sep=", 4) == 0
-                  ? put_quoted(end, name, text.length)
-                  : put_text(end, &text, (ice__sixteen){0} + (uint8_t)self->delimiter, true);
+        end = strncmp(name, "sep=", 4) == 0 ? put_quoted(end, name, text.length)
+                                            : put_text(end, &text, self->delimiter, true);
         *end++ = self->delimiter;
     }
     end[-1] = '\n';
-    self->encoder.header = header;
-    self->encoder.header_length = (size_t)(end - header);
+    self->lines.encoder.header = header;
+    self->lines.encoder.header_length = (size_t)(end - header);
     return NULL;
 }
 
@@ -138,11 +159,11 @@ ice_error *ice__csv_write(ice__run *run, ice__schema schema, ice__stream *rows, 
         return ice__fail(ICE_INVALID,
                          "delim= must be an ASCII character, and not a quote or a line end");
     if (!schema.count) return ice__fail(ICE_INVALID, "a CSV file needs at least one column");
-    csv_writer self = {.encoder = {.encode = encode},
+    csv_writer self = {.lines = {{.encode = ice__encode_blocks}, fill, join},
                        .delimiter = delimiter,
                        .delimits_plainly = strchr(",;\t|", delimiter),
                        .may_be_misread = schema.count == 1 || options->no_header,
                        .marked_column = first_typed_column(schema)};
     if (!options->no_header) ICE__TRY(make_header(&self, &run->arena, schema));
-    return ice__write_text(run, rows, path, &self.encoder);
+    return ice__write_text(run, rows, path, &self.lines.encoder);
 }

@@ -3,20 +3,20 @@
 
 #include "column/cell.h"
 #include "io/formats.h"
-#include "io/lines/cursor.h"
-#include "io/output.h"
+#include "io/lines/lines.h"
 
-enum { LONGEST_ESCAPE = sizeof "\\u0000" - 1, KEY_STEP = 32 };
+enum { LONGEST_ESCAPE = sizeof "\\u0000" - 1, KEY_BYTES = 32 };
 
-/* What comes before a column's value: `{"name":` or `,"name":`, readable in whole KEY_STEPs. */
+/* What comes before a column's value: `{"name":` or `,"name":`, of which KEY_BYTES can be read. */
 typedef struct key {
     const char *text;
     size_t length;
 } key;
 
 typedef struct json_writer {
-    ice__text_encoder encoder;
+    ice__line_writer lines;
     const key *keys;
+    size_t line_room; /* for the keys, and values that are in slots */
 } json_writer;
 
 ICE__INLINE ice__sixteen needs_escape(ice__sixteen bytes, ice__sixteen quote) {
@@ -79,7 +79,7 @@ ICE__INLINE bool put_value(ice__cursor *cursor, ice__buffer *scratch, const ice_
         return put_string(cursor, (const ice__string *)vector->values + row);
     } else if (kind <= ICE__DECIMAL) {
         char *start = cursor->next;
-        cursor->next = ice__put_plain(start, vector, kind, row);
+        cursor->next = ice__format_entry(start, vector, row);
         if (ice__is_float(vector->type) && cursor->next[-1] > '9')
             cursor->next = put_special_float(start, ice__cell_double(vector, row));
     } else if (kind != ICE__BINARY && kind < ICE__LIST) {
@@ -130,19 +130,55 @@ static bool put_nested(ice__cursor *cursor, ice__buffer *scratch, const ice__vec
     return ice__cursor_reserve(cursor, 0);
 }
 
-static bool put_rows(const key *keys, const ice__batch *batch, ice__buffer *scratch,
-                     ice__buffer *out) {
-    ice__cursor cursor = ice__cursor_open(out, ICE__CELL_ROOM);
+static void fill(const ice__line_writer *lines, const ice__block *block, size_t column) {
+    (void)lines;
+    const ice__vector *vector = &block->columns[column];
+    ice__slots *slots = &block->slots[column];
+    size_t rows = block->rows, quoted = vector->type->kind > ICE__DECIMAL;
+    if (vector->type->kind == ICE__STRING)
+        ice__fill_with_strings((const ice__string *)vector->values + block->first, rows, 1,
+                               needs_escape, (ice__sixteen){0} + '"', slots);
+    else
+        ICE__FOR_ISA(ice__block_writers, block->isa)
+            ->format(vector, block->first, rows, quoted, slots);
+
+    for (size_t i = 0; quoted && i < rows; i++) {
+        size_t length = slots->lengths[i];
+        bool fits = length + 2 <= ICE__SLOT_BYTES;
+        slots->text[i][0] = slots->text[i][fits ? length + 1 : 0] = '"';
+        slots->lengths[i] = fits ? (uint8_t)(length + 2) : ICE__NOT_IN_SLOT;
+    }
+    for (size_t i = 0, count = ice__is_float(vector->type) ? rows : 0; i < count; i++)
+        if (slots->text[i][slots->lengths[i] - 1] > '9') slots->lengths[i] = ICE__NOT_IN_SLOT;
+    const uint8_t *valid = vector->valid;
+    for (size_t i = 0; valid && i < rows; i++)
+        if (!valid[block->first + i])
+            slots->lengths[i] = (uint8_t)(stpcpy(slots->text[i], "null") - slots->text[i]);
+}
+
+static bool join(const ice__line_writer *lines, ice__block *block, ice__buffer *out) {
+    const key *keys = ((const json_writer *)lines)->keys;
+    const size_t line_room = ((const json_writer *)lines)->line_room;
+    const ice__slots *slots = block->slots;
+    ice__cursor cursor = ice__cursor_open(out, 0);
     if (!cursor.next) return false;
-    const ice__vector *columns = batch->columns;
-    for (size_t row = 0, rows = batch->rows, count = batch->column_count; row < rows; row++) {
-        for (size_t i = 0; i < count; i++) {
-            key before = keys[i];
-            if (!ice__cursor_reserve(&cursor, before.length)) return false;
-            for (size_t at = 0; at < before.length; at += KEY_STEP)
-                memcpy(cursor.next + at, before.text + at, KEY_STEP);
+    for (size_t i = 0, rows = block->rows, columns = block->column_count; i < rows; i++) {
+        if (!ice__cursor_reserve(&cursor, line_room)) return false;
+        for (size_t column = 0; column < columns; column++) {
+            key before = keys[column];
+            memcpy(cursor.next, before.text, KEY_BYTES);
+            if (ICE__UNLIKELY(before.length > KEY_BYTES))
+                memcpy(cursor.next, before.text, before.length);
             cursor.next += before.length;
-            if (!put_value(&cursor, scratch, &columns[i], row)) return false;
+            size_t length = slots[column].lengths[i];
+            if (ICE__LIKELY(length <= ICE__SLOT_BYTES)) {
+                memcpy(cursor.next, slots[column].text[i], ICE__SLOT_BYTES);
+                cursor.next += length;
+            } else if (!put_value(&cursor, &block->scratch, &block->columns[column],
+                                  block->first + i) ||
+                       !ice__cursor_reserve(&cursor, line_room)) {
+                return false;
+            }
         }
         cursor.next = mempcpy(cursor.next, "}\n", 2);
     }
@@ -150,29 +186,21 @@ static bool put_rows(const key *keys, const ice__batch *batch, ice__buffer *scra
     return true;
 }
 
-static ice_error *encode(const ice__text_encoder *encoder, ice__worker *worker,
-                         const ice__batch *batch, ice__buffer *out) {
-    ice__batch flat;
-    ICE__TRY(ice__batch_flatten(&worker->scratch, batch, &flat));
-    ice__buffer scratch = {.memory = worker->scratch.memory};
-    bool written = put_rows(((const json_writer *)encoder)->keys, &flat, &scratch, out);
-    ice__buffer_free(&scratch);
-    return written ? NULL : ice__out_of_memory();
-}
-
 ice_error *ice__json_write(ice__run *run, ice__schema schema, ice__stream *rows, const char *path,
                            const ice_write_options *options) {
     (void)options;
     if (!schema.count) return ice__fail(ICE_INVALID, "a JSON file needs at least one column");
     key *keys;
+    size_t line_room = 0;
     ICE__NEW(keys, &run->arena, schema.count);
     for (size_t i = 0; i < schema.count; i++) {
         size_t length = strlen(schema.fields[i].name);
         char *text;
-        ICE__NEW_ZEROED(text, &run->arena, length * LONGEST_ESCAPE + 2 * (size_t)KEY_STEP);
+        ICE__NEW_ZEROED(text, &run->arena, length * LONGEST_ESCAPE + 2 * (size_t)KEY_BYTES);
         char *end = put_escaped(stpcpy(text, i ? ",\"" : "{\""), schema.fields[i].name, length);
         keys[i] = (key){text, (size_t)(stpcpy(end, "\":") - text)};
+        line_room += keys[i].length + ICE__SLOT_BYTES;
     }
-    json_writer self = {{.encode = encode}, keys};
-    return ice__write_text(run, rows, path, &self.encoder);
+    json_writer self = {{{.encode = ice__encode_blocks}, fill, join}, keys, line_room};
+    return ice__write_text(run, rows, path, &self.lines.encoder);
 }

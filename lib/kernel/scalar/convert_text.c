@@ -1,6 +1,6 @@
 /* Casts from and to text. They are more lenient than a file's reader, as the type was asked for. */
 #include "column/calendar.h"
-#include "column/format.h"
+#include "column/format_block.h"
 #include "column/parse.h"
 #include "column/utf8.h"
 #include "kernel/scalar/conversion.h"
@@ -213,42 +213,46 @@ ice_error *ice__binary_to_string(ice__conversion *conversion) {
     return NULL;
 }
 
-static ice_error *nested_to_text(ice__conversion *conversion, ice__buffer *text) {
+static ice_error *keep_text(ice__arena *arena, const char *text, size_t length, ice__string *out) {
+    if (length > UINT32_MAX)
+        return ice__fail(ICE_UNSUPPORTED, "a value cast to string would be over 4 GB long");
+    const char *kept = ice__arena_text(arena, text, length);
+    ICE__NEED(kept);
+    *out = ice__string_from(kept, length);
+    return NULL;
+}
+
+static ice_error *cell_to_text(ice__conversion *conversion, size_t row, ice__buffer *text) {
+    text->length = 0;
+    ice__cell_format(text, conversion->in, row);
+    ICE__TRY(ice__buffer_check(text));
+    return keep_text(conversion->arena, text->bytes, text->length,
+                     (ice__string *)conversion->out->values + row);
+}
+
+/* Strings point into the slots, which are therefore used again only if all were short. */
+static ice_error *cells_to_text(ice__conversion *conversion, ice__buffer *text) {
     ice__string *strings = conversion->out->values;
-    for (size_t row = 0; row < conversion->rows; row++) {
-        text->length = 0;
-        ice__cell_format(text, conversion->in, row);
-        ICE__TRY(ice__buffer_check(text));
-        if (text->length > UINT32_MAX)
-            return ice__fail(ICE_UNSUPPORTED, "a value cast to string would be over 4 GB long");
-        const char *kept = ice__arena_text(conversion->arena, text->bytes, text->length);
-        ICE__NEED(kept);
-        strings[row] = ice__string_from(kept, text->length);
+    ice__slots *slots = NULL;
+    for (size_t first = 0; first < conversion->rows; first += ICE__SLOT_COUNT) {
+        size_t count = ICE__MIN(conversion->rows - first, ICE__SLOT_COUNT), longest = 0;
+        if (!slots) ICE__NEW(slots, conversion->arena, 1);
+        ICE__FOR_ISA(ice__block_writers, conversion->isa)
+            ->format(conversion->in, first, count, 0, slots);
+        for (size_t i = 0; i < count; i++) {
+            size_t length = slots->lengths[i];
+            longest = ICE__MAX(longest, length);
+            strings[first + i] = ice__string_from_padded(slots->text[i], length);
+            if (length > ICE__SLOT_BYTES) ICE__TRY(cell_to_text(conversion, first + i, text));
+        }
+        if (longest > ICE__INLINE_BYTES) slots = NULL;
     }
     return NULL;
 }
 
 ice_error *ice__to_text(ice__conversion *conversion) {
-    const ice__vector *in = conversion->in;
-    if (ice__is_nested(in->type)) {
-        ice__buffer text = {.memory = conversion->arena->memory};
-        ice_error *error = nested_to_text(conversion, &text);
-        ice__buffer_free(&text);
-        return error;
-    }
-
-    enum { CHUNK_BYTES = 4096 };
-    ice__string *strings = conversion->out->values;
-    char *next = NULL;
-    for (size_t row = 0, room = 0; row < conversion->rows; row++) {
-        if (room < ICE__FORMAT_ROOM) {
-            room = ICE__MIN(CHUNK_BYTES, (conversion->rows - row) * ICE__FORMAT_ROOM);
-            ICE__NEED(next = ice__arena_bytes(conversion->arena, room));
-        }
-        size_t length =
-            ice__is_valid(in, row) ? (size_t)(ice__format_entry(next, in, row) - next) : 0;
-        strings[row] = ice__string_from_padded(next, length);
-        if (length > ICE__INLINE_BYTES) next += length, room -= length;
-    }
-    return NULL;
+    ice__buffer text = {.memory = conversion->arena->memory};
+    ice_error *error = cells_to_text(conversion, &text);
+    ice__buffer_free(&text);
+    return error;
 }

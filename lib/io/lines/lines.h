@@ -1,8 +1,10 @@
-/* What the CSV and JSON writers share: a place to write that stays in registers, and a copy of text
- * that looks for special bytes as it goes. */
+/* What the CSV and JSON writers share. They take a block of rows at a time: each column's short
+ * values go into slots, by loops without branches, and then the lines are put together from those.
+ * Any other value is written when its turn comes. */
 #pragma once
 
-#include "column/format.h"
+#include "column/format_block.h"
+#include "io/output.h"
 
 /* Wherever a cell is written, there is at least this much room. */
 #define ICE__CELL_ROOM (ICE__FORMAT_ROOM + 32)
@@ -70,13 +72,6 @@ ICE__INLINE bool ice__copy_and_test(char *out, const ice__string *string, ice__b
     return ((ice__two_words)found)[0] | ((ice__two_words)found)[1];
 }
 
-/* A value that is not text, binary or nested, with the commonest types inline. */
-ICE__INLINE char *ice__put_plain(char *out, const ice__vector *vector, ice__kind kind, size_t row) {
-    if (kind == ICE__INT64) return ice__format_i64(out, ((const int64_t *)vector->values)[row]);
-    if (kind == ICE__FLOAT64) return ice__format_f64(out, ((const double *)vector->values)[row]);
-    return ice__format_entry(out, vector, row);
-}
-
 /* Any cell as it is cast to text, in `scratch`, which it replaces. */
 static inline ice__string ice__cell_text(ice__buffer *scratch, const ice__vector *vector,
                                          size_t row) {
@@ -85,3 +80,33 @@ static inline ice__string ice__cell_text(ice__buffer *scratch, const ice__vector
     if (scratch->length > UINT32_MAX) scratch->failed = true;
     return ice__string_from(scratch->bytes, scratch->failed ? 0 : scratch->length);
 }
+
+/* Fills slots with the strings that are inline and have no special byte, after `margin` bytes. */
+ICE__INLINE void ice__fill_with_strings(const ice__string *strings, size_t count, size_t margin,
+                                        ice__byte_test *test, ice__sixteen wanted,
+                                        ice__slots *out) {
+    for (size_t i = 0; i < count; i++) {
+        size_t length = strings[i].length;
+        bool fits = length <= ICE__INLINE_BYTES &&
+                    !ice__copy_and_test(out->text[i] + margin, &strings[i], test, wanted);
+        out->lengths[i] = fits ? (uint8_t)length : ICE__NOT_IN_SLOT;
+    }
+}
+
+typedef struct ice__block {
+    const ice__vector *columns; /* flat */
+    ice__slots *slots;          /* for each column */
+    size_t column_count, first, rows;
+    ice__isa isa;
+    ice__buffer scratch;
+} ice__block;
+
+typedef struct ice__line_writer {
+    ice__text_encoder encoder; /* its `encode` is ice__encode_blocks */
+    void (*fill)(const struct ice__line_writer *self, const ice__block *block, size_t column);
+    /* False if memory has run out. */
+    bool (*join)(const struct ice__line_writer *self, ice__block *block, ice__buffer *out);
+} ice__line_writer;
+
+ICE__MUST_USE ice_error *ice__encode_blocks(const ice__text_encoder *encoder, ice__worker *worker,
+                                            const ice__batch *batch, ice__buffer *out);
