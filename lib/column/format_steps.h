@@ -59,7 +59,8 @@ ICE__INLINE ice__scaled ice__shortest(uint64_t mantissa, int exponent, bool at_p
     bool above_is_nearer = (value & 3) + (below & 1) > 2;
     uint64_t nearest = below + (above_fits & (above_is_nearer | !below_fits));
     uint64_t rounder = ten_below + 10 * (uint64_t)ten_above_fits;
-    return (ice__scaled){ten_below_fits != ten_above_fits ? rounder : nearest, k};
+    uint64_t is_rounder = -(uint64_t)(ten_below_fits != ten_above_fits); /* unpredictable */
+    return (ice__scaled){nearest ^ ((nearest ^ rounder) & is_rounder), k};
 }
 
 /* Seventeen digits as eight, eight and one, of which `point` come before the point. */
