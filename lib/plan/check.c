@@ -202,14 +202,20 @@ static void remember(ice_table *table, ice__relation *relation) {
     ice__relation_release(old);
 }
 
+ice__relation *ice__table_latest_relation(const ice_table *table) {
+    uv_mutex_t *lock = (uv_mutex_t *)&table->lock;
+    uv_mutex_lock(lock);
+    ice__relation *relation = table->relation;
+    if (relation) relation->references++;
+    uv_mutex_unlock(lock);
+    return relation;
+}
+
 ice_error *ice__table_check(const ice_table *table, ice__relation **out) {
     if (!table) return ice__fail(ICE_INVALID, "the table is NULL");
     if (table->error) return ice__error_copy(table->error);
     ice_table *self = (ice_table *)table;
-    uv_mutex_lock(&self->lock);
-    ice__relation *relation = self->relation;
-    if (relation) relation->references++;
-    uv_mutex_unlock(&self->lock);
+    ice__relation *relation = ice__table_latest_relation(table);
     if (relation && is_fresh(relation)) {
         *out = relation;
         return NULL;
@@ -230,4 +236,14 @@ ice_error *ice__table_check(const ice_table *table, ice__relation **out) {
     remember(self, relation);
     *out = relation;
     return NULL;
+}
+
+ice_table *ice__table_checked(ice_table *table) {
+    if (table->error) return table;
+    ice__relation *relation = NULL;
+    ice_error *error = ice__table_check(table, &relation);
+    ice__relation_release(relation);
+    if (!error) return table;
+    ice_release(table);
+    return ice__table_failed(error);
 }

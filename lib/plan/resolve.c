@@ -95,6 +95,13 @@ bool ice__scope_derives_from(const ice__scope *scope, const ice_table *table) {
     return search_scope(scope, table, NULL, &tie).distance != ICE__NONE;
 }
 
+bool ice__table_derives_from(const ice_table *table, const ice_table *ancestor) {
+    ice__relation *relation = ice__table_latest_relation(table);
+    bool derives = relation && ice__scope_derives_from(&(ice__scope){.inputs = {relation}, .input_count = 1}, ancestor);
+    ice__relation_release(relation);
+    return derives;
+}
+
 #define COMPARED_LENGTH 64
 
 /* Edit distance, without regard to case. */

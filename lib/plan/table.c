@@ -1,6 +1,7 @@
 /* The life of a table handle. Checking one is in check.c. */
 #include "plan/table.h"
 
+#include "io/memory_source.h"
 #include "plan/catalog.h"
 
 static ice_table *out_of_memory(void) {
@@ -105,6 +106,15 @@ ice_table *ice__table_apply(const char *verb, ice_table *input, ice_table *other
     table->depth = ICE__MAX(input->depth, other ? other->depth : 0) + 1;
     table->reads_files = lead->reads_files;
     return table;
+}
+
+const ice__memory_source *ice__held_rows(const ice_table *table) {
+    if (!table || table->error || table->verb) return NULL;
+    /* Such a leaf keeps its source for life. */
+    ice__source *source = ice__leaf_source(table);
+    const ice__memory_source *held = ice__as_memory_source(source);
+    ice__source_release(source);
+    return held;
 }
 
 ice__source *ice__leaf_source(const ice_table *leaf) {

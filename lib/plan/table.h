@@ -94,6 +94,15 @@ ice_table *ice__table_apply(const char *verb, ice_table *input, ice_table *other
 ICE__MUST_USE ice_error *ice__table_check(const ice_table *table, ice__relation **out);
 void ice__relation_release(ice__relation *relation); /* NULL is fine */
 
+/* Takes over a table, and gives it back checked, or else a failed one. */
+ice_table *ice__table_checked(ice_table *table);
+/* The relation of the latest check that succeeded, stale or not, or NULL. */
+ice__relation *ice__table_latest_relation(const ice_table *table);
+/* Whether a chain of verbs leads from `ancestor` to `table`. */
+bool ice__table_derives_from(const ice_table *table, const ice_table *ancestor);
+/* The rows of a table that is held in memory, else NULL. */
+const struct ice__memory_source *ice__held_rows(const ice_table *table);
+
 void ice__context_release(ice__context *context);
 
 /* A leaf's latest source, which the caller releases. */

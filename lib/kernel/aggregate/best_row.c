@@ -132,17 +132,15 @@ static ice_error *merge(const ice__aggregator *self, ice__states into, const uin
 
 static ice_error *finish_nested(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,
                                 ice__vector *out) {
-    ice__vector *rows = NULL, null;
-    size_t *counts = NULL;
+    ice__vector null;
+    ice__piece *rows = NULL;
     ICE__NEW(rows, arena, count);
-    ICE__NEW(counts, arena, count);
     ICE__TRY(ice__vector_nulls(arena, self->type, 1, &null));
     for (size_t i = 0; i < count; i++) {
         const cell *kept = cell_of(self->options, ICE__STATE(char, states, i), 0);
-        rows[i] = kept->valid ? *kept->value.nested : null;
-        counts[i] = 1;
+        rows[i] = (ice__piece){kept->valid ? *kept->value.nested : null, 1};
     }
-    return ice__vector_concat(arena, self->type, rows, counts, count, out);
+    return count ? ice__vector_concat(arena, rows, count, out) : NULL;
 }
 
 static ice_error *finish(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,

@@ -1,0 +1,107 @@
+/* Running a plan into memory, and saying what that would do. */
+#include "api/grid.h"
+#include "api/query.h"
+#include "column/arrow/build.h"
+#include "column/column.h"
+#include "io/memory_source.h"
+#include "plan/explain.h"
+
+static ice_error *collect_rows(ice__query *query, void *result) {
+    ice__schema schema = query->relation->node->schema;
+    ice__stream *rows = NULL;
+    ice__chunks chunks = {0};
+    ICE__TRY(ice__query_open(query, &rows));
+    ice_error *error = ice__chunks_collect(&query->run, schema, rows, 0, rows->morsel_count, &chunks);
+    ice__stream_finish(rows);
+    if (!error) return ice__memory_source_from_chunks(&query->run, schema, &chunks, result);
+    ice__chunks_free(&chunks);
+    return error;
+}
+
+ice_table *ice_collect(ice_table *table) {
+    const ice__memory_source *held = ice__held_rows(table);
+    if ((table && table->error) || (held && held->layout.built_here)) return table;
+    ice__query query;
+    ice__source *rows = NULL;
+    ice_error *error = ice__query_begin(&query, table);
+    if (!error) error = ice__query_run(&query, collect_rows, &rows);
+    ice__query_end(&query, true);
+    ice_table *result = error ? ice__table_failed(error) : ice__table_checked(ice__table_from_source(table->context, rows));
+    ice_release(table);
+    return result;
+}
+
+/* Takes over the error and the buffer. */
+static ice_error *give_text(ice_error *error, ice__buffer *text, char **out) {
+    (void)ice__buffer_text(text);
+    if (!error) error = ice__buffer_check(text);
+    if (error) ice__buffer_free(text);
+    *out = text->bytes;
+    return error;
+}
+
+ice_error *ice_explain(const ice_table *table, char **out) {
+    ice__query query;
+    ice__buffer text = {0};
+    ice_error *error = ice__query_begin(&query, table);
+    if (!error) error = ice__explain(query.plan, &text);
+    ice__query_end(&query, false);
+    return give_text(error, &text, out);
+}
+
+ice_error *ice_node_hash(const ice_table *table, char **out) {
+    ice__relation *relation = NULL;
+    ice__buffer text = {0};
+    char digits[ICE__DIGEST_TEXT_SIZE] = "";
+    ice_error *error = ice__table_check(table, &relation);
+    if (!error) ice__digest_format(relation->node->shape, digits);
+    ice__relation_release(relation);
+    ice__buffer_put(&text, digits);
+    return give_text(error, &text, out);
+}
+
+static ice_error *format_lazy(const ice_table *table, ice__buffer *text) {
+    ice__relation *relation = NULL;
+    ICE__TRY(ice__table_check(table, &relation));
+    ice__buffer_put(text, relation->group_keys ? "Grouped table\n" : "Lazy table\n");
+    ice__explain_schema(relation->node->schema, text);
+    ice__buffer_put(text, "Plan\n");
+    ice_error *error = ice__explain(relation->node, text);
+    ice__relation_release(relation);
+    return error;
+}
+
+typedef struct row_gatherer {
+    ice__consumer consumer;
+    ice__rows rows;
+    size_t wanted;
+} row_gatherer;
+
+static ice_error *gather_rows(ice__consumer *consumer, ice__worker *worker, const ice__batch *batch) {
+    (void)worker;
+    row_gatherer *self = (row_gatherer *)consumer;
+    size_t rows = ICE__MIN(batch->rows, self->wanted - self->rows.batch.rows);
+    return ice__rows_append(&self->rows, &(ice__batch){batch->columns, batch->column_count, rows});
+}
+
+static ice_error *format_held(const ice_table *table, const ice__memory_source *held, size_t max_rows, ice__buffer *text) {
+    ice__schema schema = held->source.schema;
+    row_gatherer first = {{gather_rows}, .wanted = max_rows};
+    ice__run run;
+    ice__stream *rows = NULL;
+    ice_error *error = ice__run_begin(&run, &table->context->settings);
+    if (!error) error = ice__rows_init(&first.rows, run.settings.memory, schema);
+    if (!error) error = ice__chunks_stream(&run, &held->chunks, &held->layout, NULL, schema.count, &rows);
+    for (size_t morsel = 0; !error && morsel < rows->morsel_count && first.rows.batch.rows < max_rows; morsel++)
+        error = rows->read(rows, run.workers, morsel, &first.consumer);
+    if (!error) error = ice__format_grid(schema, &first.rows.batch, held->chunks.rows, text);
+    ice__rows_free(&first.rows);
+    ice__run_end(&run);
+    return error;
+}
+
+ice_error *ice_format(const ice_table *table, size_t max_rows, char **out) {
+    const ice__memory_source *held = ice__held_rows(table);
+    ice__buffer text = {0};
+    return give_text(held ? format_held(table, held, max_rows, &text) : format_lazy(table, &text), &text, out);
+}

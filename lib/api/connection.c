@@ -1,0 +1,123 @@
+#include "api/connection.h"
+
+#include <stdlib.h>
+
+#define MOST_THREADS 1024
+#define LEAST_MEMORY_LIMIT ((uint64_t)4 << 20)
+
+const char *ice_version(void) { return ICE__VERSION; }
+
+void ice_free(char *text) { ice__free(text); }
+
+ice_error *ice__read_options(const void *given, void *whole, size_t size) {
+    memset(whole, 0, size);
+    if (!given) return NULL;
+    size_t given_size = *(const size_t *)given;
+    if (given_size < sizeof given_size) return ice__fail(ICE_INVALID, "an options struct must start with its size");
+    memcpy(whole, given, ICE__MIN(size, given_size));
+    for (size_t i = size; i < given_size; i++) {
+        if (((const char *)given)[i]) return ice__fail(ICE_UNSUPPORTED, "an option needs a newer Icefold than " ICE__VERSION);
+    }
+    return NULL;
+}
+
+static const char *environment(const char *name) {
+    const char *value = getenv(name); /* NOLINT(concurrency-mt-unsafe): only the host can set one */
+    return value && *value ? value : NULL;
+}
+
+static uint64_t default_memory_limit(void) {
+    uint64_t total = uv_get_total_memory(), allowed = uv_get_constrained_memory();
+    return (allowed && allowed < total ? allowed : total) / 5 * 4;
+}
+
+static void fill_defaults(ice_options *options) {
+    const char *batch_rows = environment("ICEFOLD_BATCH_ROWS"), *no_optimizer = environment("ICEFOLD_NO_OPTIMIZER");
+    if (!options->threads) options->threads = ICE__MIN(uv_available_parallelism(), MOST_THREADS);
+    if (!options->memory_limit) options->memory_limit = default_memory_limit();
+    if (!options->temp_dir) options->temp_dir = environment("TMPDIR");
+    if (!options->temp_dir) options->temp_dir = "/var/tmp"; /* /tmp is often memory */
+    if (!options->isa) options->isa = environment("ICEFOLD_ISA");
+    if (!options->batch_rows) options->batch_rows = batch_rows ? strtoul(batch_rows, NULL, 10) : ICE__MAX_BATCH_ROWS;
+    options->no_optimizer |= no_optimizer && strcmp(no_optimizer, "0") != 0;
+}
+
+static ice_error *configure(ice_connection *self, const ice_options *given) {
+    ice_options options;
+    ICE__TRY(ice__read_options(given, &options, sizeof options));
+    fill_defaults(&options);
+    if (options.threads > MOST_THREADS) return ice__fail(ICE_INVALID, "threads must be at most %d", MOST_THREADS);
+    if (options.memory_limit < LEAST_MEMORY_LIMIT) return ice__fail(ICE_INVALID, "memory_limit must be at least 4 MiB");
+    if (!options.batch_rows || options.batch_rows > ICE__MAX_BATCH_ROWS)
+        return ice__fail(ICE_INVALID, "batch_rows must be from 1 to %d", ICE__MAX_BATCH_ROWS);
+
+    ice__settings *settings = &self->context.settings;
+    *settings = (ice__settings){.threads = options.threads,
+                                .batch_rows = options.batch_rows,
+                                .cancellations = &self->cancellations,
+                                .interrupted = options.interrupted,
+                                .interrupted_context = options.interrupted_context};
+    self->optimizes = !options.no_optimizer;
+    ICE__TRY(ice__isa_choose(options.isa, &settings->isa));
+    ICE__NEED(settings->temp_dir = self->temp_dir = ice__copy_text(options.temp_dir));
+    ICE__NEED(settings->memory = ice__memory_create(options.memory_limit));
+    ICE__NEED(settings->pool = ice__pool_create(options.threads));
+    return NULL;
+}
+
+static void destroy(ice__context *context) {
+    ice_connection *self = (ice_connection *)context;
+    ice__pool_destroy(context->settings.pool);
+    ice__memory_release(context->settings.memory);
+    ice__free(self->temp_dir);
+    ice_error_free(self->error);
+    uv_mutex_destroy(&self->lock);
+    ice__free(self);
+}
+
+/* Stands for a connection that there was no memory for. It has no references. */
+static const ice_error no_memory = {ICE_MEMORY, .is_static = true, .text = "out of memory"};
+static const ice_connection unmade = {.error = (ice_error *)&no_memory};
+
+ice_connection *ice_connect(const ice_options *options) {
+    ice_connection *self = ice__alloc_zeroed(NULL, 1, sizeof *self);
+    if (!self || uv_mutex_init(&self->lock) != 0) {
+        ice__free(self);
+        return (ice_connection *)&unmade;
+    }
+    self->context = (ice__context){.references = 1, .destroy = destroy, .collect = ice_collect};
+    self->error = ice__error_in(configure(self, options), "connect");
+    return self;
+}
+
+const ice_error *ice_connection_error(const ice_connection *connection) {
+    static const ice_error missing = {ICE_INVALID, .is_static = true, .text = "the connection is NULL"};
+    return connection ? connection->error : &missing;
+}
+
+ice_error *ice__connection_check(const ice_connection *connection) {
+    return ice__error_copy(ice_connection_error(connection));
+}
+
+void ice_disconnect(ice_connection *connection) {
+    if (connection && connection != &unmade) ice__context_release(&connection->context);
+}
+
+void ice_cancel(ice_connection *connection) {
+    if (!ice_connection_error(connection)) connection->cancellations++;
+}
+
+const char *ice_isa(const ice_connection *connection) {
+    return ice__isa_name(connection ? connection->context.settings.isa : ICE__PORTABLE);
+}
+
+void ice_last_run(ice_connection *connection, ice_run_stats *stats) {
+    ice_run_stats latest = {0};
+    if (!ice_connection_error(connection)) {
+        uv_mutex_lock(&connection->lock);
+        latest = connection->last_run;
+        uv_mutex_unlock(&connection->lock);
+    }
+    latest.size = stats->size;
+    memcpy(stats, &latest, ICE__MIN(sizeof latest, stats->size));
+}

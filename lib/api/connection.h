@@ -1,0 +1,24 @@
+/* The inside of a connection. */
+#pragma once
+
+#include "plan/table.h"
+
+struct ice_connection {
+    ice__context context;
+    ice_error *error;
+    bool optimizes;
+    char *temp_dir;
+    atomic_uint cancellations;
+    uv_mutex_t lock; /* guards last_run */
+    ice_run_stats last_run;
+};
+
+static inline ice_connection *ice__connection_of(const ice_table *table) {
+    return (ice_connection *)table->context;
+}
+
+/* Why tables cannot be made from this connection, or NULL. */
+ICE__MUST_USE ice_error *ice__connection_check(const ice_connection *connection);
+
+/* Copies a caller's options, which may be NULL or from an older header, into a whole struct. */
+ICE__MUST_USE ice_error *ice__read_options(const void *given, void *whole, size_t size);

@@ -1,0 +1,165 @@
+#include "api/query.h"
+
+#include "optimize/passes.h"
+
+/* Each attempt settles a guess, so this is only reached by files that keep changing. */
+#define MOST_ATTEMPTS 16
+
+static ice_run_stats stats_so_far(const ice__query *self) {
+    ice_run_stats stats = self->stats;
+    stats.bytes_parsed += self->run.bytes_parsed;
+    stats.bytes_verified += self->run.bytes_verified;
+    stats.bytes_spilled += self->run.bytes_spilled;
+    return stats;
+}
+
+static void end_attempt(ice__query *self) {
+    self->stats = stats_so_far(self);
+    ice__run_end(&self->run);
+    self->run = (ice__run){0};
+    ice__relation_release(self->relation);
+    self->relation = NULL;
+}
+
+static ice_error *begin_attempt(ice__query *self) {
+    ICE__TRY(ice__table_check(self->table, &self->relation));
+    if (self->relation->group_keys)
+        return ice__fail(ICE_INVALID, "group_by: must be followed by agg, fold, select or mutate");
+    const ice__settings *settings = &self->table->context->settings;
+    ICE__TRY(ice__run_begin(&self->run, settings));
+    self->executor = (ice__executor){&self->run, {&self->run.arena, settings->isa}, {.arena = &self->run.arena}};
+    return NULL;
+}
+
+static ice_error *optimize(ice__query *self) {
+    /* Without sharing, a DAG would be run as a tree. */
+    ice__pass *passes = ice__connection_of(self->table)->optimizes ? ice__optimize : ice__share_subplans;
+    return passes(&self->executor.planner, self->relation->node, &self->plan);
+}
+
+static ice_error *plan_again(ice__query *self) {
+    end_attempt(self);
+    ICE__TRY(begin_attempt(self));
+    return optimize(self);
+}
+
+/* A chain may be wrong for the files as they were and right for them as they are, so its leaves
+ * are found in its latest relation, stale or not. */
+static ice_error *refresh_sources(const ice_table *table) {
+    ice__relation *relation = ice__table_latest_relation(table);
+    ice__run run;
+    ice_error *error = ice__run_begin(&run, &table->context->settings);
+    for (size_t i = 0; !error && relation && i < relation->leaf_count; i++) {
+        ice__source *source = ice__leaf_source(relation->leaves[i].table), *newer = NULL;
+        if (source->methods->refresh) error = source->methods->refresh(source, &run, &newer);
+        if (newer) ice__leaf_replace(relation->leaves[i].table, newer);
+        ice__source_release(source);
+    }
+    ice__run_end(&run);
+    ice__relation_release(relation);
+    return error;
+}
+
+ice_error *ice__query_begin(ice__query *self, const ice_table *table) {
+    *self = (ice__query){ice_retain(table)};
+    if (ice_failed(table)) return ice__error_copy(ice_table_error(table));
+    ICE__TRY(refresh_sources(table));
+    return plan_again(self);
+}
+
+void ice__query_report(const ice__query *self) {
+    ice_connection *connection = ice__connection_of(self->table);
+    uv_mutex_lock(&connection->lock);
+    connection->last_run = stats_so_far(self);
+    uv_mutex_unlock(&connection->lock);
+}
+
+void ice__query_end(ice__query *self, bool ran) {
+    end_attempt(self);
+    if (!ice_failed(self->table)) {
+        ice__memory_rest(self->table->context->settings.memory);
+        if (ran) ice__query_report(self);
+    }
+    ice_release(self->table);
+}
+
+typedef struct column_finder {
+    const ice__source *source;
+    bool *scanned;
+} column_finder;
+
+static ice_error *mark_scanned(void *context, const ice__node *node, const ice__node **out) {
+    const column_finder *finder = context;
+    (void)out;
+    /* Sources that read the same files in the same way are scanned as one. */
+    if (node->kind != ICE__SCAN || !ice__digest_equal(node->source->identity, finder->source->identity)) return NULL;
+    for (size_t i = 0; i < node->column_count; i++) {
+        size_t column = ice__schema_find(finder->source->schema, node->schema.fields[i].name);
+        if (column != ICE__NONE) finder->scanned[column] = true;
+    }
+    return NULL;
+}
+
+enum { SCANNED = 1, UNSCANNED = 2 };
+
+static ice_error *confirm(ice__query *self, unsigned which, bool *changed) {
+    for (size_t i = 0; i < self->relation->leaf_count; i++) {
+        ice__leaf leaf = self->relation->leaves[i];
+        if (!leaf.source->methods->confirm) continue;
+        column_finder finder = {leaf.source};
+        const ice__node *same = NULL;
+        ICE__NEW_ZEROED(finder.scanned, &self->run.arena, leaf.source->schema.count);
+        ICE__TRY(ice__node_rewrite(&self->executor.planner, self->plan, mark_scanned, &finder, &same));
+        for (size_t c = 0; c < leaf.source->schema.count; c++)
+            finder.scanned[c] = which & (finder.scanned[c] ? SCANNED : UNSCANNED);
+        ICE__TRY(ice__leaf_confirm(leaf, &self->run, finder.scanned, changed));
+    }
+    return NULL;
+}
+
+/* Confirms guesses and plans again, and says whether the plan is another now. */
+static ice_error *revise(ice__query *self, unsigned which, bool *differs) {
+    ice__digest shape = self->relation->node->shape;
+    bool changed = false;
+    ICE__TRY(confirm(self, which, &changed));
+    if (changed) ICE__TRY(plan_again(self));
+    *differs = !ice__digest_equal(shape, self->relation->node->shape);
+    return NULL;
+}
+
+ice_error *ice__query_settle(ice__query *self) {
+    bool differs = true;
+    for (unsigned round = 0; differs && round < MOST_ATTEMPTS; round++)
+        ICE__TRY(revise(self, self->relation->chosen_by_type ? SCANNED | UNSCANNED : SCANNED, &differs));
+    return NULL;
+}
+
+static ice_error *count_node(void *count, const ice__node *node, const ice__node **out) {
+    (void)node, (void)out;
+    ++*(uint64_t *)count;
+    return NULL;
+}
+
+ice_error *ice__query_open(ice__query *self, ice__stream **out) {
+    const ice__node *same = NULL;
+    self->stats.nodes_computed = 0;
+    ICE__TRY(ice__node_rewrite(&self->executor.planner, self->plan, count_node, &self->stats.nodes_computed, &same));
+    return ice__open(&self->executor, self->plan, NULL, out);
+}
+
+ice_error *ice__query_run(ice__query *self, ice__attempt attempt, void *context) {
+    /* A scan checks the columns that it reads, but not those that a selector passed over. */
+    bool again = self->relation->chosen_by_type;
+    for (unsigned round = 0; again && round < MOST_ATTEMPTS; round++) ICE__TRY(revise(self, UNSCANNED, &again));
+
+    for (unsigned round = 1;; round++) {
+        ice_error *error = attempt(self, context);
+        /* An overflow, say, may be that of a column that a later row makes one of floats. */
+        if (!error || round == MOST_ATTEMPTS || !(error->wrong_guess || error->status == ICE_VALUE)) return error;
+        ice_error *failure = revise(self, self->relation->chosen_by_type ? SCANNED | UNSCANNED : SCANNED, &again);
+        if (!failure && !again && !error->wrong_guess) return error;
+        ice_error_free(error);
+        ICE__TRY(failure);
+        ICE__TRY(plan_again(self));
+    }
+}
