@@ -83,7 +83,7 @@ ICE__INLINE void operate(const ice__operation *operation, word *values, uint8_t 
         out_flags &= ICE__OVERFLOWED;
         break;
     case ICE__CHOOSE:
-        take_a = !flags[operation->c] & values[operation->c].bits & 1;
+        take_a = (flags[operation->c] == 0) & (values[operation->c].bits == 1);
         out.bits = b.bits ^ ((a.bits ^ b.bits) & -(uint64_t)take_a);
         out_flags = (b_flags ^ ((a_flags ^ b_flags) & -(unsigned)take_a)) | (flags[operation->c] & ICE__OVERFLOWED);
         break;

@@ -138,7 +138,7 @@ static ice_error *finish_nested(const ice__aggregator *self, ice__states states,
     ICE__TRY(ice__vector_nulls(arena, self->type, 1, &null));
     for (size_t i = 0; i < count; i++) {
         const cell *kept = cell_of(self->options, ICE__STATE(char, states, i), 0);
-        rows[i] = (ice__piece){kept->valid ? *kept->value.nested : null, 1};
+        rows[i] = (ice__piece){kept->valid ? kept->value.nested : &null, 0, 1};
     }
     return count ? ice__vector_concat(arena, rows, count, out) : NULL;
 }

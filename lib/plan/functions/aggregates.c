@@ -232,7 +232,7 @@ ice__function_family ice__aggregate_functions = {
     {"corr", "Correlation", ICE__AGGREGATE, 2, 3, 0, bind_moments, &correlation, "value,right,how"},
     {"first", "First", ICE__AGGREGATE, 1, 2, ORDERED, bind_first, NULL, "value,include_null"},
     {"last", "Last", ICE__AGGREGATE, 1, 2, ORDERED, bind_first, NULL, "value,include_null"},
-    {"arbitrary", "Arbitrary", ICE__AGGREGATE, 1, 1, 0, bind_synonym, "first"},
+    {"arbitrary", "Arbitrary", ICE__AGGREGATE, 1, 1, ORDERED, bind_first},
     {"argmin", "ArgMin", ICE__AGGREGATE, 2, 2, ORDERED, bind_arg_extreme, NULL, "value,key"},
     {"argmax", "ArgMax", ICE__AGGREGATE, 2, 2, ORDERED, bind_arg_extreme, NULL, "value,key"},
     {"median", "Median", ICE__AGGREGATE, 1, 1, 0, bind_quantile},
