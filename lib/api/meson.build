@@ -1,3 +1,11 @@
 sources += files(
+  'arrow.c',
+  'as_table.c',
+  'collect.c',
+  'connection.c',
+  'files.c',
   'grid.c',
+  'inspect.c',
+  'query.c',
+  'verbs.c',
 )

@@ -1,4 +1,8 @@
 sources += files(
+  'arrow/build.c',
+  'arrow/chunk.c',
+  'arrow/layout.c',
+  'arrow/read.c',
   'calendar.c',
   'cell.c',
   'column.c',

@@ -3,6 +3,7 @@ sources += files(
   'lines/lines.c',
   'lines/write_csv.c',
   'lines/write_json.c',
+  'memory_source.c',
   'output.c',
   'source.c',
   'spill.c',

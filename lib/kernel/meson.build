@@ -1,8 +1,13 @@
 sources += files(
+  'aggregate/best_row.c',
+  'aggregate/collect.c',
+  'aggregate/moments.c',
+  'aggregate/quantiles.c',
   'call.c',
   'keys.c',
 )
 isa_sources += files(
+  'aggregate/totals.c',
   'masks.c',
 )
 subdir('sort')

@@ -5,6 +5,7 @@
 
 /* clang-format off */
 #define ICE__FUNCTION_FAMILIES(X) \
+    X(aggregate) \
     X(arithmetic) \
     X(comparison) \
     X(conditional) \
@@ -18,6 +19,9 @@
     /* end */
 
 #define ICE__VERB_FAMILIES(X) \
+    X(fold) \
+    X(grouping) \
+    X(rowwise) \
     X(column) \
     X(pivot) \
     X(summary) \
@@ -26,6 +30,7 @@
     /* end */
 
 #define ICE__FORM_FAMILIES(X) \
+    X(basic) \
     X(selector) \
     X(nested) \
     /* end */
