@@ -52,6 +52,15 @@ unpack_packages() {
         [ ! -e "$unpacked$target" ] || target=$unpacked$target
         ln -sfn "$target" "$link"
     done
+    # So do the C library's linker scripts, and the first line of meson names an installed Python.
+    for script in "$unpacked"/usr/lib/*/lib[cm].so "$unpacked"/usr/lib/*/libm.a; do
+        [ ! -f "$script" ] || sed -i -E 's# /(usr/)?lib/[^/]*/# #g' "$script"
+    done
+    if [ -f "$unpacked/usr/bin/meson" ]; then
+        printf '#!/bin/sh\nPYTHONPATH="%s" exec python3 -m mesonbuild.mesonmain "$@"\n' \
+            "$unpacked/usr/lib/python3/dist-packages" >"$unpacked/usr/bin/meson"
+    fi
+    [ ! -e "$unpacked/usr/bin/gcc" ] || ln -sf gcc "$unpacked/usr/bin/cc"
     for package; do touch "$deps/have/$package"; done
 }
 
@@ -63,11 +72,6 @@ use_unpacked() {
     export LIBRARY_PATH="$libraries${LIBRARY_PATH:+:$LIBRARY_PATH}"
     export LD_LIBRARY_PATH="$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
     export PKG_CONFIG_PATH="$unpacked/usr/lib/$arch/pkgconfig:$unpacked/usr/share/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}"
-}
-
-# Runs a program that is written in Python, which may have been unpacked.
-python_tool() {
-    PYTHONPATH="$unpacked/usr/lib/python3/dist-packages" "$@"
 }
 
 # python_environment FOLDER PIP_ARGUMENTS...: makes a virtual environment and installs into it.
@@ -88,13 +92,13 @@ build() {
     folder=$1
     shift
     if [ ! -f "$folder/build.ninja" ]; then
-        python_tool meson setup "$folder" "$@" >"$folder.log" 2>&1 || { cat "$folder.log"; return 1; }
+        meson setup "$folder" "$@" >"$folder.log" 2>&1 || { cat "$folder.log"; return 1; }
         rm "$folder.log"
     elif [ $# -gt 0 ]; then
-        python_tool meson configure "$folder" "$@" >/dev/null
+        meson configure "$folder" "$@" >/dev/null
     fi
     echo "Building in $folder/" >&2
-    python_tool ninja -C "$folder" --quiet
+    ninja -C "$folder" --quiet
 }
 
 # use_build FOLDER: points Python and pkg-config at the package and the library that is built there.
