@@ -51,14 +51,6 @@ ice_error *ice__window_input_open(const ice__window_input *input, ice__terms ter
     return ice__open(input->executor, node, NULL, out);
 }
 
-/* Whether reading a node again beats keeping its rows. */
-static bool is_cheap_to_repeat(const ice__node *node) {
-    if (node->is_volatile) return false;
-    while (!node->shared && (node->kind == ICE__FILTER || node->kind == ICE__PROJECT))
-        node = node->inputs[0];
-    return !node->shared && node->kind == ICE__SCAN && node->source->methods->cheap_to_rescan;
-}
-
 static bool is_grouped(const ice__term *term) {
     return ice__is_group_aggregate(term) && !term->is_volatile;
 }
@@ -67,7 +59,7 @@ static ice_error *choose_input(ice__executor *executor, const ice__node *node,
                                ice__window_input *out) {
     *out = (ice__window_input){executor, node->inputs[0]};
     ICE__TRY(ice__keep_contenders(executor, node, &out->kept));
-    out->is_rescanned = is_cheap_to_repeat(out->node);
+    out->is_rescanned = ice__cheap_to_repeat(out->node);
     if (out->kept || out->is_rescanned) return NULL;
     /* A shared scan may be read afresh, in other morsels; a shared projection never is. */
     ice__term_list columns = {0};
