@@ -22,3 +22,4 @@ subdir('sort')
 isa_sources += files(
   'group/pack.c',
 )
+subdir('window')

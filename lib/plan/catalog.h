@@ -5,6 +5,7 @@
 
 /* clang-format off */
 #define ICE__FUNCTION_FAMILIES(X) \
+    X(analytic) \
     X(aggregate) \
     X(arithmetic) \
     X(comparison) \
@@ -30,6 +31,7 @@
     /* end */
 
 #define ICE__FORM_FAMILIES(X) \
+    X(window) \
     X(basic) \
     X(selector) \
     X(nested) \
