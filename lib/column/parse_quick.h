@@ -6,11 +6,20 @@
 #include "column/calendar.h"
 #include "column/infer.h"
 
+/* The value of the 0 to 8 digits that end at `end`. Reads the 8 bytes before it. */
+ICE__INLINE uint64_t ice__few_digits_before(const char *end, size_t count) {
+    static const char low_nibbles[16] = {[8] = 15, 15, 15, 15, 15, 15, 15, 15};
+    uint64_t word = ice__load_u64(end - 8) & ice__load_u64(low_nibbles + count);
+    word = (word * (1 + (10 << 8)) >> 8) & 0x00FF00FF00FF00FF;
+    word = (word * (1 + (100 << 16)) >> 16) & 0x0000FFFF0000FFFF;
+    return word * (1 + (10000ULL << 32)) >> 32;
+}
+
 /* The value of the 0 to 16 digits that end at `end`. Reads the 16 bytes before it. */
 ICE__INLINE uint64_t ice__digits_before(const char *end, size_t count) {
+#if defined(__AVX2__)
     static const char low_nibbles[32] = {[16] = 15, 15, 15, 15, 15, 15, 15, 15,
                                          15,        15, 15, 15, 15, 15, 15, 15};
-#if defined(__AVX2__)
     __m128i digits = _mm_and_si128(_mm_loadu_si128((const __m128i *)(end - 16)),
                                    _mm_loadu_si128((const __m128i *)(low_nibbles + count)));
     __m128i twos = _mm_maddubs_epi16(digits, _mm_set1_epi16(0x010A));
@@ -19,14 +28,9 @@ ICE__INLINE uint64_t ice__digits_before(const char *end, size_t count) {
     uint64_t halves = (uint64_t)_mm_cvtsi128_si64(eights);
     return (uint64_t)(uint32_t)halves * 100000000 + (halves >> 32);
 #else
-    uint64_t value = 0;
-    for (size_t i = 0; i < 16; i += 8) {
-        uint64_t word = ice__load_u64(end - 16 + i) & ice__load_u64(low_nibbles + count + i);
-        word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
-        word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-        value = value * 100000000 + (uint32_t)(word * 10000 + (word >> 32));
-    }
-    return value;
+    size_t low = ICE__MIN(count, 8);
+    return ice__few_digits_before(end - 8, count - low) * 100000000 +
+           ice__few_digits_before(end, low);
 #endif
 }
 
@@ -77,7 +81,7 @@ ICE__INLINE unsigned ice__quick_timestamp(const char *text, size_t length, int64
         size_t places = (size_t)__builtin_ctzll(others | (uint64_t)1 << 63) / 8;
         if (places < 1 || places > 6) return 0;
         at += 1 + places;
-        *out += (int64_t)ice__digits_before(at, places) * place_values[places];
+        *out += (int64_t)ice__few_digits_before(at, places) * place_values[places];
     }
     if (at == end) return ICE__READS_AS_TIMESTAMP;
     if (at + 1 == end) return *at == 'Z' ? ICE__READS_AS_INSTANT : 0;

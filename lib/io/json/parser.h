@@ -82,7 +82,8 @@ typedef struct ice__json_parser {
 
     /* Valid UTF-8, with ICE__JSON_MARGIN readable bytes before it and as many zeros after. */
     const char *text, *end;
-    uint64_t offset; /* of the text in its file */
+    uintptr_t stops, non_digits; /* the origins of its bitmaps: see marks.h */
+    uint64_t offset;             /* of the text in its file */
     bool at_file_end;
     char *unescaped; /* as long as the text; a string with escapes goes to its own place there */
     ice__json_fault fault;
@@ -91,6 +92,8 @@ typedef struct ice__json_parser {
 #define ICE__JSON_MARGIN 128
 
 typedef struct ice__json_kernels {
+    /* Fills in the bitmaps of blocks of 64 bytes, and says whether they are all ASCII. */
+    bool (*mark)(const char *bytes, size_t blocks, uint64_t *stops, uint64_t *non_digits);
     /* From the start of a file, finds the first row, or the end of a file that has none. NULL after
      * a fault. */
     const char *(*first_row)(ice__json_parser *parser, const char *at);

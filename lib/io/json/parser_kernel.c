@@ -3,10 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "io/json/parser.h"
 #include "io/json/tokens.h"
 
-#define SLOW static __attribute__((noinline))
+#define APART static __attribute__((noinline))
 
 typedef ice__json_parser parser;
 typedef ice__json_node node;
@@ -33,10 +32,10 @@ typedef struct text {
     size_t length;
 } text;
 
-SLOW const char *unescape(parser *self, const char *at, text *out) {
+APART const char *unescape(parser *self, const char *at, text *out) {
     char *start = self->unescaped + (at - self->text), *to = start;
     for (;;) {
-        size_t plain = first_bit(string_stops(at));
+        size_t plain = first_bit(bits_from(self->stops, at) | (uint64_t)1 << 32);
         memcpy(to, at, 32);
         at += plain;
         to += plain;
@@ -55,7 +54,7 @@ SLOW const char *unescape(parser *self, const char *at, text *out) {
 
 /* `at` is at the opening quote. */
 ICE__INLINE const char *parse_string(parser *self, const char *at, text *out) {
-    const char *end = plain_end(at + 1);
+    const char *end = plain_end(self, at + 1);
     if (ICE__LIKELY(*end == '"')) {
         *out = (text){at + 1, (size_t)(end - at - 1)};
         return end + 1;
@@ -149,7 +148,7 @@ static const char *parse_object(parser *self, node *object, size_t row, const ch
 static const char *parse_array(parser *self, node *array, size_t row, const char *at);
 
 /* Takes any value for any node. */
-SLOW const char *parse_any(parser *self, node *target, size_t row, const char *at) {
+APART const char *parse_any(parser *self, node *target, size_t row, const char *at) {
     at = skip_space(at);
     if (memcmp(at, "null", 4) == 0) return at + 4;
     value found = {0};
@@ -168,6 +167,12 @@ SLOW const char *parse_any(parser *self, node *target, size_t row, const char *a
     return end ? use_value(self, target, row, &found, at, end) : NULL;
 }
 
+/* Kept apart from the loop over keys, where the compiler would take them for rare and slow them. */
+APART bool quick_date(const char *at, int32_t *days) { return ice__quick_date(at, days); }
+APART unsigned quick_timestamp(const char *at, size_t length, int64_t *microseconds) {
+    return ice__quick_timestamp(at, length, microseconds);
+}
+
 ICE__INLINE const char *boolean_end(const char *at) {
     size_t is_false = *at == 'f';
     uint32_t rest = is_false ? ice__load_u32("alse") : ice__load_u32("true");
@@ -175,20 +180,20 @@ ICE__INLINE const char *boolean_end(const char *at) {
 }
 
 /* The end of a value that leaves a surveyed shape as it is, or NULL if it may not. */
-ICE__INLINE const char *familiar_end(unsigned readings, const char *at) {
+ICE__INLINE const char *familiar_end(const parser *self, unsigned readings, const char *at) {
     plain_number number;
     int64_t integer;
     int32_t days;
     if (*at == '"') {
-        const char *end = plain_end(++at);
+        const char *end = plain_end(self, ++at);
         size_t length = (size_t)(end - at);
-        unsigned found = length == 10 && ice__quick_date(at, &days)
+        unsigned found = length == 10 && quick_date(at, &days)
                              ? ICE__READS_AS_DATE | ICE__READS_AS_TIMESTAMP
-                             : ice__quick_timestamp(at, length, &integer);
+                             : quick_timestamp(at, length, &integer);
         return *end == '"' && !(readings & ~found) ? end + 1 : NULL;
     }
     if (readings == ICE__READS_AS_BOOL) return boolean_end(at);
-    if (!find_number(at, true, &number)) return NULL;
+    if (!find_number(self, at, true, &number)) return NULL;
     unsigned found = ICE__READS_AS_FLOAT64 | (number.point == number.end ? ICE__READS_AS_INT64 : 0);
     if (number.point == number.end && number.end > ALWAYS_EXACT_DIGITS) {
         if (!plain_integer(at, number, &integer)) return NULL;
@@ -205,13 +210,13 @@ ICE__INLINE const char *parse_value(parser *self, node *target, size_t row, cons
     switch (target->action) {
     case ICE__JSON_SKIP:
         if (*at == '"') return parse_string(self, at, &string);
-        if (*at <= '9' && find_number(at, true, &number)) return at + number.end;
+        if (*at <= '9' && find_number(self, at, true, &number)) return at + number.end;
         if (*at == '{') return parse_object(self, target, row, at + 1);
         if (*at == '[') return parse_array(self, target, row, at + 1);
         if ((end = boolean_end(at))) return end;
         break;
     case ICE__JSON_SURVEY:
-        if ((end = familiar_end(target->shape.readings, at))) return end;
+        if ((end = familiar_end(self, target->shape.readings, at))) return end;
         break;
     case ICE__JSON_NULLS: break;
     case ICE__JSON_BOOL:
@@ -219,23 +224,23 @@ ICE__INLINE const char *parse_value(parser *self, node *target, size_t row, cons
         ((uint8_t *)target->values)[row] = *at == 't';
         return stored(target, row, end);
     case ICE__JSON_INT64:
-        if (find_number(at, false, &number) &&
+        if (find_number(self, at, false, &number) &&
             plain_integer(at, number, (int64_t *)target->values + row))
             return stored(target, row, at + number.end);
         break;
     case ICE__JSON_FLOAT64:
-        if (find_number(at, true, &number) &&
+        if (find_number(self, at, true, &number) &&
             plain_float(at, number, (double *)target->values + row))
             return stored(target, row, at + number.end);
         break;
     case ICE__JSON_DATE:
-        if (*at == '"' && at[11] == '"' && ice__quick_date(at + 1, (int32_t *)target->values + row))
+        if (*at == '"' && at[11] == '"' && quick_date(at + 1, (int32_t *)target->values + row))
             return stored(target, row, at + 12);
         break;
     case ICE__JSON_TIMESTAMP:
-        if (*at == '"' && *(end = plain_end(at + 1)) == '"' &&
-            target->reading & ice__quick_timestamp(at + 1, (size_t)(end - at - 1),
-                                                   (int64_t *)target->values + row))
+        if (*at == '"' && *(end = plain_end(self, at + 1)) == '"' &&
+            target->reading &
+                quick_timestamp(at + 1, (size_t)(end - at - 1), (int64_t *)target->values + row))
             return stored(target, row, end + 1);
         break;
     case ICE__JSON_TEXT:
@@ -257,7 +262,7 @@ ICE__INLINE const char *parse_value(parser *self, node *target, size_t row, cons
 /* ---- Objects and arrays ---------------------------------------------------------------------- */
 
 /* Adds a node for a key that is new, or with no name for an array's first item. */
-SLOW node *discover(parser *self, node *parent, text name, const char *at) {
+APART node *discover(parser *self, node *parent, text name, const char *at) {
     node *child = NULL;
     ice_error *error;
     bool surveys = parent->action == ICE__JSON_SURVEY;
@@ -292,7 +297,8 @@ static void remember(link *links, const char *start, const char *end, node *to) 
 }
 
 /* Parses the text that no link matched, up to the next value or past the end of the object. */
-SLOW const char *learn_link(parser *self, node *object, link *links, const char *start, node **to) {
+APART const char *learn_link(parser *self, node *object, link *links, const char *start,
+                             node **to) {
     const char *at = skip_space(start);
     if (links != object->openers && *at != '}') {
         if (*at != ',') return fail(self, at, "a comma or } was expected");
@@ -316,13 +322,13 @@ SLOW const char *learn_link(parser *self, node *object, link *links, const char 
 }
 
 ICE__INLINE bool matches(const link *candidate, const char *at) {
-    if ((equal_bytes(at, candidate->text) | candidate->unused) != UINT32_MAX) return false;
+    if ((equal_32(at, candidate->text) | candidate->unused) != UINT32_MAX) return false;
     if (ICE__LIKELY(candidate->length <= 32)) return true;
     size_t last = candidate->length - 32;
-    return equal_bytes(at + last, candidate->text + last) == UINT32_MAX;
+    return equal_32(at + last, candidate->text + last) == UINT32_MAX;
 }
 
-SLOW const char *fail_repeated(parser *self, const char *at, const node *key) {
+APART const char *fail_repeated(parser *self, const char *at, const node *key) {
     fail(self, at, "is repeated within one object");
     self->fault.key = key->shape.name;
     return NULL;
@@ -386,6 +392,17 @@ static const char *parse_array(parser *self, node *array, size_t row, const char
 
 /* ---- Rows ------------------------------------------------------------------------------------ */
 
+static bool mark(const char *bytes, size_t blocks, uint64_t *stops, uint64_t *non_digits) {
+    uint64_t non_ascii = 0;
+    for (size_t i = 0; i < blocks; i++) {
+        marks found = mark_64(bytes + 64 * i);
+        stops[i] = found.stops;
+        non_digits[i] = found.non_digits;
+        non_ascii |= found.non_ascii;
+    }
+    return !non_ascii;
+}
+
 static const char *fail_between_rows(parser *self, const char *at, const char *cause) {
     self->fault = (ice__json_fault){at, cause, .between_rows = true};
     return NULL;
@@ -433,4 +450,4 @@ static const char *parse_rows(parser *self, const char *at, const char *stop) {
     return at;
 }
 
-const ice__json_kernels ICE__FOR_THIS_ISA(ice__json) = {first_row, parse_rows};
+const ice__json_kernels ICE__FOR_THIS_ISA(ice__json) = {mark, first_row, parse_rows};

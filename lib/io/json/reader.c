@@ -17,6 +17,7 @@ typedef struct reading {
     ice__worker *worker;
     ice__file *file;
     uint64_t next, end; /* `next` is the start of a row, unless nothing has been read */
+    const ice__json_kernels *kernels;
     bool begun;
     bool not_utf8; /* the window stops at such bytes */
 } reading;
@@ -32,28 +33,48 @@ void ice__json_reader_free(ice__json_reader *reader) {
     reader->capacity = 0;
 }
 
+/* The buffers are a margin, the text, its unescaped twin and two bitmaps, each with a margin. */
+static ice_error *make_room(ice__json_reader *reader, size_t length) {
+    if (length + ICE__JSON_MARGIN <= reader->capacity) return NULL;
+    size_t capacity = ice__round_up(ICE__MAX(length + ICE__JSON_MARGIN, reader->capacity * 2), 64);
+    ice__free(reader->buffers);
+    reader->buffers = ice__alloc(reader->parser.arena.memory,
+                                 2 * (ICE__JSON_MARGIN + capacity + capacity / 8), 1);
+    reader->capacity = reader->buffers ? capacity : 0;
+    ICE__NEED(reader->buffers);
+    return NULL;
+}
+
+/* Ends the text with zeros and marks it from `first` on. True if that part is all ASCII. */
+static bool mark_text(const reading *self, char *text, size_t first, size_t length) {
+    ice__json_parser *parser = &self->reader->parser;
+    size_t capacity = self->reader->capacity, block = first / 64;
+    uint64_t *stops = (uint64_t *)(text + 2 * capacity), *non_digits = stops + capacity / 64;
+    parser->end = memset(text + length, 0, ICE__JSON_MARGIN);
+    parser->stops = (uintptr_t)stops - (uintptr_t)text / 8;
+    parser->non_digits = (uintptr_t)non_digits - (uintptr_t)text / 8;
+    return self->kernels->mark(text + 64 * block, (length + ICE__JSON_MARGIN) / 64 - block,
+                               stops + block, non_digits + block);
+}
+
 static ice_error *fill_window(reading *self, size_t length) {
     ice__json_reader *reader = self->reader;
     ice__json_parser *parser = &reader->parser;
-    if (length > reader->capacity) {
-        size_t capacity = ice__round_up(ICE__MAX(length, reader->capacity * 2), ICE__JSON_MARGIN);
-        ice__free(reader->buffers);
-        reader->buffers = ice__alloc(parser->arena.memory, 2, capacity + 3 * ICE__JSON_MARGIN);
-        reader->capacity = reader->buffers ? capacity : 0;
-        ICE__NEED(reader->buffers);
-    }
+    ICE__TRY(make_room(reader, length));
     char *text = reader->buffers + ICE__JSON_MARGIN;
     text += -(uintptr_t)text % 64;
     ICE__TRY(ice__file_read(self->file, self->next, length, text));
-    size_t valid = ice__utf8_valid_length(self->worker->run->settings.isa, text, length);
+    size_t valid = length;
+    if (!mark_text(self, text, 0, length))
+        valid = ice__utf8_valid_length(self->worker->run->settings.isa, text, length);
+    if (valid < length) mark_text(self, text, valid, valid);
+
     bool is_last = self->next + length == ice__file_size(self->file);
     self->not_utf8 = valid < length && (is_last || length - valid >= 4);
-    memset(text + valid, 0, ICE__JSON_MARGIN);
     parser->text = text;
-    parser->end = text + valid;
     parser->offset = self->next;
     parser->at_file_end = is_last && valid == length;
-    parser->unescaped = text + reader->capacity + ICE__JSON_MARGIN;
+    parser->unescaped = text + reader->capacity;
     return NULL;
 }
 
@@ -61,7 +82,7 @@ static ice_error *fill_window(reading *self, size_t length) {
 static ice_error *parse_window(reading *self) {
     ice__json_reader *reader = self->reader;
     ice__json_parser *parser = &reader->parser;
-    const ice__json_kernels *kernels = ICE__FOR_ISA(ice__json, self->worker->run->settings.isa);
+    const ice__json_kernels *kernels = self->kernels;
     const char *at = self->begun ? parser->text : kernels->first_row(parser, parser->text);
     if (!at) return NULL;
     self->begun = true;
@@ -130,8 +151,13 @@ static ice_error *read_window(reading *self, size_t length) {
 
 ice_error *ice__json_read(ice__json_reader *reader, ice__worker *worker, const ice__part *part,
                           ice__json_stretch stretch, uint64_t *stop) {
-    reading self = {reader,        worker,      part->file,
-                    stretch.start, stretch.end, .begun = stretch.start > part->start};
+    reading self = {reader,
+                    worker,
+                    part->file,
+                    stretch.start,
+                    stretch.end,
+                    ICE__FOR_ISA(ice__json, worker->run->settings.isa),
+                    .begun = stretch.start > part->start};
     size_t usual = worker->run->settings.batch_rows * WINDOW_BYTES_PER_ROW, too_short = 0;
     while (self.next < self.end) {
         ICE__TRY(ice__poll(worker));

@@ -1,60 +1,10 @@
-/* JSON's strings and numbers, found by masks over 32 bytes. For the parser's kernel, whose text is
- * padded on both sides and ends with a zero. */
+/* JSON's strings and numbers, for the parser's kernel, whose text is padded on both sides and ends
+ * with a zero. */
 #pragma once
 
 #include "column/parse_quick.h"
-
-#if defined(__AVX2__)
-
-ICE__INLINE __m256i load_32(const char *at) { return _mm256_loadu_si256((const __m256i *)at); }
-ICE__INLINE uint32_t mask_of(__m256i bytes) { return (uint32_t)_mm256_movemask_epi8(bytes); }
-
-ICE__INLINE uint32_t equal_bytes(const char *a, const char *b) {
-    return mask_of(_mm256_cmpeq_epi8(load_32(a), load_32(b)));
-}
-
-/* Quotes, backslashes and control characters. */
-ICE__INLINE uint32_t string_stops(const char *at) {
-    __m256i bytes = load_32(at);
-    /* Flipping one bit takes the quote to 0x20, next to the control characters. */
-    __m256i flipped = _mm256_xor_si256(bytes, _mm256_set1_epi8((char)0x82));
-    return mask_of(_mm256_or_si256(_mm256_cmpgt_epi8(_mm256_set1_epi8((char)0xA1), flipped),
-                                   _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\\'))));
-}
-
-ICE__INLINE uint32_t non_digits(const char *at) {
-    __m256i moved = _mm256_add_epi8(load_32(at), _mm256_set1_epi8((char)(0x80 - '0')));
-    return mask_of(_mm256_cmpgt_epi8(moved, _mm256_set1_epi8((char)(0x80 + 9))));
-}
-
-#else
-
-#define EACH_BYTE(value) (0x0101010101010101U * (uint8_t)(value))
-
-/* A bit for each of 32 bytes that is below `bound` once it is xored with `flip`'s. */
-ICE__INLINE uint32_t bytes_below(const char *at, const char *flips, char flip, uint8_t bound) {
-    uint32_t mask = 0;
-    for (unsigned i = 0; i < 32; i += 8) {
-        uint64_t word =
-            ice__load_u64(at + i) ^ (flips ? ice__load_u64(flips + i) : EACH_BYTE(flip));
-        uint64_t high = (word | ((word | EACH_BYTE(0x80)) - EACH_BYTE(bound))) & EACH_BYTE(0x80);
-        mask |= (uint32_t)(((high ^ EACH_BYTE(0x80)) >> 7) * 0x0102040810204080 >> 56) << i;
-    }
-    return mask;
-}
-
-ICE__INLINE uint32_t equal_bytes(const char *a, const char *b) { return bytes_below(a, b, 0, 1); }
-
-ICE__INLINE uint32_t string_stops(const char *at) {
-    return bytes_below(at, NULL, 2, 0x21) | bytes_below(at, NULL, '\\', 1);
-}
-
-ICE__INLINE uint32_t non_digits(const char *at) { return ~bytes_below(at, NULL, '0', 10); }
-
-#endif
-
-/* 32 if there is none. */
-ICE__INLINE size_t first_bit(uint32_t mask) { return mask ? (size_t)__builtin_ctz(mask) : 32; }
+#include "io/json/marks.h"
+#include "io/json/parser.h"
 
 ICE__INLINE const char *skip_space(const char *at) {
     const uint64_t spaces = 1ULL << ' ' | 1 << '\n' | 1 << '\r' | 1 << '\t';
@@ -65,9 +15,9 @@ ICE__INLINE const char *skip_space(const char *at) {
 /* ---- Strings --------------------------------------------------------------------------------- */
 
 /* The end of the bytes that stand for themselves. */
-ICE__INLINE const char *plain_end(const char *at) {
-    uint32_t stops;
-    while (!(stops = string_stops(at))) at += 32;
+ICE__INLINE const char *plain_end(const ice__json_parser *parser, const char *at) {
+    uint64_t stops;
+    while (ICE__UNLIKELY(!(stops = bits_from(parser->stops, at)))) at += BITS_AHEAD;
     return at + first_bit(stops);
 }
 
@@ -125,9 +75,10 @@ typedef struct plain_number {
 enum { MAX_PLAIN_DIGITS = 19, ALWAYS_EXACT_DIGITS = 15 };
 
 /* False for anything else, be it a number or not. */
-ICE__INLINE bool find_number(const char *at, bool may_have_point, plain_number *out) {
+ICE__INLINE bool find_number(const ice__json_parser *parser, const char *at, bool may_have_point,
+                             plain_number *out) {
     size_t sign = *at == '-';
-    uint32_t others = non_digits(at) & ~(uint32_t)sign;
+    uint64_t others = bits_from(parser->non_digits, at) & ~sign;
     size_t point = first_bit(others), end = point, digits = point - sign;
     if (digits - 1 >= MAX_PLAIN_DIGITS || (at[sign] == '0') > (digits == 1)) return false;
     if (at[point] == '.') {
@@ -140,8 +91,9 @@ ICE__INLINE bool find_number(const char *at, bool may_have_point, plain_number *
 
 ICE__INLINE uint64_t digits_between(const char *start, const char *end) {
     size_t count = (size_t)(end - start);
-    if (ICE__LIKELY(count <= 16)) return ice__digits_before(end, count);
-    return ice__digits_before(end - 16, count - 16) * 10000000000000000 +
+    if (ICE__LIKELY(count <= 8)) return ice__few_digits_before(end, count);
+    if (count <= 16) return ice__digits_before(end, count);
+    return ice__few_digits_before(end - 16, count - 16) * 10000000000000000 +
            ice__digits_before(end, 16);
 }
 

@@ -1,7 +1,7 @@
 /* The parser's tree, and the values that its nodes hold. */
 #include "io/json/parser.h"
 
-enum { FIRST_ITEM_CAPACITY = 64 };
+enum { FIRST_ITEM_CAPACITY = 64, CACHE_LINE = 64 };
 
 static ice_error *new_node(ice__json_parser *parser, ice__json_action action,
                            ice__json_node **out) {
@@ -43,7 +43,8 @@ ice_error *ice__json_add(ice__json_parser *parser, ice__json_node *parent, const
 /* Gives a node room for `capacity` values, and keeps the first `kept`. */
 static ice_error *make_room(ice__arena *arena, ice__json_node *node, size_t kept, size_t capacity) {
     void *values = ice__arena_alloc(arena, capacity, node->type->width);
-    uint8_t *valid = ice__arena_zeroed(arena, capacity, 1);
+    /* A row goes to all columns at once, and arrays a power of two apart would share cache sets. */
+    uint8_t *valid = ice__arena_zeroed(arena, capacity + CACHE_LINE, 1);
     ICE__NEED(values);
     ICE__NEED(valid);
     if (kept) {
