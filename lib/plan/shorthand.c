@@ -86,7 +86,7 @@ ice_expr *ice__columns_where(const ice__scope *scope, const bool *flags, bool wa
     return ice__expr_list_finish(&columns);
 }
 
-ice_error *ice__evaluate(const ice__scope *scope, ice_expr *expr, const ice__vector **out) {
+ice_error *ice__precompute(const ice__scope *scope, ice_expr *expr, const ice__vector **out) {
     const ice_expr *kept = ice__scope_keep(scope, expr);
     ice_expr_release(expr);
     ICE__NEED(kept);
@@ -101,9 +101,9 @@ ice_error *ice__evaluate(const ice__scope *scope, ice_expr *expr, const ice__vec
     return ice__fail(ICE_INVALID, "%s cannot be computed as a constant", name);
 }
 
-ice_error *ice__evaluate_text(const ice__scope *scope, ice_expr *expr, const char **out) {
+ice_error *ice__precompute_text(const ice__scope *scope, ice_expr *expr, const char **out) {
     const ice__vector *value = NULL;
-    ICE__TRY(ice__evaluate(scope, ice_cast(expr, "string"), &value));
+    ICE__TRY(ice__precompute(scope, ice_cast(expr, "string"), &value));
     *out = NULL;
     if (!ice__is_valid(value, 0)) return NULL;
     const ice__string *text = value->values;

@@ -46,11 +46,11 @@ ICE__MUST_USE ice_error *ice__add_columns(const ice__scope *scope, const bool *f
 ice_expr *ice__columns_where(const ice__scope *scope, const bool *flags, bool wanted);
 
 /* Computes an expression of literals, which it takes over. */
-ICE__MUST_USE ice_error *ice__evaluate(const ice__scope *scope, ice_expr *expr,
-                                       const ice__vector **out);
+ICE__MUST_USE ice_error *ice__precompute(const ice__scope *scope, ice_expr *expr,
+                                         const ice__vector **out);
 /* The same, as text; NULL for NULL. */
-ICE__MUST_USE ice_error *ice__evaluate_text(const ice__scope *scope, ice_expr *expr,
-                                            const char **out);
+ICE__MUST_USE ice_error *ice__precompute_text(const ice__scope *scope, ice_expr *expr,
+                                              const char **out);
 
 /* Fills a format such as "{col}_{fn}", given its fields ("col,fn") and their texts in that order.
  * "{{" and "}}" are braces. */

@@ -31,7 +31,7 @@ static ice_error *expand_by_name(const ice__scope *scope, const ice_expr *call,
         for (size_t i = 0; i < schema.count; i++) {
             const ice__vector *fits = NULL;
             ice_expr *name = ice_str(schema.fields[i].name);
-            ICE__TRY(ice__evaluate(
+            ICE__TRY(ice__precompute(
                 scope, ICE__CALL(function, name, ice_expr_retain(call->items[nth])), &fits));
             chosen[i] |= ice__is_valid(fits, 0) && *(const uint8_t *)fits->values;
         }

@@ -20,7 +20,7 @@ static ice_expr *replaced(ice_expr *text, const char *pattern, const char *repla
 /* A name's words, joined by underscores. Spaces part them if there are any, and otherwise case. */
 static ice_error *join_words(const ice__scope *scope, const char *case_function,
                              const char **name) {
-    ICE__TRY(ice__evaluate_text(scope, ice_call("strip", ice_str(*name)), name));
+    ICE__TRY(ice__precompute_text(scope, ice_call("strip", ice_str(*name)), name));
     ice_expr *words = ice_str(*name);
     if (strchr(*name, ' ')) {
         words = replaced(words, "\\s+", "_");
@@ -28,7 +28,7 @@ static ice_error *join_words(const ice__scope *scope, const char *case_function,
         words = replaced(words, "([A-Z]+)([A-Z][a-z])", "\\1_\\2");
         words = replaced(words, "([a-z0-9])([A-Z])", "\\1_\\2");
     }
-    return ice__evaluate_text(scope, ice_call(case_function, replaced(words, "-", "_")), name);
+    return ice__precompute_text(scope, ice_call(case_function, replaced(words, "-", "_")), name);
 }
 
 static ice_error *apply_method(const ice__scope *scope, const char *method, const char **name) {

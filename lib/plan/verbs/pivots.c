@@ -30,7 +30,7 @@ static ice_error *check_names_match(const ice__scope *scope, ice__named_terms co
                                     const char *pattern) {
     for (size_t i = 0; pattern && i < columns.terms.count; i++) {
         const ice__vector *matches = NULL;
-        ICE__TRY(ice__evaluate(
+        ICE__TRY(ice__precompute(
             scope, ICE__CALL("re_search", ice_str(columns.names[i]), ice_str(pattern)), &matches));
         if (!*(const uint8_t *)matches->values)
             return ice__fail(ICE_INVALID, "names_pattern= does not match \"%s\"", columns.names[i]);
@@ -167,9 +167,9 @@ static ice_error *take_given_keys(widening *self, const ice_expr *names) {
             return ice__fail(
                 ICE_INVALID,
                 "each of names= needs a value for each of the %zu columns of names_from=", width);
-        ICE__TRY(ice__evaluate_text(self->scope, ice_expr_retain(item_at(name, i % width)),
-                                    &self->keys[i].text));
-        ICE__TRY(ice__evaluate(self->scope, typed_part(self, i), &self->keys[i].value));
+        ICE__TRY(ice__precompute_text(self->scope, ice_expr_retain(item_at(name, i % width)),
+                                      &self->keys[i].text));
+        ICE__TRY(ice__precompute(self->scope, typed_part(self, i), &self->keys[i].value));
     }
     if (sorts)
         qsort_r(self->keys, self->key_count, width * sizeof *self->keys, compare_keys, &width);

@@ -37,7 +37,7 @@ static ice_error *bind_sample(ice__scope *scope, const ice_expr *arguments, ice_
     ICE__TRY(ice__expr_text(ice__expr_option(arguments, "method"), "method=", &method));
     if (strcmp(method, "row") != 0 && strcmp(method, "block") != 0)
         return ice__fail(ICE_INVALID, "method= must be \"row\" or \"block\", not \"%s\"", method);
-    ICE__TRY(ice__evaluate(
+    ICE__TRY(ice__precompute(
         scope, ice_cast(ice_expr_retain(ice__expr_argument(arguments, 0)), "float64"), &value));
     double fraction = ice__is_valid(value, 0) ? ice__cell_double(value, 0) : -1;
     if (!(fraction >= 0 && fraction <= 1))
