@@ -206,7 +206,7 @@ static bool format_timestamps(block self, const int64_t *ticks, ice__unit unit, 
 static void format(const ice__vector *vector, size_t first, size_t count, size_t margin,
                    ice__slots *out) {
     const ice__type *type = vector->type;
-    if (type->storage == ICE__TEXT || ice__is_nested(type)) {
+    if (!count || type->storage == ICE__TEXT || ice__is_nested(type)) {
         memset(out->lengths, ICE__NOT_IN_SLOT, count);
         return;
     }
