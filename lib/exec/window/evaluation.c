@@ -159,7 +159,8 @@ static bool same_frame(const ice__frame *a, const ice__frame *b) {
            same_offset(a->end, b->end);
 }
 
-ice_error *ice__evaluate(const ice__evaluation *self, ice__stretch *stretch, ice__batch *out) {
+ice_error *ice__evaluate_stretch(const ice__evaluation *self, ice__stretch *stretch,
+                                 ice__batch *out) {
     const ice__arrangement *arrangement = &self->arrangement;
     ice__vector *columns = NULL;
     const ice__frame *framed = NULL;
@@ -196,7 +197,7 @@ static ice_error *read_block(ice__stream *stream, ice__worker *worker, size_t bl
     for (size_t s = 0; s < count; s++) {
         ice__arena_mark mark = ice__arena_here(&worker->scratch);
         ice__batch results;
-        ICE__TRY(ice__evaluate(self, &stretches[s], &results));
+        ICE__TRY(ice__evaluate_stretch(self, &stretches[s], &results));
         ICE__TRY(ice__push_all(out, worker, &results));
         ice__arena_rewind(&worker->scratch, mark);
     }

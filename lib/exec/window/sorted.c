@@ -154,7 +154,7 @@ static ice_error *fetch_results(replay *self, const ice__worker *worker) {
     ice__stretch stretches[3];
     ICE__TRY(
         ice__stretches_of(&evaluation->arrangement, aide, chunk, chunk + 1, stretches, &count));
-    return ice__evaluate(evaluation, stretches, &self->results);
+    return ice__evaluate_stretch(evaluation, stretches, &self->results);
 }
 
 static ice_error *append_results(ice__consumer *consumer, ice__worker *worker,
