@@ -4,38 +4,40 @@
 
 #define GUARD_FLAGS (ICE__GUARDS_IF | ICE__GUARDS_ON_NULL | ICE__GUARDS_AND | ICE__GUARDS_OR)
 
-static ice_error *make_slots(ice__evaluation *self) {
+static ice_error *make_slots(ice__batch_values *self) {
     ICE__NEW(self->values, &self->worker->scratch, self->program->slot_count);
     ICE__NEW_ZEROED(self->ready, &self->worker->scratch, self->program->slot_count);
     return NULL;
 }
 
-ice_error *ice__evaluation_begin(const ice__program *program, ice__worker *worker,
-                                 const ice__batch *input, ice__evaluation *out) {
-    *out = (ice__evaluation){program, worker, input->rows, input->columns, .first_parameter = ICE__NONE};
+ice_error *ice__batch_values_begin(const ice__program *program, ice__worker *worker,
+                                   const ice__batch *input, ice__batch_values *out) {
+    *out = (ice__batch_values){program, worker, input->rows, input->columns,
+                               .first_parameter = ICE__NONE};
     return make_slots(out);
 }
 
-ice_error *ice__evaluation_narrow(ice__evaluation *parent, const uint32_t *rows, size_t count,
-                                  ice__evaluation *out) {
-    *out = (ice__evaluation){parent->program,     parent->worker,
-                             count,               .parent = parent,
-                             .parent_rows = rows, .first_parameter = ICE__NONE,
-                             .guarded = parent->guarded};
+ice_error *ice__batch_values_narrow(ice__batch_values *parent, const uint32_t *rows, size_t count,
+                                    ice__batch_values *out) {
+    *out = (ice__batch_values){
+        parent->program,           parent->worker,      count,
+        .parent = parent,          .parent_rows = rows, .first_parameter = ICE__NONE,
+        .guarded = parent->guarded};
     return make_slots(out);
 }
 
-static ice_error *take_from_parent(ice__evaluation *self, const ice__instruction *instruction,
+static ice_error *take_from_parent(ice__batch_values *self, const ice__instruction *instruction,
                                    ice__vector *out) {
     ice__batch picked = {out, 1, self->parent->rows};
-    ICE__TRY(ice__evaluate(self->parent, instruction, out));
-    ICE__TRY(ice__batch_pick(&self->worker->scratch, &picked, self->parent_rows, self->rows, &picked));
+    ICE__TRY(ice__evaluate_instruction(self->parent, instruction, out));
+    ICE__TRY(
+        ice__batch_pick(&self->worker->scratch, &picked, self->parent_rows, self->rows, &picked));
     *out = picked.columns[0];
     return NULL;
 }
 
 typedef struct lambda_site {
-    ice__evaluation *evaluation;
+    ice__batch_values *evaluation;
     const ice__instruction *lambda;
 } lambda_site;
 
@@ -44,15 +46,15 @@ static ice_error *apply_lambda(const ice__call *call, const ice__vector *paramet
     const lambda_site *site = call->apply_context;
     const ice__instruction *body = site->lambda->args[0];
     if (!count) return ice__vector_nulls(call->arena, body->term->type, 0, out);
-    ice__evaluation items;
-    ICE__TRY(ice__evaluation_narrow(site->evaluation, owners, count, &items));
+    ice__batch_values items;
+    ICE__TRY(ice__batch_values_narrow(site->evaluation, owners, count, &items));
     items.parameters = parameters;
     items.first_parameter = site->lambda->term->index;
     return ice__evaluate_flat(&items, body, out);
 }
 
 /* Evaluates on the rows where `wanted` is 1, and gives NULL on the others. */
-static ice_error *evaluate_where(ice__evaluation *self, const ice__instruction *instruction,
+static ice_error *evaluate_where(ice__batch_values *self, const ice__instruction *instruction,
                                  const uint8_t *wanted, ice__vector *out) {
     ice__arena *scratch = &self->worker->scratch;
     uint32_t *rows = NULL, *places = NULL;
@@ -65,10 +67,10 @@ static ice_error *evaluate_where(ice__evaluation *self, const ice__instruction *
         count += wanted[row];
     }
     if (!count) return ice__vector_nulls(scratch, instruction->term->type, self->rows, out);
-    ice__evaluation some;
-    ICE__TRY(ice__evaluation_narrow(self, rows, count, &some));
+    ice__batch_values some;
+    ICE__TRY(ice__batch_values_narrow(self, rows, count, &some));
     some.guarded = true;
-    ICE__TRY(ice__evaluate(&some, instruction, out));
+    ICE__TRY(ice__evaluate_instruction(&some, instruction, out));
     ICE__TRY(ice__vector_take(scratch, out, places, self->rows, out));
     ICE__TRY(ice__vector_own_validity(scratch, out, self->rows));
     for (size_t row = 0; row < self->rows; row++) out->valid[row] &= wanted[row];
@@ -83,7 +85,7 @@ static bool settles(unsigned flags, const ice__vector *value, size_t row) {
     return ((const uint8_t *)value->values)[row] == !(flags & ICE__GUARDS_AND);
 }
 
-static ice_error *evaluate_guarded_args(ice__evaluation *self, const ice__instruction *call,
+static ice_error *evaluate_guarded_args(ice__batch_values *self, const ice__instruction *call,
                                         ice__vector *args) {
     unsigned flags = call->term->function->flags;
     uint8_t *open = NULL, *settled = NULL;
@@ -102,11 +104,12 @@ static ice_error *evaluate_guarded_args(ice__evaluation *self, const ice__instru
 }
 
 /* Branches seldom fail, so they are first computed on all rows, which is faster. */
-static ice_error *evaluate_args(ice__evaluation *self, const ice__instruction *call,
+static ice_error *evaluate_args(ice__batch_values *self, const ice__instruction *call,
                                 ice__vector *args) {
     const ice__term *term = call->term;
     bool guards = term->function->flags & GUARD_FLAGS && term->can_fail &&
-                  (term->function->flags & (ICE__GUARDS_IF | ICE__GUARDS_ON_NULL) || term->type->kind == ICE__BOOL);
+                  (term->function->flags & (ICE__GUARDS_IF | ICE__GUARDS_ON_NULL) ||
+                   term->type->kind == ICE__BOOL);
     if (guards && self->guarded) return evaluate_guarded_args(self, call, args);
     ice_error *error = NULL;
     for (size_t i = 0; i < call->arg_count && !error; i++)
@@ -116,7 +119,7 @@ static ice_error *evaluate_args(ice__evaluation *self, const ice__instruction *c
     return evaluate_guarded_args(self, call, args);
 }
 
-static ice_error *run_call(ice__evaluation *self, const ice__instruction *instruction,
+static ice_error *run_call(ice__batch_values *self, const ice__instruction *instruction,
                            ice__vector *out) {
     const ice__term *term = instruction->term;
     const ice__run *run = self->worker->run;
@@ -132,35 +135,38 @@ static ice_error *run_call(ice__evaluation *self, const ice__instruction *instru
                       .now = run->now,
                       .apply = apply_lambda,
                       .apply_context = &(lambda_site){self, instruction->lambda}};
-    ICE__TRY(ice__kernel_run(term->kernel, &call, args, term->type, term->function->flags & ICE__SEES_NULLS));
+    ICE__TRY(ice__kernel_run(term->kernel, &call, args, term->type,
+                             term->function->flags & ICE__SEES_NULLS));
     out->type = term->type;
     return NULL;
 }
 
-static ice_error *compute_entries(ice__evaluation *self, const ice__instruction *instruction,
+static ice_error *compute_entries(ice__batch_values *self, const ice__instruction *instruction,
                                   const ice__vector *column, ice__dictionary_memo *memo) {
-    ice__evaluation entries;
+    ice__batch_values entries;
     ice__vector values;
-    ICE__TRY(ice__evaluation_begin(self->program, self->worker, &(ice__batch){.rows = column->entry_count}, &entries));
+    ICE__TRY(ice__batch_values_begin(self->program, self->worker,
+                                     &(ice__batch){.rows = column->entry_count}, &entries));
     ice__vector *input = &entries.values[instruction->sole_column->slot];
     *input = *column;
     input->picks = NULL;
     input->dictionary_id = 0;
     entries.ready[instruction->sole_column->slot] = true;
-    ICE__TRY(ice__evaluate(&entries, instruction, &values));
+    ICE__TRY(ice__evaluate_instruction(&entries, instruction, &values));
     ice__arena_reset(&memo->arena);
     ICE__TRY(ice__vector_copy(&memo->arena, &values, column->entry_count, &memo->entries));
     memo->entries.entry_count = column->entry_count;
-    memo->entries.dictionary_id = (column->dictionary_id * 0x9E3779B97F4A7C15 ^ instruction->term->digest.low) | 1;
+    memo->entries.dictionary_id =
+        (column->dictionary_id * 0x9E3779B97F4A7C15 ^ instruction->term->digest.low) | 1;
     return NULL;
 }
 
 /* Computes a function of a dictionary column on its entries, once enough rows have come to pay for
  * that. An entry that fails may be one that no row has, so then it is left to the rows. */
-static ice_error *try_dictionary(ice__evaluation *self, const ice__instruction *instruction,
+static ice_error *try_dictionary(ice__batch_values *self, const ice__instruction *instruction,
                                  ice__vector *out, bool *done) {
     ice__vector column;
-    ICE__TRY(ice__evaluate(self, instruction->sole_column, &column));
+    ICE__TRY(ice__evaluate_instruction(self, instruction->sole_column, &column));
     if (!column.picks || !column.dictionary_id) return NULL;
     ice__memory *memory = self->worker->run->settings.memory;
     ice__dictionary_memo **own = &instruction->memos[self->worker->index];
@@ -183,7 +189,7 @@ static ice_error *try_dictionary(ice__evaluation *self, const ice__instruction *
     return NULL;
 }
 
-static ice_error *compute(ice__evaluation *self, const ice__instruction *instruction,
+static ice_error *compute(ice__batch_values *self, const ice__instruction *instruction,
                           ice__vector *out) {
     const ice__term *term = instruction->term;
     if (term->kind == ICE__TERM_CONSTANT) {
@@ -209,8 +215,8 @@ static ice_error *compute(ice__evaluation *self, const ice__instruction *instruc
     return done ? NULL : run_call(self, instruction, out);
 }
 
-ice_error *ice__evaluate(ice__evaluation *self, const ice__instruction *instruction,
-                         ice__vector *out) {
+ice_error *ice__evaluate_instruction(ice__batch_values *self, const ice__instruction *instruction,
+                                     ice__vector *out) {
     ice__vector *value = &self->values[instruction->slot];
     if (!self->ready[instruction->slot]) ICE__TRY(compute(self, instruction, value));
     self->ready[instruction->slot] = true;
@@ -218,9 +224,9 @@ ice_error *ice__evaluate(ice__evaluation *self, const ice__instruction *instruct
     return NULL;
 }
 
-ice_error *ice__evaluate_flat(ice__evaluation *self, const ice__instruction *instruction,
+ice_error *ice__evaluate_flat(ice__batch_values *self, const ice__instruction *instruction,
                               ice__vector *out) {
-    ICE__TRY(ice__evaluate(self, instruction, out));
+    ICE__TRY(ice__evaluate_instruction(self, instruction, out));
     if (!out->picks) return NULL;
     /* Codes stay, since other terms can do more with them than with the values. */
     bool coded = out->dictionary_id != 0;

@@ -21,7 +21,7 @@ typedef struct ice__instruction {
     ice__vector repeated; /* of a constant: a batch of it, if it was worth making */
     /* The column instruction, if the term is a pure function of one column. */
     const struct ice__instruction *sole_column;
-    bool varies; /* with anything other than such a column */
+    bool varies;                  /* with anything other than such a column */
     ice__dictionary_memo **memos; /* for each worker, made on demand */
 } ice__instruction;
 
@@ -33,25 +33,26 @@ struct ice__program {
 
 /* Values are computed when they are first asked for. The rows are a batch's, or some of its
  * parent's, in which case it takes from the parent whatever that has already. */
-typedef struct ice__evaluation {
+typedef struct ice__batch_values {
     const ice__program *program;
     ice__worker *worker;
     size_t rows;
     const ice__vector *columns;
-    struct ice__evaluation *parent;
+    struct ice__batch_values *parent;
     const uint32_t *parent_rows;
     const ice__vector *parameters; /* of a lambda, numbered from `first_parameter` */
     size_t first_parameter;
     bool guarded; /* evaluate each branch only on the rows that take it */
     ice__vector *values;
     bool *ready;
-} ice__evaluation;
+} ice__batch_values;
 
-ICE__MUST_USE ice_error *ice__evaluation_begin(const ice__program *program, ice__worker *worker,
-                                               const ice__batch *input, ice__evaluation *out);
-ICE__MUST_USE ice_error *ice__evaluation_narrow(ice__evaluation *parent, const uint32_t *rows,
-                                                size_t count, ice__evaluation *out);
-ICE__MUST_USE ice_error *ice__evaluate(ice__evaluation *self, const ice__instruction *instruction,
-                                       ice__vector *out);
-ICE__MUST_USE ice_error *ice__evaluate_flat(ice__evaluation *self,
+ICE__MUST_USE ice_error *ice__batch_values_begin(const ice__program *program, ice__worker *worker,
+                                                 const ice__batch *input, ice__batch_values *out);
+ICE__MUST_USE ice_error *ice__batch_values_narrow(ice__batch_values *parent, const uint32_t *rows,
+                                                  size_t count, ice__batch_values *out);
+ICE__MUST_USE ice_error *ice__evaluate_instruction(ice__batch_values *self,
+                                                   const ice__instruction *instruction,
+                                                   ice__vector *out);
+ICE__MUST_USE ice_error *ice__evaluate_flat(ice__batch_values *self,
                                             const ice__instruction *instruction, ice__vector *out);

@@ -24,7 +24,8 @@ static void free_memos(void *memos) {
 }
 
 static ice_error *allow_dictionaries(ice__run *run, ice__instruction *call) {
-    memo_list *list = ice__arena_zeroed(&run->arena, 1, sizeof *list + run->settings.threads * sizeof(void *));
+    memo_list *list =
+        ice__arena_zeroed(&run->arena, 1, sizeof *list + run->settings.threads * sizeof(void *));
     ICE__NEED(list);
     list->count = run->settings.threads;
     call->memos = list->memos;
@@ -32,7 +33,8 @@ static ice_error *allow_dictionaries(ice__run *run, ice__instruction *call) {
 }
 
 static void depend_on(ice__instruction *user, const ice__instruction *arg) {
-    user->varies |= arg->varies || (user->sole_column && arg->sole_column && user->sole_column != arg->sole_column);
+    user->varies |= arg->varies || (user->sole_column && arg->sole_column &&
+                                    user->sole_column != arg->sole_column);
     if (arg->sole_column) user->sole_column = arg->sole_column;
 }
 
@@ -40,7 +42,9 @@ static ice_error *compile(compiler *self, const ice__term *term, ice__instructio
     if (term->kind == ICE__TERM_SORT_KEY) term = term->args.items[0];
     if (term->kinds & ~(1U << ICE__TERM_COLUMN | 1U << ICE__TERM_CONSTANT | 1U << ICE__TERM_CALL |
                         1U << ICE__TERM_LAMBDA | 1U << ICE__TERM_PARAMETER))
-        return ice__fail(ICE_INVALID, "an aggregate, a window or a sort key stands where a plain value is needed");
+        return ice__fail(
+            ICE_INVALID,
+            "an aggregate, a window or a sort key stands where a plain value is needed");
     ice__digest key = term->is_volatile ? ice__memo_key(term) : term->digest;
     if ((*out = ice__memo_get(&self->instructions, key))) return NULL;
 
@@ -55,33 +59,40 @@ static ice_error *compile(compiler *self, const ice__term *term, ice__instructio
         ice__instruction *arg = NULL;
         ICE__TRY(compile(self, term->args.items[i], &arg));
         depend_on(made, arg);
-        if (arg->term->kind == ICE__TERM_LAMBDA) made->lambda = arg;
-        else made->args[made->arg_count++] = arg;
+        if (arg->term->kind == ICE__TERM_LAMBDA)
+            made->lambda = arg;
+        else
+            made->args[made->arg_count++] = arg;
     }
     if (term->kind == ICE__TERM_CONSTANT && self->program->constant_count++ < MOST_HELD_CONSTANTS)
-        ICE__TRY(ice__vector_repeat(&run->arena, &term->value, 0, run->settings.batch_rows, &made->repeated));
-    if (term->kind == ICE__TERM_CALL && made->sole_column && !made->varies) ICE__TRY(allow_dictionaries(run, made));
+        ICE__TRY(ice__vector_repeat(&run->arena, &term->value, 0, run->settings.batch_rows,
+                                    &made->repeated));
+    if (term->kind == ICE__TERM_CALL && made->sole_column && !made->varies)
+        ICE__TRY(allow_dictionaries(run, made));
     *out = made;
     return ice__memo_put(&self->instructions, key, made);
 }
 
 ice_error *ice__program_compile(ice__run *run, ice__terms terms, ice__program **out) {
     ICE__NEW(*out, &run->arena, 1);
-    **out = (ice__program){run, ice__arena_alloc(&run->arena, terms.count, sizeof(void *)), terms.count};
+    **out = (ice__program){run, ice__arena_alloc(&run->arena, terms.count, sizeof(void *)),
+                           terms.count};
     ICE__NEED((*out)->results);
     compiler self = {*out, {.arena = &run->arena}};
-    for (size_t i = 0; i < terms.count; i++) ICE__TRY(compile(&self, terms.items[i], &(*out)->results[i]));
+    for (size_t i = 0; i < terms.count; i++)
+        ICE__TRY(compile(&self, terms.items[i], &(*out)->results[i]));
     return NULL;
 }
 
 static ice_error *run_program(ice__program *program, ice__worker *worker, const ice__batch *input,
                               bool flat, ice__batch *out) {
-    ice__evaluation evaluation;
+    ice__batch_values evaluation;
     ice__vector *columns = NULL;
-    ICE__TRY(ice__evaluation_begin(program, worker, input, &evaluation));
+    ICE__TRY(ice__batch_values_begin(program, worker, input, &evaluation));
     ICE__NEW(columns, &worker->scratch, program->result_count);
     for (size_t i = 0; i < program->result_count; i++)
-        ICE__TRY((flat ? ice__evaluate_flat : ice__evaluate)(&evaluation, program->results[i], &columns[i]));
+        ICE__TRY((flat ? ice__evaluate_flat
+                       : ice__evaluate_instruction)(&evaluation, program->results[i], &columns[i]));
     *out = (ice__batch){columns, program->result_count, input->rows};
     return NULL;
 }
@@ -117,13 +128,15 @@ ice_error *ice__predicate_compile(ice__run *run, ice__terms conjuncts, ice__pred
 static bool cheap_on_all_rows(const ice__term *term) {
     if (term->can_fail || term->size > 4) return false;
     for (size_t i = 0; i < term->args.count; i++) {
-        if (term->args.items[i]->type->storage > ICE__F64 || term->args.items[i]->args.count) return false;
+        if (term->args.items[i]->type->storage > ICE__F64 || term->args.items[i]->args.count)
+            return false;
     }
     return true;
 }
 
 /* Tests the conjuncts from `next` on, and lists the rows of `evaluation` that pass. */
-static ice_error *select_from(ice__evaluation *evaluation, size_t next, uint32_t *picks, size_t *count) {
+static ice_error *select_from(ice__batch_values *evaluation, size_t next, uint32_t *picks,
+                              size_t *count) {
     const ice__program *program = evaluation->program;
     const ice__mask_kernels *masks = ICE__FOR_ISA(ice__masks, program->run->settings.isa);
     ice__arena *scratch = &evaluation->worker->scratch;
@@ -137,7 +150,8 @@ static ice_error *select_from(ice__evaluation *evaluation, size_t next, uint32_t
         masks->both(passing, passing, flags.values, rows);
         if (flags.valid) masks->both(passing, passing, flags.valid, rows);
         size_t left = next < program->result_count ? masks->count(passing, rows) : rows;
-        if (left < rows && (left * 8 < rows || !cheap_on_all_rows(program->results[next]->term))) break;
+        if (left < rows && (left * 8 < rows || !cheap_on_all_rows(program->results[next]->term)))
+            break;
     }
     if (next == program->result_count) {
         *count = masks->select(passing, NULL, rows, picks);
@@ -147,8 +161,8 @@ static ice_error *select_from(ice__evaluation *evaluation, size_t next, uint32_t
     ICE__NEW(left, scratch, rows + 64);
     *count = masks->select(passing, NULL, rows, left);
     if (!*count) return NULL;
-    ice__evaluation fewer;
-    ICE__TRY(ice__evaluation_narrow(evaluation, left, *count, &fewer));
+    ice__batch_values fewer;
+    ICE__TRY(ice__batch_values_narrow(evaluation, left, *count, &fewer));
     ICE__TRY(select_from(&fewer, next, picks, count));
     for (size_t i = 0, end = *count; i < end; i++) picks[i] = left[picks[i]];
     return NULL;
@@ -157,10 +171,10 @@ static ice_error *select_from(ice__evaluation *evaluation, size_t next, uint32_t
 ice_error *ice__predicate_select(ice__predicate *predicate, ice__worker *worker,
                                  const ice__batch *input, uint32_t *picks, size_t *count) {
     ice__arena_mark mark = ice__arena_here(&worker->scratch);
-    ice__evaluation evaluation;
+    ice__batch_values evaluation;
     *count = 0;
     if (!input->rows) return NULL;
-    ICE__TRY(ice__evaluation_begin(predicate->program, worker, input, &evaluation));
+    ICE__TRY(ice__batch_values_begin(predicate->program, worker, input, &evaluation));
     ICE__TRY(select_from(&evaluation, 0, picks, count));
     ice__arena_rewind(&worker->scratch, mark);
     return NULL;
