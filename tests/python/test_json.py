@@ -1,6 +1,6 @@
 import json
 import random
-from datetime import date
+from datetime import date, datetime, timezone
 
 import json_model
 import pytest
@@ -125,6 +125,7 @@ def test_a_fault_names_its_cause_and_the_line_where_its_row_starts(
     [
         ('[{"a": 1},\n{"a": 2}', "line 2: the file is cut off: the array of rows is not closed"),
         ('[{"a": 1},\n{"a": 2', "line 2: the file is cut off"),
+        ('{"qty":4}\n{"qty":12}\n{"qty":7,"item":"ri', "line 3: the file is cut off"),
         ('[{"a": 1}\n{"a": 2}]', "line 2: .*comma or ]"),
         ('[{"a": 1}]\n[{"a": 2}]', "line 2: .*text follows the array"),
         ('{"a": 1},\n{"a": 2}', "line 1: .*must be an object"),
@@ -183,3 +184,46 @@ def test_a_scan_parses_each_byte_once(con, read):
     text = GOOD * 1000
     assert read(text).a.sum().execute() == 1000
     assert con.last_run.bytes_parsed == len(text)
+
+
+LATE = 200_000
+NUMBERED = "".join(f'{{"n":{i}}}\n' for i in range(LATE))
+EVERYDAY_FILES = {
+    "late_key": (
+        NUMBERED + '{"n":-1,"fault":"jam"}\n',
+        {"n": [*range(LATE), -1], "fault": [None] * LATE + ["jam"]},
+    ),
+    "late_fraction": (NUMBERED + '{"n":2.75}\n', {"n": [*map(float, range(LATE)), 2.75]}),
+    "array_with_byte_order_mark": (
+        '\ufeff[\r\n  {"item": "bolt", "qty": 4},\r\n  {"qty": 12, "item": "nut"}\r\n]\r\n',
+        {"item": ["bolt", "nut"], "qty": [4, 12]},
+    ),
+    "big_integers": (
+        '{"fits":9007199254740993,"parcel":34043415900012345678}\n{"fits":1,"parcel":17}\n',
+        {"fits": [2**53 + 1, 1], "parcel": ["34043415900012345678", "17"]},
+    ),
+    "strings_stay_text": (
+        '{"shelf":"12","note":""}\n{"shelf":"13","note":"NA"}\n',
+        {"shelf": ["12", "13"], "note": ["", "NA"]},
+    ),
+    "mixed_kinds": (
+        '{"room":14}\n{"room":"14b"}\n{"room":null}\n{"room":[1.50, {}]}',
+        {"room": ["14", "14b", None, "[1.50, {}]"]},
+    ),
+    "nested": (
+        '{"tags":[],"size":{"w":2}}\n{"tags":["new",null],"size":{"h":3,"w":1.5}}\n',
+        {"tags": [[], ["new", None]], "size": [{"w": 2.0, "h": None}, {"w": 1.5, "h": 3}]},
+    ),
+    "dates_and_offsets": (
+        '{"day":"2024-05-17","at":"2024-05-17T12:00:00+02:00"}\n',
+        {"day": [date(2024, 5, 17)], "at": [datetime(2024, 5, 17, 10, tzinfo=timezone.utc)]},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", EVERYDAY_FILES)
+def test_everyday_files(tmp_path, name):
+    text, want = EVERYDAY_FILES[name]
+    (tmp_path / "data").write_bytes(text.encode())
+    got = icefold.connect(cache=False).read_json(tmp_path / "data").to_pyarrow().to_pydict()
+    assert json_model.same(got, want)
