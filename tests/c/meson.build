@@ -5,3 +5,13 @@ c_tests = executable(
   dependencies: [icefold_dep, dependency('check')],
 )
 test('c', c_tests, timeout: 300)
+
+stamp_tests = executable(
+  'stamp_tests',
+  'stamps.c',
+  objects: libicefold.extract_all_objects(recursive: false),
+  link_whole: isa_libraries,
+  include_directories: private_include,
+  dependencies: [dependencies, dependency('check')],
+)
+test('stamps', stamp_tests)
