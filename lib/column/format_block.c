@@ -35,7 +35,8 @@ ICE__INLINE uint16_t two_digits(uint16_t value) {
 }
 
 /* ice__eight_digits of each number, in lanes as narrow as each step allows. */
-static void find_digits(const uint32_t *restrict values, size_t count, uint64_t *restrict out) {
+ICE__INLINE void find_digits(const uint32_t *restrict values, size_t count,
+                             uint64_t *restrict out) {
     numbers halves;
     for (size_t i = 0; i < count; i++) halves[i] = values[i] / 10000 | values[i] % 10000 << 16;
     const uint16_t *fours = (const uint16_t *)halves;
@@ -154,7 +155,7 @@ static void format_doubles(block self, const double *values) {
 }
 
 /* False unless all the years are from 1 to 9999. */
-static bool find_date_digits(const int32_t *days, size_t count, uint64_t *out) {
+ICE__INLINE bool find_date_digits(const int32_t *days, size_t count, uint64_t *out) {
     const int32_t first_day = ice__near_days_from_civil(1, 1, 1),
                   end = ice__near_days_from_civil(10000, 1, 1);
     numbers dates;
@@ -206,7 +207,7 @@ static bool format_timestamps(block self, const int64_t *ticks, ice__unit unit, 
 static void format(const ice__vector *vector, size_t first, size_t count, size_t margin,
                    ice__slots *out) {
     const ice__type *type = vector->type;
-    if (!count || type->storage == ICE__TEXT || ice__is_nested(type)) {
+    if (type->storage == ICE__TEXT || ice__is_nested(type)) {
         memset(out->lengths, ICE__NOT_IN_SLOT, count);
         return;
     }
