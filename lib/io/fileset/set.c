@@ -198,6 +198,7 @@ static ice_error *describe(ice__fileset *set, ice__arena *scratch) {
         source->cacheable &= ice__file_cacheable(files[i]);
         source->estimated_rows += set->members[i]->part.estimated_rows;
     }
+    source->may_gain_columns = format->has_late_columns;
     source->files = files;
     source->file_count = set->member_count;
     source->description = set->request->description;

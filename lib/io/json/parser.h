@@ -85,6 +85,7 @@ typedef struct ice__json_parser {
     uintptr_t stops, non_digits; /* the origins of its bitmaps: see marks.h */
     uint64_t offset;             /* of the text in its file */
     bool at_file_end;
+    bool ascii;      /* all of it, and all that has been unescaped */
     char *unescaped; /* as long as the text; a string with escapes goes to its own place there */
     ice__json_fault fault;
 } ice__json_parser;
@@ -128,7 +129,8 @@ ICE__MUST_USE ice_error *ice__json_store(ice__json_parser *parser, ice__json_nod
 ICE__MUST_USE ice_error *ice__json_grow(ice__json_parser *parser, ice__json_node *item);
 
 /* Shows the first `rows` values of a node that stores them. */
-ICE__MUST_USE ice_error *ice__json_vector(ice__arena *arena, const ice__json_node *node,
-                                          size_t rows, ice__vector *out);
+ICE__MUST_USE ice_error *ice__json_vector(const ice__json_parser *parser, ice__arena *arena,
+                                          const ice__json_node *node, size_t rows,
+                                          ice__vector *out);
 /* Forgets them, to make room for the next batch. */
 void ice__json_clear(ice__json_node *node, size_t rows);

@@ -43,6 +43,7 @@ APART const char *unescape(parser *self, const char *at, text *out) {
         while (*at == '\\') {
             const char *cause = unescape_one(&at, &to);
             if (cause) return fail(self, at, cause);
+            self->ascii &= (unsigned char)to[-1] < 0x80;
         }
         if (*at == '"') break;
         if (*at == '\n' || *at == '\r') return fail(self, at, "a string is not closed on its line");

@@ -64,9 +64,10 @@ static ice_error *fill_window(reading *self, size_t length) {
     char *text = reader->buffers + ICE__JSON_MARGIN;
     text += -(uintptr_t)text % 64;
     ICE__TRY(ice__file_read(self->file, self->next, length, text));
-    size_t valid = length;
-    if (!mark_text(self, text, 0, length))
-        valid = ice__utf8_valid_length(self->worker->run->settings.isa, text, length);
+    parser->ascii = mark_text(self, text, 0, length);
+    size_t valid = parser->ascii
+                       ? length
+                       : ice__utf8_valid_length(self->worker->run->settings.isa, text, length);
     if (valid < length) mark_text(self, text, valid, valid);
 
     bool is_last = self->next + length == ice__file_size(self->file);

@@ -61,7 +61,8 @@ static ice_error *push_rows(scanner *self, ice__worker *worker) {
     ice__vector *vectors;
     ICE__NEW(vectors, &worker->scratch, batch.column_count);
     for (size_t i = 0; i < batch.column_count; i++)
-        ICE__TRY(ice__json_vector(&worker->scratch, self->columns[i], batch.rows, &vectors[i]));
+        ICE__TRY(ice__json_vector(&self->reader.parser, &worker->scratch, self->columns[i],
+                                  batch.rows, &vectors[i]));
     batch.columns = vectors;
     return self->out->push(self->out, worker, &batch);
 }

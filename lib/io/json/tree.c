@@ -121,9 +121,10 @@ static void blank_nulls(const ice__json_node *node, size_t rows) {
     }
 }
 
-ice_error *ice__json_vector(ice__arena *arena, const ice__json_node *node, size_t rows,
-                            ice__vector *out) {
+ice_error *ice__json_vector(const ice__json_parser *parser, ice__arena *arena,
+                            const ice__json_node *node, size_t rows, ice__vector *out) {
     *out = (ice__vector){.type = node->type, .values = node->values};
+    out->ascii = parser->ascii && node->type->kind == ICE__STRING;
     if (memchr(node->valid, 0, rows)) {
         out->valid = node->valid;
         blank_nulls(node, rows);
@@ -132,10 +133,10 @@ ice_error *ice__json_vector(ice__arena *arena, const ice__json_node *node, size_
     ICE__NEW(out->children, arena, node->type->children.count);
     if (node->action == ICE__JSON_LIST) {
         out->item_count = node->item->count;
-        return ice__json_vector(arena, node->item, out->item_count, out->children);
+        return ice__json_vector(parser, arena, node->item, out->item_count, out->children);
     }
     for (size_t i = 0; i < node->type->children.count; i++)
-        ICE__TRY(ice__json_vector(arena, node->fields[i], rows, &out->children[i]));
+        ICE__TRY(ice__json_vector(parser, arena, node->fields[i], rows, &out->children[i]));
     return NULL;
 }
 
