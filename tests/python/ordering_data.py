@@ -6,6 +6,7 @@ import random
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 import icefold
 
@@ -73,6 +74,13 @@ def connect(monkeypatch, batch_rows, **options):
     """Morsels are 32 batches, so small batches give small tables many runs and parts."""
     monkeypatch.setenv("ICEFOLD_BATCH_ROWS", str(batch_rows))
     return icefold.connect(cache=False, threads=2, **options)
+
+
+def beyond_memory(monkeypatch, folder, data, **options):
+    """The data as a file, on a connection with too little memory to hold it."""
+    pq.write_table(data, folder / "data.parquet", row_group_size=2000)
+    con = connect(monkeypatch, 32, memory_limit="5MB", **options)
+    return con.read_parquet(folder / "data.parquet")
 
 
 def same(ours, theirs):

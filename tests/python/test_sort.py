@@ -6,7 +6,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
-from ordering_data import KEYS, connect, draw_order, make_table
+from ordering_data import KEYS, beyond_memory, connect, draw_order, make_table
 
 import icefold
 from icefold import _
@@ -17,8 +17,8 @@ def data():
     return make_table(3000, seed=1)
 
 
-def expected_ids(data, keys, tail=""):
-    sql = f"SELECT id FROM data ORDER BY {', '.join(keys)}, id {tail}"
+def expected_ids(data, keys):
+    sql = f"SELECT id FROM data ORDER BY {', '.join(keys)}, id"
     return [row[0] for row in duckdb.sql(sql).fetchall()]
 
 
@@ -43,7 +43,7 @@ def test_first_rows_are_those_of_the_full_sort(monkeypatch, data, batch_rows):
         ours, sql = draw_order(rng, names, min(len(names), rng.randint(2, 4)))
         count, offset = rng.choice([0, 1, 7, 400, 2900, 5000]), rng.choice([0, 0, 5])
         first = t.order_by(ours).limit(count, offset=offset)
-        assert ids(first) == expected_ids(data, sql, f"LIMIT {count} OFFSET {offset}"), sql
+        assert ids(first) == expected_ids(data, sql)[offset : offset + count], sql
 
 
 def test_payloads_and_computed_keys(monkeypatch, data):
@@ -84,7 +84,7 @@ def test_sort_larger_than_memory(monkeypatch, tmp_path, limit):
     block = make_table(4000, seed=2, names=["small", "text", "items"]).drop_columns("id")
     data = pa.concat_tables([block] * 40)
     data = data.append_column("id", [pa.array(range(len(data)), pa.int64())])
-    t = connect(monkeypatch, 32, memory_limit="4MB").create_table("t", data)
+    t = beyond_memory(monkeypatch, tmp_path, data)
     rows = t.order_by(_.text.desc(), "small").limit(limit)
     keys = [("text", "descending"), ("small", "ascending")]
     expected = data.take(pc.sort_indices(data, keys)[:limit])
@@ -96,7 +96,7 @@ def test_sort_larger_than_memory(monkeypatch, tmp_path, limit):
 
 
 def test_a_folder_that_cannot_take_a_spill_is_an_error(monkeypatch, tmp_path):
-    con = connect(monkeypatch, 32, memory_limit="4MB", temp_directory=tmp_path / "absent")
-    t = con.create_table("t", pa.table({"key": range(500_000)}))
+    data = pa.table({"key": range(500_000)})
+    t = beyond_memory(monkeypatch, tmp_path, data, temp_directory=tmp_path / "absent")
     with pytest.raises(icefold.Error, match="temporary file"):
         t.order_by(_.key.desc()).to_csv(tmp_path / "out.csv")

@@ -6,7 +6,7 @@ import random
 import duckdb
 import pyarrow as pa
 import pytest
-from ordering_data import connect, draw_order, make_table, same
+from ordering_data import beyond_memory, connect, draw_order, make_table, same
 
 import icefold
 from icefold import _
@@ -225,12 +225,12 @@ def test_bad_windows_are_refused(value, message):
 
 
 @pytest.mark.parametrize("partition", [[], ["few"], ["many"]], ids="-".join)
-def test_windows_larger_than_memory(monkeypatch, partition):
+def test_windows_larger_than_memory(monkeypatch, tmp_path, partition):
     data = duckdb.sql(
         "SELECT range AS id, id % 3 AS few, id * 7919 % 50021 AS many, id * 104729 % 200003 AS x, "
         "repeat('a', x % 30) AS text FROM range(200000)"
     ).to_arrow_table()
-    t = connect(monkeypatch, 32, memory_limit="4MB").create_table("t", data)
+    t = beyond_memory(monkeypatch, tmp_path, data)
     by = {"group_by": partition, "order_by": "x"}
     rows = t.select(
         total=_.id.cumsum(**by),
