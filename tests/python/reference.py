@@ -27,7 +27,7 @@ def _columns(library, t, sources):
 def check_against_reference(data, sources):
     """Each line of `sources` is an expression over the table `t`."""
     sources = [line.strip() for line in sources.strip().splitlines()]
-    wanted = _columns(ibis, ibis.duckdb.connect().create_table("t", data), sources)
+    wanted = _columns(ibis, ibis.memtable(data), sources)
     lazy = icefold.memtable(data)
     for table in (lazy, lazy.mutate(extra=1).collect()):
         got = _columns(icefold, table, sources)

@@ -157,8 +157,7 @@ def test_verbs(data, query):
         result = eval(query, {"t": t, "_": library._}).to_pyarrow()
         return result.column_names, sorted(result.to_pylist(), key=repr)
 
-    reference = ibis.duckdb.connect().create_table("t", data)
-    assert rows(icefold, icefold.memtable(data)) == rows(ibis, reference)
+    assert rows(icefold, icefold.memtable(data)) == rows(ibis, ibis.memtable(data))
 
 
 def test_unnest_keeps_order_across_batches_and_nests():

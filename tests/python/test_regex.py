@@ -49,6 +49,7 @@ def test_random_patterns(seed, lengths):
     data = pa.table({"s": random_texts(draw, lengths)})
     reference, t = duckdb.connect(), icefold.memtable(data)
     reference.register("t", data)
+    reference.execute("PRAGMA disable_optimizer")  # which takes "$abc" for "abc"
     for _ in range(100):
         pattern = random_pattern(draw)
         wanted = reference.execute(

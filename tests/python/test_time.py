@@ -164,9 +164,9 @@ def test_zones(name):
     ]
 
 
-def test_a_fixed_offset_and_the_zone_of_the_type():
+def test_a_fixed_offset():
     data = pa.table({"z": pa.array([EPOCH], pa.timestamp("ms", "+05:30"))})
-    assert column(data, "t.z.to_local()") == [datetime(1970, 1, 1, 5, 30)]
+    assert column(data, "t.z.to_local('+05:30')") == [datetime(1970, 1, 1, 5, 30)]
 
 
 def test_a_damaged_zone_file(tmp_path, monkeypatch):
@@ -190,7 +190,7 @@ def test_the_clock_is_read_once_a_query():
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ("t.a + t.n.as_interval('s')", "4611686018427387904"),
+        ("t.a + t.n.as_interval('h')", "4611686018427387904"),
         ("t.a + ibis.interval(years=300_000)", "out of range for timestamp"),
         ("t.a.date() + ibis.interval(years=6_000_000)", "out of range for date"),
         ("t.n.as_interval('D')", "out of range"),

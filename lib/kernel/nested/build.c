@@ -1,18 +1,22 @@
 /* Making lists, structs and maps from values and from other lists. */
+#include "column/concat.h"
 #include "column/format.h"
 #include "kernel/nested/items.h"
 #include "kernel/nested/kernels.h"
 
 ice_error *ice__make_list(const ice__call *call) {
-    size_t rows = call->rows, width = call->arg_count, *counts = NULL;
+    size_t rows = call->rows, width = call->arg_count;
     ice__items items = {.count = rows * width, .spans = call->out->values};
     for (size_t row = 0; row < rows; row++)
         items.spans[row] = (ice__span){(uint32_t)(row * width), (uint32_t)width};
     if (!width) return ice__vector_nulls(call->arena, ICE__TYPE(NULL), 0, call->out->children);
 
-    ICE__NEW(counts, call->arena, width);
-    for (size_t i = 0; i < width; i++) counts[i] = rows;
-    ICE__TRY(ice__vectors_append(call->arena, call->args, counts, width, &items.values));
+    if (items.count > ICE__MAX_ITEMS) return ice__too_many_items();
+    ice__piece *pieces = NULL;
+    ICE__NEW(pieces, call->arena, width);
+    for (size_t i = 0; i < width; i++)
+        pieces[i] = (ice__piece){.vector = &call->args[i], .rows = rows};
+    ICE__TRY(ice__vector_concat(call->arena, pieces, width, &items.values));
     uint32_t *picks = NULL;
     ICE__NEW(picks, call->arena, items.count);
     for (size_t i = 0; i < width; i++)

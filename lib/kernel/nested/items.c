@@ -1,6 +1,7 @@
 #include "kernel/nested/items.h"
 
 #include "column/cell.h"
+#include "column/concat.h"
 #include "kernel/keys.h"
 #include "kernel/scalar/compare.h"
 
@@ -28,69 +29,22 @@ ice_error *ice__items_of(ice__arena *arena, const ice__vector *lists, size_t row
     return ice__vector_flatten(arena, &out->values, count, &out->values);
 }
 
-/* The items of each of some vectors of lists, and all of them appended. */
-static ice_error *append_items(ice__arena *arena, const ice__vector *lists, const size_t *rows,
-                               size_t count, ice__items **each, ice__vector *all, size_t *total) {
-    ice__vector *parts = NULL;
-    size_t *counts = NULL;
-    ICE__NEW(*each, arena, count);
-    ICE__NEW(parts, arena, count);
-    ICE__NEW(counts, arena, count);
-    *total = 0;
-    for (size_t i = 0; i < count; i++) {
-        ice__items *items = *each + i;
-        ICE__TRY(ice__items_of(arena, &lists[i], rows[i], items));
-        for (size_t row = 0; row < rows[i]; row++) items->spans[row].start += (uint32_t)*total;
-        parts[i] = items->values;
-        *total += counts[i] = items->count;
-    }
-    return ice__vectors_append(arena, parts, counts, count, all);
-}
-
-static ice_error *append_children(ice__arena *arena, const ice__vector *parts, const size_t *counts,
-                                  size_t part_count, ice__vector *out) {
-    if (out->type->storage == ICE__SPAN) {
-        ice__items *each = NULL;
-        ICE__TRY(
-            append_items(arena, parts, counts, part_count, &each, out->children, &out->item_count));
-        ice__span *next = out->values;
-        for (size_t i = 0; i < part_count; next += counts[i++])
-            memcpy(next, each[i].spans, counts[i] * sizeof *next);
-        return NULL;
-    }
-    for (size_t field = 0; field < out->type->children.count; field++) {
-        ice__vector *fields = NULL;
-        ICE__NEW(fields, arena, part_count);
-        for (size_t i = 0; i < part_count; i++) fields[i] = parts[i].children[field];
-        ICE__TRY(ice__vectors_append(arena, fields, counts, part_count, &out->children[field]));
-    }
-    return NULL;
-}
-
-ice_error *ice__vectors_append(ice__arena *arena, const ice__vector *parts, const size_t *counts,
-                               size_t part_count, ice__vector *out) {
-    size_t total = 0;
-    bool has_nulls = false;
-    for (size_t i = 0; i < part_count; i++) {
-        total += counts[i];
-        has_nulls |= parts[i].valid != NULL;
-    }
-    if (total > ICE__MAX_ITEMS) return ice__too_many_items();
-    ICE__TRY(ice__vector_new(arena, parts->type, total, out));
-    if (has_nulls) ICE__NEW(out->valid, arena, total);
-    for (size_t i = 0, at = 0; i < part_count; at += counts[i++])
-        ice__vector_read(&parts[i], counts[i], (char *)out->values + at * out->type->width,
-                         has_nulls ? out->valid + at : NULL);
-    return append_children(arena, parts, counts, part_count, out);
-}
-
 ice_error *ice__items_of_all(const ice__call *call, ice__items *out) {
-    size_t *rows = NULL, next = 0, count = call->arg_count;
-    ICE__NEW(rows, call->arena, count);
-    for (size_t i = 0; i < count; i++) rows[i] = call->rows;
+    size_t next = 0, count = call->arg_count;
     ice__items *each = NULL;
+    ice__piece *pieces = NULL;
+    ICE__NEW(each, call->arena, count);
+    ICE__NEW(pieces, call->arena, count);
+    out->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        ice__span place;
+        ICE__TRY(ice__items_of(call->arena, &call->args[i], call->rows, &each[i]));
+        ICE__TRY(ice__span_next(&out->count, each[i].count, &place));
+        for (size_t row = 0; row < call->rows; row++) each[i].spans[row].start += place.start;
+        pieces[i] = (ice__piece){.vector = &each[i].values, .rows = each[i].count};
+    }
     ice__vector all;
-    ICE__TRY(append_items(call->arena, call->args, rows, count, &each, &all, &out->count));
+    ICE__TRY(ice__vector_concat(call->arena, pieces, count, &all));
     uint32_t *picks = NULL;
     ICE__NEW(picks, call->arena, out->count);
     ICE__NEW(out->spans, call->arena, call->rows);

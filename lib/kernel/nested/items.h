@@ -38,10 +38,6 @@ ICE__MUST_USE ice_error *ice__return_flagged(const ice__call *call, const ice__i
 /* Gathers from a flat vector, giving NULL for ICE__NO_ITEM. Changes `picks`. */
 ICE__MUST_USE ice_error *ice__take_or_null(ice__arena *arena, const ice__vector *vector,
                                            uint32_t *picks, size_t count, ice__vector *out);
-/* The first counts[i] rows of each flat part in turn. Text is shared. */
-ICE__MUST_USE ice_error *ice__vectors_append(ice__arena *arena, const ice__vector *parts,
-                                             const size_t *counts, size_t part_count,
-                                             ice__vector *out);
 
 ICE__MUST_USE __attribute__((returns_nonnull)) ice_error *ice__too_many_items(void);
 

@@ -137,7 +137,9 @@ static ice_error *parse_property(parser *self, members *into, char letter) {
     if (!length || (in_braces && self->next[length] != '}'))
         return refuse("\\p needs the name of a Unicode class");
     if (!in_braces) length = 1;
-    ice__buffer_format(&into->others, "\\%c{%.*s}", letter, (int)length, self->next);
+    bool is_one_case = length == 2 && *self->next == 'L' && strchr("ult", self->next[1]);
+    const char *name = is_one_case && self->flags.any_case ? "L&" : self->next;
+    ice__buffer_format(&into->others, "\\%c{%.*s}", letter, (int)length, name);
     self->next += length + in_braces;
     into->set.is_opaque = true;
     return NULL;

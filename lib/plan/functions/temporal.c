@@ -236,14 +236,12 @@ static ice_error *bind_as_timestamp(ice__signature *call) {
     return NULL;
 }
 
-/* Without a second argument, the zone is that of the type. */
 static ice_error *bind_zone(ice__signature *call) {
     ICE__TRY(ice__bind_plain(call));
-    const char *name = call->args[0]->type->zone;
-    if (name && call->kernel == ice__from_wall_time)
+    const char *name = "";
+    if (call->args[0]->type->zone && call->kernel == ice__from_wall_time)
         return ice__wrong_type(call, 0, "a timestamp without a zone");
     ICE__TRY(ice__constant_text(call, 1, &name));
-    if (!name) return ice__fail(ICE_INVALID, "needs the name of a time zone");
     const ice__zone *zone = NULL;
     ICE__TRY(ice__zone_load(call->planner->arena, name, &zone));
     call->options = zone;
@@ -297,7 +295,7 @@ ice__function_family ice__temporal_functions = {
     ICE__PLAIN_ROW("timestamp_from", "TimestampFromYMDHMS", 6, 6, ICE__CAN_FAIL,
                    "year,month,day,hour,minute,second", "i", ICE__TYPE(TIMESTAMP),
                    ice__timestamp_from_parts),
-    ICE__ROW("to_local", "ToLocal", 1, 2, ICE__CAN_FAIL, "value,zone", bind_zone, "Ts", NULL,
+    ICE__ROW("to_local", "ToLocal", 2, 2, ICE__CAN_FAIL, "value,zone", bind_zone, "Ts", NULL,
              ice__to_wall_time),
     ICE__ROW("from_local", "FromLocal", 2, 2, ICE__CAN_FAIL, "value,zone", bind_zone, "Ts", NULL,
              ice__from_wall_time),
