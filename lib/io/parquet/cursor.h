@@ -23,6 +23,7 @@ typedef struct ice__pq_dictionary {
     size_t count;
     uint8_t *valid; /* NULL until a NULL is met */
     uint64_t id;
+    bool is_ascii;
 } ice__pq_dictionary;
 
 typedef struct ice__pq_cursor {
@@ -50,6 +51,7 @@ typedef struct ice__pq_cursor {
 typedef struct ice__pq_harvest {
     size_t count, capacity;
     bool may_keep_codes;
+    bool may_exceed_ascii;
     uint32_t *codes; /* instead of values, for as long as all come from the dictionary */
     char *values;
     uint8_t *valid;
