@@ -101,7 +101,7 @@ def test_searches(data):
         t.s.endswith("b")
         (t.s + t.v).endswith(t.v)
         t.s.find(t.u)
-        t.s.find("ab", t.n)
+        t.s.find("ab", t.n.fill_null(0)).fill_null(-1)
         t.u.find_in_set(["a", "b", ""])
         t.s.replace(t.u, t.v)
         t.s.replace("a", "é")

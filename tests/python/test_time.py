@@ -75,7 +75,7 @@ def test_arithmetic(data):
         + lines("t.a - ibis.interval({})", "months=1 days=400 seconds=5 days=1,hours=2")
         + lines("t.a.delta(t.b, unit='{}')", "year quarter month week day hour second millisecond")
         + lines("t.d.delta(t.e, unit='{}')", "year month week day")
-        + """t.w + ibis.interval(milliseconds=1500)
+        + """(t.w + ibis.interval(milliseconds=1500)).millisecond()
         ibis.interval(years=1) + t.d
         t.c + t.n.as_interval("h")
         t.c.delta(ibis.time("12:30:30"), unit="minute")

@@ -119,6 +119,7 @@ ice_error *ice__concat_lists(const ice__call *call) {
     return NULL;
 }
 
+/* As in DuckDB, a NULL list repeats to an empty one. */
 ice_error *ice__repeat_list(const ice__call *call) {
     const ice__span *lists = call->args[0].values;
     const int64_t *counts = call->args[1].values;
@@ -129,6 +130,7 @@ ice_error *ice__repeat_list(const ice__call *call) {
                              : 0;
         ICE__TRY(ice__span_next(&items.count, times * lists[row].length, &items.spans[row]));
     }
+    call->out->valid = call->args[1].valid;
     uint32_t *picks = NULL;
     ICE__NEW(picks, call->arena, items.count);
     for (size_t row = 0, next = 0; row < call->rows; row++)

@@ -83,3 +83,17 @@ ice_error *ice__set_options(ice__signature *call, const void *options, size_t si
     ICE__NEED(call->options = ice__arena_copy(call->planner->arena, options, 1, size));
     return NULL;
 }
+
+ice_error *ice__unify_with_items(ice__signature *call) {
+    bool is_map = call->args[0]->type->kind == ICE__MAP;
+    const ice__type *item = ice__item_type(call->args[0]->type);
+    const ice__term *both[] = {NULL, call->args[1]};
+    ICE__TRY(
+        ice__term_column(call->planner, 0, is_map ? item->children.fields[0].type : item, both));
+    ICE__TRY(ice__terms_unify(call->planner, both, 2));
+    call->args[1] = both[1];
+    if (!is_map)
+        return ice__cast_argument(call, 0, ice__list_type(call->planner->arena, both[0]->type));
+    return ice__cast_argument(
+        call, 0, ice__map_type(call->planner->arena, both[0]->type, item->children.fields[1].type));
+}

@@ -46,6 +46,9 @@ ICE__MUST_USE ice_error *ice__text_term(const ice__planner *planner, ice__string
 /* Keeps a copy of the kernel's options. */
 ICE__MUST_USE ice_error *ice__set_options(ice__signature *call, const void *options, size_t size);
 
+/* Casts the second argument, and the first one's items or keys, to their common type. */
+ICE__MUST_USE ice_error *ice__unify_with_items(ice__signature *call);
+
 /* An argument that is constant text, or else NULL. */
 static inline const ice__string *ice__constant_string(const ice__term *term) {
     bool is_text = term->kind == ICE__TERM_CONSTANT && term->type->kind == ICE__STRING;

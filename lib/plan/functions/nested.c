@@ -1,6 +1,4 @@
 /* The functions of lists, structs and maps. Those that text has too are in sequence.c. */
-#include "plan/functions/nested.h"
-
 #include "kernel/nested/kernels.h"
 #include "kernel/time/kernels.h"
 #include "plan/functions/expect.h"
@@ -18,19 +16,6 @@ static const ice__type *items_of(const ice__signature *call, size_t arg) {
 static ice_error *cast_items(ice__signature *call, const ice__type *item) {
     ICE__NEED(item);
     return ice__cast_argument(call, 0, ice__list_type(call->planner->arena, item));
-}
-
-ice_error *ice__unify_with_items(ice__signature *call) {
-    bool is_map = call->args[0]->type->kind == ICE__MAP;
-    const ice__type *item = items_of(call, 0);
-    const ice__term *both[] = {NULL, call->args[1]};
-    ICE__TRY(
-        ice__term_column(call->planner, 0, is_map ? item->children.fields[0].type : item, both));
-    ICE__TRY(ice__terms_unify(call->planner, both, 2));
-    call->args[1] = both[1];
-    if (!is_map) return cast_items(call, both[0]->type);
-    return ice__cast_argument(
-        call, 0, ice__map_type(call->planner->arena, both[0]->type, item->children.fields[1].type));
 }
 
 /* ---- Constructors ---------------------------------------------------------------------------- */
@@ -165,21 +150,17 @@ static ice_error *bind_entry_fields(ice__signature *call) {
                         items_of(call, 0)->children.fields[*(const size_t *)call->options].type);
 }
 
-ice_error *ice__rewrite_as_lookup(ice__signature *call, const ice__term *found,
-                                  const ice__term *otherwise) {
-    const ice__term *has_map = NULL, *null = NULL;
-    ICE__TRY(ice__term_call(call->planner, "notnull", ICE__TERMS(call->args[0]), &has_map));
-    ICE__TRY(ice__term_call(call->planner, "coalesce", ICE__TERMS(found, otherwise), &found));
-    ICE__TRY(ice__term_literal(call->planner, ICE__TYPE(NULL), NULL, &null));
-    return ice__rewrite_as(call, "cases", ICE__TERMS(has_map, found, null));
-}
-
+/* The default stands in for a NULL value, but not for a NULL map. */
 static ice_error *bind_get(ice__signature *call) {
     ICE__TRY(ice__expect(call, "m."));
     ice__drop_absent(call, 2);
     ICE__TRY(ice__rewrite_as(call, "getitem", (ice__terms){call->args, 2}));
-    return call->arg_count > 2 ? ice__rewrite_as_lookup(call, call->rewritten, call->args[2])
-                               : NULL;
+    if (call->arg_count == 2) return NULL;
+    const ice__term *has_map = NULL, *null = NULL;
+    ICE__TRY(ice__rewrite_as(call, "coalesce", ICE__TERMS(call->rewritten, call->args[2])));
+    ICE__TRY(ice__term_call(call->planner, "notnull", ICE__TERMS(call->args[0]), &has_map));
+    ICE__TRY(ice__term_literal(call->planner, ICE__TYPE(NULL), NULL, &null));
+    return ice__rewrite_as(call, "cases", ICE__TERMS(has_map, call->rewritten, null));
 }
 
 #define ROW(name, label, count, flags, bind, ...)                                                  \

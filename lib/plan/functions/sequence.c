@@ -2,7 +2,6 @@
 #include "kernel/nested/kernels.h"
 #include "kernel/text/kernels.h"
 #include "plan/functions/expect.h"
-#include "plan/functions/nested.h"
 
 /* A chain of + is joined into one call, up to this many arguments. */
 #define MAX_JOINED_ARGUMENTS 64
@@ -33,15 +32,8 @@ static ice_error *bind_contains(ice__signature *call) {
     ICE__TRY(check_first(call, true));
     if (first_kind(call) < ICE__LIST)
         return ice__bind_as(call, (ice__plain_function){"s", ICE__TYPE(BOOL), contains_kernel});
-    if (first_kind(call) == ICE__LIST) {
-        ICE__TRY(ice__unify_with_items(call));
-        return ice__bind_as(call, (ice__plain_function){".", ICE__TYPE(BOOL), ice__list_contains});
-    }
-    const ice__term *keys = NULL, *found = NULL, *no = NULL;
-    ICE__TRY(ice__term_call(call->planner, "keys", ICE__TERMS(call->args[0]), &keys));
-    ICE__TRY(ice__term_call(call->planner, "contains", ICE__TERMS(keys, call->args[1]), &found));
-    ICE__TRY(ice__term_literal(call->planner, ICE__TYPE(BOOL), &(uint8_t){0}, &no));
-    return ice__rewrite_as_lookup(call, found, no);
+    ICE__TRY(ice__unify_with_items(call));
+    return ice__bind_as(call, (ice__plain_function){".", ICE__TYPE(BOOL), ice__list_contains});
 }
 
 static ice_error *bind_field(ice__signature *call) {
