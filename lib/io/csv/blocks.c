@@ -212,6 +212,7 @@ static ice_error *aim_columns(block *self, uint32_t *table, size_t stride) {
         /* The first field comes after the last separator of the row before. */
         column->before = field ? column->after - stride : absent - stride - 1;
         column->quote = (char)(quoted[field] ? reader->pattern.quote : 0);
+        column->is_ascii = self->index.is_ascii;
         column->has_escapes = quoted[field] && self->index.has_escapes;
     }
     return NULL;

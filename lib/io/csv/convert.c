@@ -52,7 +52,8 @@ ice_error *ice__csv_convert_text(ice__worker *worker, const ice__csv_settings *s
     }
     for (size_t i = 0; i < settings->null_count; i++)
         field_kernels(worker)->drop_equal(&settings->nulls[i], strings, rows, valid);
-    *out = (ice__vector){ICE__TYPE(STRING), strings, memchr(valid, 0, rows) ? valid : NULL};
+    *out = (ice__vector){ICE__TYPE(STRING), strings, memchr(valid, 0, rows) ? valid : NULL,
+                         .ascii = spans->is_ascii};
     return NULL;
 }
 

@@ -67,6 +67,7 @@ typedef struct ice__csv_spans {
     size_t rows;
     char quote;       /* 0 unless some of the fields may be in quotes */
     bool has_escapes; /* some may hold doubled quotes */
+    bool is_ascii;    /* all are known to be */
 } ice__csv_spans;
 
 /* Converts the fields that are plainly spelled, and sets `done` to 1 for those and 0 for others. */
