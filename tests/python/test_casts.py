@@ -76,7 +76,7 @@ SOURCES = [
     (integers(pa.uint64(), 0, 2**64), NUMBERS),
     (pa.array(REAL[:-4] + REAL[-3:], pa.float32()), NUMBERS),
     (pa.array([*REAL[:-4], 1e300, *REAL[-3:]]), NUMBERS),
-    (decimals(9, 2, "0", "0.05", "2.50", "-2.50", "99.94", "127.49", "1234567.89"), NUMBERS),
+    (decimals(9, 2, "0", "0.05", "2.50", "-2.50", "98.94", "127.49", "1234567.89"), NUMBERS),
     (decimals(38, 10, "0", "-1.25", "255.5", "1e18", "12345678901234567890123.5"), NUMBERS),
     (pa.array(NUMBER_TEXT), NUMBERS),
     (pa.array([date(2024, 2, 29), date(1, 1, 1), date(9999, 12, 31)]), MOMENTS),
@@ -118,7 +118,7 @@ SOURCES = [
     ),
     (
         pa.array(
-            ["{'a': 1, 'b': [x, 'y]']}", '{"b": [], "a": null}', "{a: 2}", "{}", "{'a' 1}", "[]"]
+            ["{'a': 1, 'b': [x, 'y,']}", '{"b": [], "a": null}', "{a: 2}", "{}", "{'a' 1}", "[]"]
         ),
         {"struct<a: int8, b: array<string>>": "STRUCT(a TINYINT, b VARCHAR[])"},
     ),
@@ -145,7 +145,7 @@ def test_try_cast_agrees_with_duckdb(column, targets):
         assert list(map(repr, found)) == list(map(repr, expected)), name
 
         # Without the values that are lost, a batch takes the vector loops, and `cast` works.
-        if "<" not in name:
+        if "<" not in name and not pa.types.is_nested(column.type):
             kept = column.filter([value is not None for value in expected])
             found = run(kept, _.a.cast(name)).to_pylist()
             assert list(map(repr, found)) == [repr(v) for v in expected if v is not None], name

@@ -7,6 +7,7 @@ from datetime import date, datetime
 import ibis
 import pyarrow as pa
 import pytest
+from verb_cases.compare import differences
 
 import icefold
 
@@ -104,12 +105,7 @@ def test_agrees_with_ibis(tables, line):
         columns = {f"x{i}": eval(text, names) for i, text in enumerate(line.split(";"))}
         results.append(t.select("id", **columns).order_by("id").drop("id").to_pyarrow().columns)
     for text, expected, found in zip(line.split(";"), *results, strict=True):
-        is_float = pa.types.is_floating(expected.type)
-        assert pa.types.is_floating(found.type) == is_float, text
-        wanted = expected.to_pylist()
-        assert found.to_pylist() == (
-            pytest.approx(wanted, 1e-14, 0, True) if is_float else wanted
-        ), text
+        assert not differences(pa.table({text: found}), pa.table({text: expected}), ordered=True)
 
 
 @pytest.mark.parametrize(

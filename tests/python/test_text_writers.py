@@ -58,11 +58,11 @@ def test_csv_reads_back(tmp_path, delimiter):
     if delimiter == ",":
         assert icefold.read_csv(path).to_pyarrow().to_pylist() == DATA.to_pylist()
 
-    types = {"text, with a comma": "VARCHAR"}
+    types = {"text, with a comma": "VARCHAR", 'a "real"': "DOUBLE"}
     by_duckdb = duckdb.connect().read_csv(str(path), sep=delimiter, dtype=types).to_arrow_table()
     by_arrow = pyarrow.csv.read_csv(
         path,
-        parse_options=pyarrow.csv.ParseOptions(delimiter, newlines_in_values=True),
+        parse_options=pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
         convert_options=pyarrow.csv.ConvertOptions(
             column_types=DATA.schema, strings_can_be_null=True
         ),
@@ -122,7 +122,11 @@ def test_json_reads_back(tmp_path):
     path = tmp_path / "out.jsonl"
     icefold.memtable(DATA).to_json(path)
     assert icefold.read_json(path).to_pyarrow().to_pylist() == DATA.to_pylist()
-    assert duckdb.connect().read_json(str(path)).to_arrow_table().to_pylist() == DATA.to_pylist()
+    kinds = "VARCHAR BIGINT DOUBLE BOOLEAN DATE TIMESTAMP".split()
+    by_duckdb = duckdb.connect().read_json(
+        str(path), columns=dict(zip(DATA.column_names, kinds, strict=True))
+    )
+    assert by_duckdb.to_arrow_table().to_pylist() == DATA.to_pylist()
     plain = DATA.select(range(4))
     assert pyarrow.json.read_json(path).select(range(4)).equals(plain)
     with open(path, encoding="utf-8") as file:

@@ -96,9 +96,9 @@ QUERIES = [
     total(
         "rounding",
         groupby,
-        _.v3.round(2) + _.v3.floor(),
-        "round(v3, 2) + floor(v3)",
-        c("v3").round(2, mode="half_away_from_zero") + c("v3").floor(),
+        (_.v3 * 1.0123456789).round(2) + _.v3.floor(),
+        "round(v3 * 1.0123456789, 2) + floor(v3)",
+        (c("v3") * 1.0123456789).round(2, mode="half_away_from_zero") + c("v3").floor(),
     ),
     total(
         "conditionals",
