@@ -3,11 +3,12 @@
 
 #include <libdeflate.h>
 #include <strings.h>
-#include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
-enum { GZIP_WINDOW_BITS = MAX_WBITS + 16, GZIP_LEVEL = 4 };
+#include "io/bytes/gzip.h"
+
+enum { GZIP_LEVEL = 4 };
 
 ice__compression ice__compression_of(const char *path, size_t *stem_length) {
     static const struct {
@@ -25,39 +26,13 @@ ice__compression ice__compression_of(const char *path, size_t *stem_length) {
     return ICE__UNCOMPRESSED;
 }
 
-static void advance(ice__flow *flow, size_t bytes) {
-    flow->next += bytes;
-    flow->left -= bytes;
-}
-
-static ice_error *gzip_step(ice__decompressor *self, ice__flow *in, ice__flow *out) {
-    z_stream *stream = self->library;
-    if (!stream) {
-        ICE__NEED(self->library = stream = ice__alloc_zeroed(NULL, 1, sizeof *stream));
-        if (inflateInit2(stream, GZIP_WINDOW_BITS) != Z_OK) return ice__out_of_memory();
-    }
-    if (!self->midway) inflateReset(stream);
-    stream->next_in = (Bytef *)in->next;
-    stream->avail_in = (uInt)in->left;
-    stream->next_out = (Bytef *)out->next;
-    stream->avail_out = (uInt)out->left;
-    int status = inflate(stream, Z_NO_FLUSH);
-    advance(in, in->left - stream->avail_in);
-    advance(out, out->left - stream->avail_out);
-    self->midway = status != Z_STREAM_END;
-    if (status == Z_OK || status == Z_STREAM_END || status == Z_BUF_ERROR) return NULL;
-    if (status == Z_MEM_ERROR) return ice__out_of_memory();
-    return ice__fail(ICE_MALFORMED, "the gzip data is damaged (%s)",
-                     stream->msg ? stream->msg : zError(status));
-}
-
 static ice_error *zstd_step(ice__decompressor *self, ice__flow *in, ice__flow *out) {
     if (!self->library) ICE__NEED(self->library = ZSTD_createDCtx());
     ZSTD_inBuffer input = {in->next, in->left, 0};
     ZSTD_outBuffer output = {out->next, out->left, 0};
     size_t result = ZSTD_decompressStream(self->library, &output, &input);
-    advance(in, input.pos);
-    advance(out, output.pos);
+    ice__flow_advance(in, input.pos);
+    ice__flow_advance(out, output.pos);
     self->midway = result != 0;
     switch (ZSTD_getErrorCode(result)) {
     case ZSTD_error_no_error: return NULL;
@@ -73,18 +48,16 @@ ice_error *ice__decompress(ice__decompressor *self, ice__flow *in, ice__flow *ou
     /* Without input, a library may still hold output that did not fit the last time. */
     if (!in->left && !self->midway) return NULL;
     do {
-        ICE__TRY((self->compression == ICE__GZIP ? gzip_step : zstd_step)(self, in, out));
+        ICE__TRY((self->compression == ICE__GZIP ? ice__gzip_step : zstd_step)(self, in, out));
     } while (in->left && out->left);
     return NULL;
 }
 
 void ice__decompressor_free(ice__decompressor *self) {
-    if (self->compression == ICE__ZSTD) {
+    if (self->compression == ICE__GZIP)
+        ice__gzip_free(self->library);
+    else
         ZSTD_freeDCtx(self->library);
-    } else if (self->library) {
-        inflateEnd(self->library);
-        ice__free(self->library);
-    }
 }
 
 ice_error *ice__compress(ice__compressor *self, const char *bytes, size_t length,

@@ -20,6 +20,11 @@ typedef struct ice__flow {
     size_t left; /* bytes of input, or of room for output */
 } ice__flow;
 
+static inline void ice__flow_advance(ice__flow *flow, size_t bytes) {
+    flow->next += bytes;
+    flow->left -= bytes;
+}
+
 /* Goes on until the input is used up or the output is full. The error does not name the file. */
 ICE__MUST_USE ice_error *ice__decompress(ice__decompressor *self, ice__flow *in, ice__flow *out);
 void ice__decompressor_free(ice__decompressor *self);
