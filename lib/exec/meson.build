@@ -23,3 +23,4 @@ isa_sources += files(
   'group/pack.c',
 )
 subdir('window')
+subdir('join')

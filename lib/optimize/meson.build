@@ -1,10 +1,15 @@
 sources += files(
+  'estimates.c',
   'fuse_projections.c',
+  'join_graph.c',
   'limit_ranks.c',
   'optimize.c',
+  'order_joins.c',
   'prune_columns.c',
   'push_filters.c',
   'push_limits.c',
   'relax_order.c',
+  'reorder_joins.c',
   'share_subplans.c',
+  'simplify_joins.c',
 )

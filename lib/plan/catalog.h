@@ -22,6 +22,8 @@
 #define ICE__VERB_FAMILIES(X) \
     X(fold) \
     X(grouping) \
+    X(join) \
+    X(set) \
     X(rowwise) \
     X(column) \
     X(pivot) \
@@ -34,6 +36,7 @@
     X(window) \
     X(basic) \
     X(selector) \
+    X(subquery) \
     X(nested) \
     /* end */
 /* clang-format on */

@@ -1,0 +1,16 @@
+sources += files(
+  'chunks.c',
+  'codes.c',
+  'entries.c',
+  'grace.c',
+  'hints.c',
+  'index.c',
+  'operator.c',
+  'output.c',
+  'probe.c',
+  'ranges.c',
+  'shape.c',
+  'store.c',
+  'table.c',
+)
+isa_sources += files('kernels.c')
