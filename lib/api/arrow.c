@@ -137,10 +137,10 @@ static ice_error *start_export(exporter *self) {
     const ice__memory_source *held = ice__held_rows(self->table);
     self->lazy = !held || !held->layout.built_here;
     if (self->lazy) {
-        ICE__TRY(ice__query_begin(&self->query, self->table));
+        ICE__TRY(ice__query_begin(&self->query, self->table, ICE__TO_STREAM));
         ICE__TRY(ice__query_settle(&self->query));
     }
-    self->schema = self->lazy ? self->query.relation->node->schema : held->source.schema;
+    self->schema = self->lazy ? self->query.schema : held->source.schema;
     self->ready = self->lazy ? &self->made : &held->chunks;
     return NULL;
 }

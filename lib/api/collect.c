@@ -7,7 +7,7 @@
 #include "plan/explain.h"
 
 static ice_error *collect_rows(ice__query *query, void *result) {
-    ice__schema schema = query->relation->node->schema;
+    ice__schema schema = query->schema;
     ice__stream *rows = NULL;
     ice__chunks chunks = {0};
     ICE__TRY(ice__query_open(query, &rows));
@@ -23,8 +23,12 @@ ice_table *ice_collect(ice_table *table) {
     if ((table && table->error) || (held && held->layout.built_here)) return table;
     ice__query query;
     ice__source *rows = NULL;
-    ice_error *error = ice__query_begin(&query, table);
-    if (!error) error = ice__query_run(&query, collect_rows, &rows);
+    ice_error *error = ice__query_begin(&query, table, ICE__TO_COLLECT);
+    if (!error && query.answer) rows = ice__source_retain(query.answer);
+    if (!error && !rows) error = ice__query_run(&query, collect_rows, &rows);
+    if (!error && !query.answer) error = ice__query_keep(&query, rows);
+    if (error) ice__source_release(rows);
+    else rows->description = "memory";
     ice__query_end(&query, true);
     ice_table *result = error ? ice__table_failed(error) : ice__table_checked(ice__table_from_source(table->context, rows));
     ice_release(table);
@@ -43,7 +47,8 @@ static ice_error *give_text(ice_error *error, ice__buffer *text, char **out) {
 ice_error *ice_explain(const ice_table *table, char **out) {
     ice__query query;
     ice__buffer text = {0};
-    ice_error *error = ice__query_begin(&query, table);
+    ice_error *error = ice__query_begin(&query, table, ICE__TO_EXPLAIN);
+    if (!error) ice__buffer_put(&text, query.answer ? "The whole result is reused:\n" : query.stats.nodes_reused ? "To be computed from stored results:\n" : "To be computed:\n");
     if (!error) error = ice__explain(query.plan, &text);
     ice__query_end(&query, false);
     return give_text(error, &text, out);

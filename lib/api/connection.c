@@ -1,8 +1,10 @@
 #include "api/connection.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #define MOST_THREADS 1024
+#define DEFAULT_CACHE_LIMIT ((uint64_t)4 << 30)
 #define LEAST_MEMORY_LIMIT ((uint64_t)4 << 20)
 
 const char *ice_version(void) { return ICE__VERSION; }
@@ -42,6 +44,26 @@ static void fill_defaults(ice_options *options) {
     options->no_optimizer |= no_optimizer && strcmp(no_optimizer, "0") != 0;
 }
 
+/* Leaves the cache off for a user who has no home folder to put it in. */
+static ice_error *open_cache(ice_connection *self, const ice_options *options) {
+    const char *named = options->cache_dir ? options->cache_dir : environment("ICEFOLD_CACHE_DIR");
+    const char *shared = environment("XDG_CACHE_HOME");
+    char home[PATH_MAX], here[PATH_MAX];
+    ice__buffer path = {0};
+    if (named && *named != '/' && uv_cwd(here, &(size_t){sizeof here}) == 0) ice__buffer_format(&path, "%s/", here);
+    if (named) ice__buffer_put(&path, named);
+    else if (shared && *shared == '/') ice__buffer_format(&path, "%s/icefold", shared);
+    else if (uv_os_homedir(home, &(size_t){sizeof home}) == 0) ice__buffer_format(&path, "%s/.cache/icefold", home);
+    else return NULL;
+    (void)ice__buffer_text(&path);
+    if (!path.failed) self->cache = ice__alloc(NULL, 1, sizeof *self->cache);
+    if (!self->cache) ice__buffer_free(&path);
+    ICE__NEED(self->cache);
+    *self->cache = (ice__cache){path.bytes, options->cache_limit ? options->cache_limit : DEFAULT_CACHE_LIMIT};
+    self->context.settings.hash_reads = true;
+    return NULL;
+}
+
 static ice_error *configure(ice_connection *self, const ice_options *given) {
     ice_options options;
     ICE__TRY(ice__read_options(given, &options, sizeof options));
@@ -62,7 +84,7 @@ static ice_error *configure(ice_connection *self, const ice_options *given) {
     ICE__NEED(settings->temp_dir = self->temp_dir = ice__copy_text(options.temp_dir));
     ICE__NEED(settings->memory = ice__memory_create(options.memory_limit));
     ICE__NEED(settings->pool = ice__pool_create(options.threads));
-    return NULL;
+    return options.no_cache ? NULL : open_cache(self, &options);
 }
 
 static void destroy(ice__context *context) {
@@ -70,6 +92,8 @@ static void destroy(ice__context *context) {
     ice__pool_destroy(context->settings.pool);
     ice__memory_release(context->settings.memory);
     ice__free(self->temp_dir);
+    if (self->cache) ice__free(self->cache->path);
+    ice__free(self->cache);
     ice_error_free(self->error);
     uv_mutex_destroy(&self->lock);
     ice__free(self);
@@ -120,4 +144,22 @@ void ice_last_run(ice_connection *connection, ice_run_stats *stats) {
     }
     latest.size = stats->size;
     memcpy(stats, &latest, ICE__MIN(sizeof latest, stats->size));
+}
+
+ice_error *ice_cache_info(ice_connection *connection, ice_cache_stats *stats) {
+    ICE__TRY(ice__connection_check(connection));
+    const ice__cache *cache = connection->cache;
+    ice_cache_stats found = {stats->size};
+    if (cache) {
+        found.folder = cache->path;
+        found.limit = cache->limit;
+        ICE__TRY(ice__cache_trim(cache, UINT64_MAX, &found.results, &found.bytes));
+    }
+    memcpy(stats, &found, ICE__MIN(sizeof found, stats->size));
+    return NULL;
+}
+
+ice_error *ice_cache_clear(ice_connection *connection) {
+    ICE__TRY(ice__connection_check(connection));
+    return connection->cache ? ice__cache_trim(connection->cache, 0, &(uint64_t){0}, &(uint64_t){0}) : NULL;
 }

@@ -1,6 +1,7 @@
 /* The inside of a connection. */
 #pragma once
 
+#include "cache/folder.h"
 #include "plan/table.h"
 
 struct ice_connection {
@@ -8,6 +9,7 @@ struct ice_connection {
     ice_error *error;
     bool optimizes;
     char *temp_dir;
+    ice__cache *cache; /* NULL when it is off */
     atomic_uint cancellations;
     uv_mutex_t lock; /* guards last_run */
     ice_run_stats last_run;

@@ -55,13 +55,13 @@ static ice_error *write_rows(ice__query *query, void *context) {
     const destination *to = context;
     ice__stream *rows = NULL;
     ICE__TRY(ice__query_open(query, &rows));
-    return to->writer(&query->run, query->relation->node->schema, rows, to->path, &to->options);
+    return to->writer(&query->run, query->schema, rows, to->path, &to->options);
 }
 
 static ice_error *write_file(ice_table *table, ice__writer *writer, const char *path, const ice_write_options *options) {
     destination to = {writer, path};
     ice__query query;
-    ice_error *error = ice__query_begin(&query, table);
+    ice_error *error = ice__query_begin(&query, table, ICE__TO_STREAM);
     if (!error) error = path ? ice__read_options(options, &to.options, sizeof to.options) : ice__fail(ICE_INVALID, "the path is NULL");
     /* A file is only published at the end, but what has gone down a pipe cannot be taken back. */
     struct stat status;

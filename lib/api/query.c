@@ -1,6 +1,7 @@
 #include "api/query.h"
 
 #include "optimize/passes.h"
+#include "optimize/reuse_results.h"
 
 /* Each attempt settles a guess, so this is only reached by files that keep changing. */
 #define MOST_ATTEMPTS 16
@@ -19,6 +20,7 @@ static void end_attempt(ice__query *self) {
     self->run = (ice__run){0};
     ice__relation_release(self->relation);
     self->relation = NULL;
+    self->answer = NULL;
 }
 
 static ice_error *begin_attempt(ice__query *self) {
@@ -31,16 +33,44 @@ static ice_error *begin_attempt(ice__query *self) {
     return NULL;
 }
 
-static ice_error *optimize(ice__query *self) {
-    /* Without sharing, a DAG would be run as a tree. */
-    ice__pass *passes = ice__connection_of(self->table)->optimizes ? ice__optimize : ice__share_subplans;
-    return passes(&self->executor.planner, self->relation->node, &self->plan);
+/* Looks for the whole result, under the node's shape or, the first time, under the chain's own key. */
+static ice_error *find_answer(ice__query *self) {
+    const ice__node *root = self->relation->node;
+    if (!self->revised) {
+        self->first_key = root->shape;
+        ice__digest_add(&self->first_key, self->table->recipe);
+        ICE__TRY(ice__result_find(&self->reuse, self->first_key, root, ICE__AS_ANSWER, &self->answer));
+    }
+    if (self->answer || self->relation->chosen_by_type) return NULL;
+    return ice__result_find(&self->reuse, root->shape, root, ICE__AS_ANSWER, &self->answer);
+}
+
+static ice_error *prune(ice__query *self) {
+    const ice__planner *planner = &self->executor.planner;
+    self->reuse = (ice__reuse){ice__connection_of(self->table)->cache, {&self->run, {.arena = &self->run.arena}},
+                               self->purpose == ICE__TO_EXPLAIN};
+    if (self->purpose != ICE__TO_STREAM) ICE__TRY(find_answer(self));
+    if (self->answer) {
+        self->schema = self->answer->schema;
+        return ice__scan_of_result(planner, self->plan, self->answer, &self->plan, &self->stats.nodes_reused);
+    }
+    /* A selector that a wrong guess misled gives the shape of some other chain. */
+    if (self->relation->chosen_by_type) return NULL;
+    return ice__reuse_results(planner, &self->reuse, self->plan, self->purpose != ICE__TO_STREAM, &self->plan, &self->stats.nodes_reused);
 }
 
 static ice_error *plan_again(ice__query *self) {
     end_attempt(self);
     ICE__TRY(begin_attempt(self));
-    return optimize(self);
+    const ice_connection *connection = ice__connection_of(self->table);
+    self->plan = self->relation->node;
+    self->schema = self->plan->schema;
+    self->stats.nodes_reused = 0;
+    
+    if (connection->cache) ICE__TRY(prune(self));
+    /* Without sharing, a DAG would be run as a tree. */
+    ice__pass *passes = connection->optimizes ? ice__optimize : ice__share_subplans;
+    return passes(&self->executor.planner, self->plan, &self->plan);
 }
 
 /* A chain may be wrong for the files as they were and right for them as they are, so its leaves
@@ -60,8 +90,8 @@ static ice_error *refresh_sources(const ice_table *table) {
     return error;
 }
 
-ice_error *ice__query_begin(ice__query *self, const ice_table *table) {
-    *self = (ice__query){ice_retain(table)};
+ice_error *ice__query_begin(ice__query *self, const ice_table *table, ice__query_purpose purpose) {
+    *self = (ice__query){ice_retain(table), purpose, .started = uv_hrtime()};
     if (ice_failed(table)) return ice__error_copy(ice_table_error(table));
     ICE__TRY(refresh_sources(table));
     return plan_again(self);
@@ -122,34 +152,27 @@ static ice_error *revise(ice__query *self, unsigned which, bool *differs) {
     ice__digest shape = self->relation->node->shape;
     bool changed = false;
     ICE__TRY(confirm(self, which, &changed));
+    self->revised |= changed;
     if (changed) ICE__TRY(plan_again(self));
     *differs = !ice__digest_equal(shape, self->relation->node->shape);
     return NULL;
 }
 
 ice_error *ice__query_settle(ice__query *self) {
-    bool differs = true;
+    bool differs = !self->answer;
     for (unsigned round = 0; differs && round < MOST_ATTEMPTS; round++)
         ICE__TRY(revise(self, self->relation->chosen_by_type ? SCANNED | UNSCANNED : SCANNED, &differs));
     return NULL;
 }
 
-static ice_error *count_node(void *count, const ice__node *node, const ice__node **out) {
-    (void)node, (void)out;
-    ++*(uint64_t *)count;
-    return NULL;
-}
-
 ice_error *ice__query_open(ice__query *self, ice__stream **out) {
-    const ice__node *same = NULL;
-    self->stats.nodes_computed = 0;
-    ICE__TRY(ice__node_rewrite(&self->executor.planner, self->plan, count_node, &self->stats.nodes_computed, &same));
+    if (!self->answer) ICE__TRY(ice__node_count(&self->executor.planner, self->plan, &self->stats.nodes_computed));
     return ice__open(&self->executor, self->plan, NULL, out);
 }
 
 ice_error *ice__query_run(ice__query *self, ice__attempt attempt, void *context) {
     /* A scan checks the columns that it reads, but not those that a selector passed over. */
-    bool again = self->relation->chosen_by_type;
+    bool again = self->relation->chosen_by_type && !self->answer;
     for (unsigned round = 0; again && round < MOST_ATTEMPTS; round++) ICE__TRY(revise(self, UNSCANNED, &again));
 
     for (unsigned round = 1;; round++) {
@@ -162,4 +185,12 @@ ice_error *ice__query_run(ice__query *self, ice__attempt attempt, void *context)
         ICE__TRY(failure);
         ICE__TRY(plan_again(self));
     }
+}
+
+ice_error *ice__query_keep(ice__query *self, ice__source *result) {
+    const ice__node *root = self->relation->node;
+    if (!self->reuse.cache) return NULL;
+    ice__digest keys[] = {root->shape, self->first_key};
+    size_t key_count = self->revised || self->relation->chosen_by_type ? 2 : 1;
+    return ice__result_keep(&self->reuse, keys, key_count, root, ice__as_memory_source(result), (double)(uv_hrtime() - self->started) / 1e9);
 }

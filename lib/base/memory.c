@@ -157,6 +157,8 @@ char *ice__copy_text(const char *text) {
     return copy ? memcpy(copy, text, size) : NULL;
 }
 
+size_t ice__block_size(const void *block) { return block ? ((const header *)block)[-1].bytes : 0; }
+
 void ice__free(void *block) {
     if (!block) return;
     header *head = (header *)block - 1;

@@ -29,6 +29,8 @@ ICE__MUST_USE void *ice__alloc_zeroed(ice__memory *memory, size_t count, size_t 
 ICE__MUST_USE void *ice__resize(ice__memory *memory, void *block, size_t count, size_t size);
 ICE__MUST_USE char *ice__copy_text(const char *text);
 void ice__free(void *block);
+/* What a block is counted as; 0 for NULL. */
+size_t ice__block_size(const void *block);
 
 /* Makes room for `needed` items in a growing array: ICE__TRY(ICE__RESERVE(m, items, cap, n + 1)).
  */

@@ -334,13 +334,13 @@ ice_error *ice__partitions_split(ice__partitions *self, ice__worker *worker, siz
 /* Working on a part takes a few times its size, and other operators need their share too. */
 #define SHARE_OF_LIMIT 16
 
-static size_t bytes_in(const ice__part *part) {
+static size_t bytes_in(const ice__hash_part *part) {
     size_t bytes = 0;
     for (size_t i = 0; i < part->count; i++) bytes += ice__partitions_bytes(part->divided[i], part->index);
     return bytes;
 }
 
-ice_error *ice__visit_part(ice__worker *worker, const ice__part *part, size_t key_count,
+ice_error *ice__visit_part(ice__worker *worker, const ice__hash_part *part, size_t key_count,
                            ice__part_visitor visit, void *context, ice__consumer *out) {
     const ice__settings *settings = &worker->run->settings;
     size_t bytes = bytes_in(part), share = ice__memory_limit(settings->memory) / SHARE_OF_LIMIT / settings->threads;
@@ -353,7 +353,7 @@ ice_error *ice__visit_part(ice__worker *worker, const ice__part *part, size_t ke
     for (size_t i = 0; !error && i < part->count; i++)
         error = ice__partitions_split(part->divided[i], worker, part->index, key_count, SPLIT_BITS, &finer[i]);
     for (size_t index = 0; !error && index < 1U << SPLIT_BITS; index++) {
-        ice__part smaller = {finer, part->count, index, part->prefix << SPLIT_BITS | index, part->prefix_bits + SPLIT_BITS};
+        ice__hash_part smaller = {finer, part->count, index, part->prefix << SPLIT_BITS | index, part->prefix_bits + SPLIT_BITS};
         /* One that is hardly smaller is mostly one key, which no hash divides. */
         error = ice__visit_part(worker, &smaller, bytes_in(&smaller) > bytes / 4 * 3 ? 0 : key_count, visit, context, out);
         ice__arena_rewind(&worker->scratch, mark);

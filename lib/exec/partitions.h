@@ -55,16 +55,16 @@ static inline unsigned ice__part_bits(const ice__run *run) {
 }
 
 /* The same part of several divisions by one key: the rows whose hashes begin with `prefix`. */
-typedef struct ice__part {
+typedef struct ice__hash_part {
     ice__partitions *const *divided;
     size_t count;
     size_t index;
     uint64_t prefix;
     unsigned prefix_bits;
-} ice__part;
+} ice__hash_part;
 
-typedef ice_error *(*ice__part_visitor)(void *context, ice__worker *worker, const ice__part *part,
+typedef ice_error *(*ice__part_visitor)(void *context, ice__worker *worker, const ice__hash_part *part,
                                         ice__consumer *out);
 /* Visits a part or, if it is too large for one worker's share of memory, its subdivisions. */
-ICE__MUST_USE ice_error *ice__visit_part(ice__worker *worker, const ice__part *part, size_t key_count,
+ICE__MUST_USE ice_error *ice__visit_part(ice__worker *worker, const ice__hash_part *part, size_t key_count,
                                          ice__part_visitor visit, void *context, ice__consumer *out);

@@ -22,6 +22,8 @@ static ice_expr *allocate(ice__expr_kind kind, const char *name, size_t name_len
     expr->items = (ice_expr **)(block + head + value);
     expr->name = (char *)(expr->items + count);
     if (name_length) memcpy((char *)expr->name, name, name_length);
+    expr->recipe = ice__digest_of(expr->name, name_length);
+    expr->recipe.low += kind;
     return expr;
 }
 
@@ -68,6 +70,7 @@ static ice_expr *compound(ice__expr_kind kind, const char *name, ice_expr *const
         if (expr) expr->items[i] = items[i];
         else ice_expr_release(items[i]);
     }
+    for (size_t i = 0; expr && i < count; i++) ice__digest_add(&expr->recipe, items[i]->recipe);
     if (expr) expr->depth = depth + 1;
     return expr ? expr : failure ? failure : out_of_memory();
 }
@@ -76,7 +79,9 @@ static ice_expr *of_table(ice__expr_kind kind, const ice_table *table, const cha
     if (!table) return missing("a table");
     if (table->error) return ice__expr_failed(ice__error_copy(table->error));
     ice_expr *expr = compound(kind, name, NULL, 0);
-    if (!expr->error) expr->table = ice_retain(table);
+    if (expr->error) return expr;
+    expr->table = ice_retain(table);
+    ice__digest_add(&expr->recipe, table->recipe);
     return expr;
 }
 
@@ -99,6 +104,7 @@ static ice_expr *literal(const ice__type *type, const void *value, size_t text_l
     if (is_text) *(ice__string *)expr->value.values = ice__string_from(expr->name, text_length);
     else if (value) memcpy(expr->value.values, value, type->width);
     else expr->value.valid = (uint8_t *)&not_valid;
+    ice__digest_add(&expr->recipe, (ice__digest){type->kind, ice__load_u64(expr->value.values)});
     return expr;
 }
 

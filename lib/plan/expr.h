@@ -23,6 +23,7 @@ struct ice_expr {
     atomic_size_t references; /* 0 for a static one */
     ice__expr_kind kind;
     unsigned depth;
+    ice__digest recipe; /* equal for expressions that were written alike, in any process */
     const char *name;
     ice_expr **items;
     size_t count;

@@ -197,3 +197,14 @@ ice_error *ice__node_rewrite(const ice__planner *planner, const ice__node *root,
                              ice__node_visitor visit, void *context, const ice__node **out) {
     return rewrite(&(walk){planner, visit, context, {.arena = planner->arena}}, root, out);
 }
+
+static ice_error *count_node(void *count, const ice__node *node, const ice__node **out) {
+    (void)node, (void)out;
+    ++*(uint64_t *)count;
+    return NULL;
+}
+
+ice_error *ice__node_count(const ice__planner *planner, const ice__node *root, uint64_t *out) {
+    *out = 0;
+    return ice__node_rewrite(planner, root, count_node, out, &root);
+}

@@ -92,3 +92,6 @@ typedef ice_error *(*ice__node_visitor)(void *context, const ice__node *node,
 ICE__MUST_USE ice_error *ice__node_rewrite(const ice__planner *planner, const ice__node *root,
                                            ice__node_visitor visit, void *context,
                                            const ice__node **out);
+
+/* The distinct nodes of a DAG. */
+ICE__MUST_USE ice_error *ice__node_count(const ice__planner *planner, const ice__node *root, uint64_t *out);

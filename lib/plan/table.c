@@ -63,6 +63,7 @@ ice_table *ice__table_from_source(ice__context *context, ice__source *source) {
         return out_of_memory();
     }
     table->source = source;
+    table->recipe = source->identity;
     table->reads_files = source->file_count > 0;
     table->identity = (ice__digest){ice__new_dictionary_id(table), 0};
     return table;
@@ -105,6 +106,9 @@ ice_table *ice__table_apply(const char *verb, ice_table *input, ice_table *other
     table->arguments = arguments;
     table->depth = ICE__MAX(input->depth, other ? other->depth : 0) + 1;
     table->reads_files = lead->reads_files;
+    table->recipe = arguments->recipe;
+    ice__digest_text(&table->recipe, row->name);
+    for (size_t i = 0; i < row->input_count; i++) ice__digest_add(&table->recipe, table->inputs[i]->recipe);
     return table;
 }
 

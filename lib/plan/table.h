@@ -40,6 +40,7 @@ struct ice_table {
     ice_expr *arguments;
     unsigned depth;
     bool reads_files;
+    ice__digest recipe; /* as an expression's: the chain as it was written, whatever the types */
 
     uv_mutex_t lock;         /* guards the rest */
     ice__source *source;     /* a leaf's latest */

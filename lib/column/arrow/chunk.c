@@ -39,6 +39,19 @@ void ice__chunks_free(ice__chunks *chunks) {
     *chunks = (ice__chunks){0};
 }
 
+static uint64_t array_bytes(const struct ArrowArray *array) {
+    uint64_t bytes = 0;
+    for (int64_t i = 0; i < array->n_buffers; i++) bytes += ice__block_size(array->buffers[i]);
+    for (int64_t i = 0; i < array->n_children; i++) bytes += array_bytes(array->children[i]);
+    return bytes;
+}
+
+uint64_t ice__chunks_bytes(const ice__chunks *chunks) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < chunks->count; i++) bytes += array_bytes(&chunks->items[i].chunk->array);
+    return bytes;
+}
+
 size_t ice__chunks_find(const ice__chunks *chunks, uint64_t row) {
     size_t low = 0, high = chunks->count;
     while (high - low > 1) {

@@ -25,6 +25,8 @@ ICE__MUST_USE ice_error *ice__chunks_add(ice__chunks *chunks, struct ArrowArray 
 /* Moves all of `more` to the end. */
 ICE__MUST_USE ice_error *ice__chunks_move(ice__chunks *chunks, ice__chunks *more);
 void ice__chunks_free(ice__chunks *chunks);
+/* The memory of chunks that Icefold built. */
+uint64_t ice__chunks_bytes(const ice__chunks *chunks);
 /* The index of the chunk that holds a row. */
 size_t ice__chunks_find(const ice__chunks *chunks, uint64_t row);
 

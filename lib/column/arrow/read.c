@@ -50,6 +50,10 @@ static void read_resized(const slice *from, ice__vector *out) {
         /* Only a decimal of 256 bits is wider still, and its precision says that half will do. */
         for (size_t i = 0; i < from->rows; i++)
             memcpy((ice__i128 *)out->values + i, values + i * layout->width, 16);
+    } else if (layout->width == 16) {
+        const int64_t *restrict halves = (const int64_t *)values;
+        int64_t *restrict narrow = out->values;
+        for (size_t i = 0, rows = from->rows; i < rows; i++) narrow[i] = (int64_t)ice__load_u64(halves + 2 * i);
     } else if (out->type->width == 8) {
         for (size_t i = 0; i < from->rows; i++)
             ((int64_t *)out->values)[i] = integer_at(values, layout->width, i) * layout->multiplier;

@@ -135,7 +135,7 @@ static ice_error *push_states(const fold_operator *self, ice__worker *worker, co
     return ice__push_all(out, worker, &(ice__batch){columns, count, keys->rows});
 }
 
-static ice_error *fold_loaded(const fold_operator *self, ice__worker *worker, const ice__part *part, ice__consumer *out) {
+static ice_error *fold_loaded(const fold_operator *self, ice__worker *worker, const ice__hash_part *part, ice__consumer *out) {
     ice__grouper *grouper = self->locals[worker->index].grouper;
     ice__batch rows, input;
     uint32_t *groups = NULL, *order = NULL;
@@ -151,7 +151,7 @@ static ice_error *fold_loaded(const fold_operator *self, ice__worker *worker, co
     return push_states(self, worker, &keys, out);
 }
 
-static ice_error *fold_part(void *context, ice__worker *worker, const ice__part *part, ice__consumer *out) {
+static ice_error *fold_part(void *context, ice__worker *worker, const ice__hash_part *part, ice__consumer *out) {
     const fold_operator *self = context;
     local *own = &self->locals[worker->index];
     size_t key_count = self->node->keys.count, rows = ice__partitions_rows(part->divided[0], part->index);
@@ -168,7 +168,7 @@ static ice_error *fold_part(void *context, ice__worker *worker, const ice__part 
 
 static ice_error *read_part(ice__stream *stream, ice__worker *worker, size_t morsel, ice__consumer *out) {
     fold_operator *self = (fold_operator *)stream;
-    ice__part part = {&self->parts, 1, morsel, morsel, ice__bit_width(stream->morsel_count - 1)};
+    ice__hash_part part = {&self->parts, 1, morsel, morsel, ice__bit_width(stream->morsel_count - 1)};
     return ice__visit_part(worker, &part, self->node->keys.count, fold_part, self, out);
 }
 

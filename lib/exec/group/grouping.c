@@ -133,7 +133,7 @@ static ice_error *add_to_table(ice__consumer *consumer, ice__worker *worker, con
 
 /* Merges the groups of a worker's table whose hashes begin with the part's prefix. */
 static ice_error *merge_share(const ice__grouping *self, const local *from, ice__worker *worker,
-                              const ice__part *part, ice__group_table *into) {
+                              const ice__hash_part *part, ice__group_table *into) {
     size_t outer = part->prefix >> (part->prefix_bits - self->bits);
     uint32_t *groups = from->arranged + from->starts[outer];
     size_t count = from->starts[outer + 1] - from->starts[outer];
@@ -148,7 +148,7 @@ static ice_error *merge_share(const ice__grouping *self, const local *from, ice_
     return ice__group_table_merge(into, &worker->scratch, &from->table, groups, count);
 }
 
-static ice_error *finish_part(void *grouping, ice__worker *worker, const ice__part *part, ice__consumer *out) {
+static ice_error *finish_part(void *grouping, ice__worker *worker, const ice__hash_part *part, ice__consumer *out) {
     ice__grouping *self = grouping;
     ice__group_table *table = &self->locals[worker->index].part_table;
     /* Parts are alike, so the last one tells how many groups to expect. */
@@ -172,7 +172,7 @@ static ice_error *finish_part(void *grouping, ice__worker *worker, const ice__pa
 
 static ice_error *read_part(ice__stream *stream, ice__worker *worker, size_t morsel, ice__consumer *out) {
     ice__grouping *self = (ice__grouping *)stream;
-    ice__part part = {self->divided, self->lane_count, morsel, morsel, self->bits};
+    ice__hash_part part = {self->divided, self->lane_count, morsel, morsel, self->bits};
     return ice__visit_part(worker, &part, self->layout->keys.count, finish_part, self, out);
 }
 

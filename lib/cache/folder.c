@@ -1,0 +1,110 @@
+#include "cache/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define DRAFT_PREFIX "icefold-draft-"
+/* A draft this old belongs to a process that died. */
+#define ABANDONED_SECONDS 3600
+#define DISK_BLOCK 4096
+
+const char *ice__cache_path(const ice__cache *cache, ice__arena *arena, ice__digest name, const char *ending) {
+    char digits[ICE__DIGEST_TEXT_SIZE];
+    ice__digest_format(name, digits);
+    return ice__arena_format(arena, "%s/%s.icefold-%s", cache->path, digits, ending);
+}
+
+/* Makes the folders that lead to a file. */
+static void make_folders(char *path) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        (void)mkdir(path, 0700);
+        *slash = '/';
+    }
+}
+
+ice_error *ice__cache_draft_begin(const ice__cache *cache, ice__arena *arena, ice__cache_draft *out) {
+    for (bool first_try = true;; first_try = false) {
+        ICE__NEED(out->path = ice__arena_format(arena, "%s/" DRAFT_PREFIX "XXXXXX", cache->path));
+        out->descriptor = mkostemp(out->path, O_CLOEXEC);
+        if (out->descriptor >= 0) return NULL;
+        if (errno != ENOENT || !first_try) return ice__fail_system(errno, "cannot write to %s", cache->path);
+        make_folders(out->path);
+    }
+}
+
+ice_error *ice__cache_draft_end(ice__cache_draft *draft, const char *path, ice_error *error) {
+    /* Nothing is synced: a file that a crash tears fails its checksum. */
+    bool closed = close(draft->descriptor) == 0;
+    if (!error && !path) error = ice__out_of_memory();
+    if (!error && (!closed || rename(draft->path, path) != 0)) error = ice__fail_system(errno, "cannot write %s", path);
+    if (error) (void)unlink(draft->path);
+    return error;
+}
+
+void ice__cache_touch(int descriptor) { (void)futimens(descriptor, NULL); }
+
+typedef struct listed_file {
+    const char *name;
+    uint64_t bytes;
+    struct timespec used;
+} listed_file;
+
+typedef struct listing {
+    ice__arena names;
+    listed_file *files;
+    size_t count, capacity;
+} listing;
+
+static ice_error *list_files(DIR *folder, listing *out) {
+    time_t now = time(NULL);
+    /* NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is this call's own */
+    for (const struct dirent *entry = NULL; (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        size_t digits = strspn(name, "0123456789abcdef");
+        bool is_draft = strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) == 0;
+        bool is_ours = digits == ICE__DIGEST_TEXT_SIZE - 1 && strncmp(name + digits, ".icefold-", 9) == 0;
+        struct stat status;
+        if (!(is_draft || is_ours) || fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
+        if (is_draft && status.st_mtime < now - ABANDONED_SECONDS) (void)unlinkat(dirfd(folder), name, 0);
+        if (is_draft) continue;
+        ICE__TRY(ICE__RESERVE(NULL, out->files, out->capacity, out->count + 1));
+        ICE__NEED(name = ice__arena_text(&out->names, name, strlen(name)));
+        out->files[out->count++] = (listed_file){name, ice__round_up((size_t)status.st_size + 1, DISK_BLOCK), status.st_mtim};
+    }
+    return NULL;
+}
+
+static int latest_first(const void *a, const void *b) {
+    struct timespec x = ((const listed_file *)a)->used, y = ((const listed_file *)b)->used;
+    if (x.tv_sec != y.tv_sec) return x.tv_sec < y.tv_sec ? 1 : -1;
+    return (x.tv_nsec < y.tv_nsec) - (x.tv_nsec > y.tv_nsec);
+}
+
+ice_error *ice__cache_trim(const ice__cache *cache, uint64_t limit, uint64_t *results, uint64_t *bytes) {
+    *results = *bytes = 0;
+    DIR *folder = opendir(cache->path);
+    if (!folder) return errno == ENOENT ? NULL : ice__fail_system(errno, "cannot read %s", cache->path);
+    listing all = {0};
+    ice_error *error = list_files(folder, &all);
+    if (all.count) qsort(all.files, all.count, sizeof *all.files, latest_first);
+    for (size_t i = 0, seen = 0; !error && i < all.count; i++) {
+        const listed_file *file = &all.files[i];
+        if ((seen += file->bytes) <= limit) {
+            *bytes = seen;
+            *results += strstr(file->name, "-rows") != NULL;
+        } else if (unlinkat(dirfd(folder), file->name, 0) != 0 && errno != ENOENT) {
+            error = ice__fail_system(errno, "cannot remove a file from %s", cache->path);
+        }
+    }
+    (void)closedir(folder);
+    ice__free(all.files);
+    ice__arena_free(&all.names);
+    return error;
+}

@@ -1,0 +1,23 @@
+/* A stored result's rows: a file of blocks, each with its own checksum. */
+#pragma once
+
+#include "cache/folder.h"
+#include "io/memory_source.h"
+
+typedef struct ice__stored_block {
+    uint64_t offset, length;
+    ice__digest digest;
+} ice__stored_block;
+
+typedef struct ice__stored_rows {
+    ice__digest name;
+    const ice__stored_block *blocks;
+    size_t block_count;
+} ice__stored_rows;
+
+ICE__MUST_USE ice_error *ice__rows_store(const ice__cache *cache, ice__run *run, const ice__memory_source *rows, ice__stored_rows *out);
+/* Fails if the file is gone or damaged. */
+ICE__MUST_USE ice_error *ice__rows_load(const ice__cache *cache, ice__run *run, const ice__stored_rows *stored, ice__schema schema,
+                                        ice__source **out);
+/* Whether the file is there, which it may not be for long. */
+bool ice__rows_present(const ice__cache *cache, ice__arena *arena, const ice__stored_rows *stored);
