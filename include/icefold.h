@@ -91,6 +91,9 @@ typedef struct ice_options {
     const char *isa;   /* ICEFOLD_ISA: "avx512", "avx2" or "portable"; default: the widest */
     size_t batch_rows; /* ICEFOLD_BATCH_ROWS: at most 2048, the default */
     bool no_optimizer; /* ICEFOLD_NO_OPTIMIZER=1 */
+
+    uint64_t
+        cache_limit; /* bytes on disk; default 4 GiB. The least recently used results go first */
 } ice_options;
 
 /* Opens a connection; `options` may be NULL. If that fails, so does every table made from it. */
@@ -118,6 +121,16 @@ typedef struct ice_run_stats {
 
 /* Reports what the connection's latest query did. */
 ICE_API void ice_last_run(ice_connection *connection, ice_run_stats *stats);
+
+typedef struct ice_cache_stats {
+    size_t size;        /* set this to sizeof(ice_cache_stats) */
+    const char *folder; /* belongs to the connection; NULL if the cache is off */
+    uint64_t results, bytes, limit;
+} ice_cache_stats;
+
+/* The cache is disposable: clearing it, or deleting its folder, costs only time. */
+ICE_API ice_error *ice_cache_info(ice_connection *connection, ice_cache_stats *stats);
+ICE_API ice_error *ice_cache_clear(ice_connection *connection);
 
 /* ---- Arrow ----------------------------------------------------------------------------------- */
 

@@ -1,2 +1,7 @@
 sources += files(
+  'entry.c',
+  'evidence.c',
+  'folder.c',
+  'results.c',
+  'rows.c',
 )

@@ -10,6 +10,7 @@ sources += files(
   'push_limits.c',
   'relax_order.c',
   'reorder_joins.c',
+  'reuse_results.c',
   'share_subplans.c',
   'simplify_joins.c',
 )
