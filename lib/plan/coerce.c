@@ -1,6 +1,6 @@
 #include "plan/coerce.h"
 
-#include "column/column.h"
+#include "column/concat.h"
 #include "column/format.h"
 #include "column/parse.h"
 #include "kernel/scalar/convert.h"
@@ -236,27 +236,19 @@ ice_error *ice__terms_unify(const ice__planner *planner, const ice__term **terms
     return NULL;
 }
 
-static ice_error *gather_list(const ice__planner *planner, ice__column *column,
-                              const ice__type *item_type, const ice__vector *items, size_t count,
-                              const ice__term **out) {
-    ICE__TRY(ice__column_init(column, NULL, item_type));
-    ICE__TRY(ice__column_reserve(column, count + 1));
-    for (size_t i = 0; i < count; i++) ICE__TRY(ice__column_append(column, &items[i], 1));
-    ice__span span = {0, (uint32_t)count};
-    ice__vector list = {.type = ice__list_type(planner->arena, item_type),
-                        .values = &span,
-                        .children = &column->vector,
-                        .item_count = count};
-    ICE__NEED(list.type);
-    return ice__term_constant(planner, &list, out);
-}
-
 ice_error *ice__constant_list(const ice__planner *planner, const ice__type *item_type,
                               const ice__vector *items, size_t count, const ice__term **out) {
-    ice__column column = {0};
-    ice_error *error = gather_list(planner, &column, item_type, items, count, out);
-    ice__column_free(&column);
-    return error;
+    ice__piece *pieces;
+    ICE__NEW(pieces, planner->arena, count);
+    for (size_t i = 0; i < count; i++) pieces[i] = (ice__piece){&items[i], 0, 1};
+    ice__vector all, list = {.type = ice__list_type(planner->arena, item_type),
+                             .values = &(ice__span){0, (uint32_t)count},
+                             .children = &all,
+                             .item_count = count};
+    ICE__NEED(list.type);
+    ICE__TRY(count ? ice__vector_concat(planner->arena, pieces, count, &all)
+                   : ice__vector_new(planner->arena, item_type, 0, &all));
+    return ice__term_constant(planner, &list, out);
 }
 
 ice_error *ice__constant_items(const ice__planner *planner, const ice__term *list,

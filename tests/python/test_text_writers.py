@@ -127,10 +127,14 @@ def test_json_reads_back(tmp_path):
         str(path), columns=dict(zip(DATA.column_names, kinds, strict=True))
     )
     assert by_duckdb.to_arrow_table().to_pylist() == DATA.to_pylist()
-    plain = DATA.select(range(4))
-    assert pyarrow.json.read_json(path).select(range(4)).equals(plain)
     with open(path, encoding="utf-8") as file:
         assert [json.loads(line)["text, with a comma"] for line in file] == DATA[0].to_pylist()
+
+
+def test_json_without_infinities_reads_back_in_pyarrow(tmp_path):
+    plain = DATA.select(range(4)).filter([x != math.inf for x in DATA[2].to_pylist()])
+    icefold.memtable(plain).to_json(tmp_path / "out.jsonl")
+    assert pyarrow.json.read_json(tmp_path / "out.jsonl").equals(plain)
 
 
 def test_a_delimiter_that_cannot_work_is_refused(tmp_path):

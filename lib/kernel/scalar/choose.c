@@ -1,7 +1,7 @@
 /* Conditionals without branches: every argument is there for every row, and masks select. */
 #include "kernel/scalar/choose.h"
 
-#include "column/column.h"
+#include "column/concat.h"
 #include "kernel/scalar/compare.h"
 #include "kernel/scalar/logic.h"
 
@@ -10,17 +10,14 @@ static bool is_null_constant(const ice__vector *vector) {
 }
 
 /* Spans can point into only one child, so the items of both sides go into a new one. */
-static ice_error *blend_lists(ice__arena *arena, ice__column *both, const uint8_t *flags,
-                              const ice__vector *chosen, const ice__vector *others, size_t rows,
-                              ice__vector *out) {
-    ICE__TRY(ice__column_init(both, arena->memory, chosen->type));
-    ICE__TRY(ice__column_append(both, others, rows));
-    ICE__TRY(ice__column_append(both, chosen, rows));
+static ice_error *blend_lists(ice__arena *arena, const uint8_t *flags, const ice__vector *chosen,
+                              const ice__vector *others, size_t rows, ice__vector *out) {
+    ICE__TRY(
+        ice__vector_concat(arena, (ice__piece[]){{others, 0, rows}, {chosen, 0, rows}}, 2, out));
     uint32_t *picks;
     ICE__NEW(picks, arena, rows);
     for (size_t row = 0; row < rows; row++) picks[row] = (uint32_t)(row + flags[row] * rows);
-    ICE__TRY(ice__vector_take(arena, &both->vector, picks, rows, out));
-    return ice__vector_copy(arena, out, rows, out);
+    return ice__vector_take(arena, out, picks, rows, out);
 }
 
 static ice_error *blend_validity(ice__arena *arena, ice__isa isa, const uint8_t *flags,
@@ -46,13 +43,9 @@ static ice_error *blend_values(ice__arena *arena, ice__isa isa, const uint8_t *f
         out->dictionary_id = 0;
         return NULL;
     }
-    if (type->storage == ICE__SPAN) {
-        ice__column both = {0};
-        ice_error *error = blend_lists(arena, &both, flags, chosen, others, rows, out);
-        ice__column_free(&both);
-        return error;
-    }
+    if (type->storage == ICE__SPAN) return blend_lists(arena, flags, chosen, others, rows, out);
     ICE__TRY(ice__vector_new(arena, type, rows, out));
+    out->ascii = chosen->ascii && others->ascii;
     ICE__FOR_ISA(ice__logic_loops, isa)
         ->blend(flags, chosen->values, others->values, type->width, rows, out->values);
     for (size_t i = 0; i < type->children.count; i++)

@@ -1,17 +1,17 @@
 /* Casts from and to text. They are more lenient than a file's reader, as the type was asked for. */
 #include "column/calendar.h"
 #include "column/format_block.h"
-#include "column/parse.h"
+#include "column/parse_quick.h"
 #include "column/utf8.h"
 #include "kernel/scalar/conversion.h"
-#include "kernel/scalar/piece.h"
+#include "kernel/scalar/excerpt.h"
 
-static bool read_bool(ice__piece text, ice__i128 *out) {
+static bool read_bool(ice__excerpt text, ice__i128 *out) {
     *out = ice__is_among(text, "true t yes y 1 ");
     return *out || ice__is_among(text, "false f no n 0 ");
 }
 
-ICE__INLINE bool read_number(ice__piece text, const ice__type *type, ice__i128 *out) {
+ICE__INLINE bool read_number(ice__excerpt text, const ice__type *type, ice__i128 *out) {
     int64_t whole;
     if (type->kind != ICE__DECIMAL && ice__parse_int64(text.start, text.length, &whole)) {
         *out = whole;
@@ -23,18 +23,18 @@ ICE__INLINE bool read_number(ice__piece text, const ice__type *type, ice__i128 *
 }
 
 /* Beyond ISO's forms: slashes between a date's parts, and " UTC" at the end. */
-static bool read_moment(ice__piece text, ice__moment *out) {
+static bool read_moment(ice__excerpt text, ice__moment *out) {
     if (ice__parse_moment(text.start, text.length, out)) return true;
     char plain[64];
     if (text.length > 4 && ice__is_among(ice__trimmed(ice__after(text, text.length - 4)), "utc "))
-        text = ice__trimmed((ice__piece){text.start, text.length - 3});
+        text = ice__trimmed((ice__excerpt){text.start, text.length - 3});
     if (text.length > sizeof plain) return false;
     for (size_t i = 0; i < text.length; i++)
         plain[i] = (char)(text.start[i] == '/' ? '-' : text.start[i]);
     return ice__parse_moment(plain, text.length, out);
 }
 
-static bool read_temporal(ice__piece text, const ice__type *type, ice__i128 *out) {
+static bool read_temporal(ice__excerpt text, const ice__type *type, ice__i128 *out) {
     ice__moment moment = {0};
     bool is_time = type->kind == ICE__TIME;
     if (!(is_time && ice__parse_time(text.start, text.length, &moment)) &&
@@ -59,14 +59,14 @@ typedef struct fine_interval {
     ice__i128 parts[3];
 } fine_interval;
 
-static size_t count_leading(ice__piece text, const char *bytes) {
+static size_t count_leading(ice__excerpt text, const char *bytes) {
     size_t count = 0;
     while (count < text.length && text.start[count] && strchr(bytes, text.start[count])) count++;
     return count;
 }
 
 /* Takes a number from the front of the text, in billionths. */
-static bool take_number(ice__piece *text, ice__i128 *out) {
+static bool take_number(ice__excerpt *text, ice__i128 *out) {
     size_t length = count_leading(*text, "+-");
     length += count_leading(ice__after(*text, length), "0123456789.");
     bool rounded,
@@ -75,7 +75,7 @@ static bool take_number(ice__piece *text, ice__i128 *out) {
     return is_number;
 }
 
-static bool take_clock(ice__piece *text, ice__i128 hours, bool negative, fine_interval *sum) {
+static bool take_clock(ice__excerpt *text, ice__i128 hours, bool negative, fine_interval *sum) {
     ice__i128 nanoseconds = (negative ? -hours : hours) * 3600;
     for (int seconds = 60; seconds && text->length && *text->start == ':'; seconds /= 60) {
         ice__i128 count;
@@ -88,7 +88,7 @@ static bool take_clock(ice__piece *text, ice__i128 hours, bool negative, fine_in
     return true;
 }
 
-static bool take_part(ice__piece *text, fine_interval *sum) {
+static bool take_part(ice__excerpt *text, fine_interval *sum) {
     static const struct {
         const char *names;
         int part;
@@ -111,7 +111,7 @@ static bool take_part(ice__piece *text, fine_interval *sum) {
     if (!take_number(text, &count)) return false;
     if (text->length && *text->start == ':') return take_clock(text, count, negative, sum);
 
-    ice__piece name = {text->start, 0};
+    ice__excerpt name = {text->start, 0};
     while (name.length < text->length && name.start[name.length] >= 'A') name.length++;
     *text = ice__trimmed(ice__after(*text, name.length));
     for (size_t i = 0; i < ICE__COUNT(units); i++) {
@@ -122,7 +122,7 @@ static bool take_part(ice__piece *text, fine_interval *sum) {
     return false;
 }
 
-static bool read_interval(ice__piece text, ice__interval *out) {
+static bool read_interval(ice__excerpt text, ice__interval *out) {
     enum { LONGEST = 256 }; /* which keeps the sums from overflowing */
     fine_interval sum = {0};
     if (!text.length || text.length > LONGEST) return false;
@@ -166,18 +166,63 @@ static void read_floats(ice__conversion *conversion) {
     bool is_double = conversion->out->type->storage == ICE__F64;
     void *values = conversion->out->values;
     for (size_t row = 0; row < conversion->rows; row++) {
-        ice__piece text = ice__trimmed_cell(conversion->in, row);
+        ice__excerpt text = ice__trimmed_cell(conversion->in, row);
         if (!(is_double ? ice__parse_double(text.start, text.length, (double *)values + row)
                         : ice__parse_float(text.start, text.length, (float *)values + row)))
             ice__lose(conversion, row);
     }
 }
 
+/* Plain digits, perhaps after a minus sign, in a string that is inline and follows another. */
+ICE__INLINE bool read_plain_integer(const ice__string *string, int64_t *out) {
+    const char *text = (const char *)string + 4;
+    size_t length = string->length, sign = *text == '-';
+    uint64_t words[] = {ice__load_u64(text) ^ 0x3030303030303030 ^ sign * ('-' ^ '0'),
+                        ice__load_u32(text + 8) ^ 0x3030303030303030};
+    for (size_t i = 0; i < 2; i++)
+        words[i] = (words[i] | (words[i] + 0x7676767676767676)) & 0x8080808080808080;
+    size_t digits =
+        (size_t)(words[0] ? __builtin_ctzll(words[0]) : 64 + __builtin_ctzll(words[1])) / 8;
+    if (length > ICE__INLINE_BYTES || digits != length || length == sign) return false;
+    *out = (int64_t)((ice__digits_before(text + length, length - sign) ^ -sign) + sign);
+    return true;
+}
+
+ICE__INLINE bool read_plain_date(const ice__string *string, int64_t *out) {
+    int32_t days = 0;
+    bool is_date = string->length == sizeof "YYYY-MM-DD" - 1 &&
+                   ice__quick_date(ice__string_bytes(string), &days);
+    *out = days;
+    return is_date;
+}
+
+/* Converts the rows from `row`, which is not 0, that have the commonest spelling. Gives the first
+ * that has not. */
+static size_t read_plain_rows(const ice__conversion *conversion, ice__limits limits, size_t row) {
+    const ice__string *strings = conversion->in->values;
+    const ice__type *type = conversion->out->type;
+    const int64_t low = (int64_t)limits.low, high = (int64_t)ICE__MIN(limits.high, INT64_MAX);
+    void *values = conversion->out->values;
+    size_t rows = conversion->rows, width = type->width;
+    int64_t value;
+    if (type->kind == ICE__DATE) {
+        for (; row < rows && read_plain_date(&strings[row], &value); row++)
+            ((int32_t *)values)[row] = (int32_t)value;
+    } else if (ice__is_integer(type)) {
+        for (; row < rows && read_plain_integer(&strings[row], &value) && value >= low &&
+               value <= high;
+             row++)
+            ice__store_exact(values, width, row, value);
+    }
+    return row;
+}
+
 static void read_exact(ice__conversion *conversion) {
     const ice__type *type = conversion->out->type;
     ice__limits limits = ice__limits_of(type);
-    for (size_t row = 0; row < conversion->rows; row++) {
-        ice__piece text = ice__trimmed_cell(conversion->in, row);
+    for (size_t row = 0; row < conversion->rows;
+         row = read_plain_rows(conversion, limits, row + 1)) {
+        ice__excerpt text = ice__trimmed_cell(conversion->in, row);
         ice__i128 value = 0;
         bool is_value = ice__is_numeric(type)     ? read_number(text, type, &value)
                         : type->kind == ICE__BOOL ? read_bool(text, &value)

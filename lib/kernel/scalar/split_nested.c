@@ -1,9 +1,9 @@
 /* The text of nested values, taken apart: [1, 2], {'a': 1} and {a=1}. */
 #include "kernel/scalar/conversion.h"
-#include "kernel/scalar/piece.h"
+#include "kernel/scalar/excerpt.h"
 
 /* The position of the quote that closes the one at `at`, or else one that is past the end. */
-static size_t closing_quote(ice__piece text, size_t at) {
+static size_t closing_quote(ice__excerpt text, size_t at) {
     char quote = text.start[at++];
     while (at < text.length && text.start[at] != quote) at += text.start[at] == '\\' ? 2 : 1;
     return at;
@@ -11,7 +11,7 @@ static size_t closing_quote(ice__piece text, size_t at) {
 
 /* The position of the first `stop` outside quotes and brackets, or else the length. ICE__NONE if
  * they are not closed. A quote opens only where an item begins. */
-static size_t find_stop(ice__piece text, char stop) {
+static size_t find_stop(ice__excerpt text, char stop) {
     size_t depth = 0;
     bool item_begins = true;
     for (size_t at = 0; at < text.length; at++) {
@@ -26,7 +26,7 @@ static size_t find_stop(ice__piece text, char stop) {
 }
 
 /* Gives a string without its quotes and escapes. */
-static ice_error *unquote(ice__arena *arena, ice__piece text, ice__string *out) {
+static ice_error *unquote(ice__arena *arena, ice__excerpt text, ice__string *out) {
     bool is_quoted = text.length && (*text.start == '\'' || *text.start == '"') &&
                      closing_quote(text, 0) == text.length - 1;
     if (!is_quoted) {
@@ -44,7 +44,7 @@ static ice_error *unquote(ice__arena *arena, ice__piece text, ice__string *out) 
     return NULL;
 }
 
-static ice_error *set_part(ice__arena *arena, ice__piece text, ice__vector *parts, size_t row) {
+static ice_error *set_part(ice__arena *arena, ice__excerpt text, ice__vector *parts, size_t row) {
     text = ice__trimmed(text);
     parts->valid[row] = !ice__is_among(text, "null ");
     return unquote(arena, text, (ice__string *)parts->values + row);
@@ -59,13 +59,13 @@ static size_t find_field(ice__schema fields, const ice__string *name) {
 }
 
 /* Adds an item, an entry or a field to a row. Clears the row's `valid` if it is none of those. */
-static ice_error *add_part(ice__arena *arena, ice__piece text, ice__vector *out, size_t row) {
+static ice_error *add_part(ice__arena *arena, ice__excerpt text, ice__vector *out, size_t row) {
     ice__kind kind = out->type->kind;
     if (kind == ICE__LIST) return set_part(arena, text, out->children, out->item_count++);
 
     size_t stop = find_stop(text, kind == ICE__MAP ? '=' : ':');
     if (!(out->valid[row] = stop < text.length)) return NULL;
-    ice__piece key = {text.start, stop}, value = ice__after(text, stop + 1);
+    ice__excerpt key = {text.start, stop}, value = ice__after(text, stop + 1);
     if (kind == ICE__MAP) {
         ice__vector *keys = out->children->children;
         ICE__TRY(set_part(arena, key, keys, out->item_count));
@@ -79,18 +79,18 @@ static ice_error *add_part(ice__arena *arena, ice__piece text, ice__vector *out,
     return set_part(arena, value, &out->children[field], row);
 }
 
-static ice_error *split_row(ice__arena *arena, ice__piece text, ice__vector *out, size_t row) {
+static ice_error *split_row(ice__arena *arena, ice__excerpt text, ice__vector *out, size_t row) {
     const char *brackets = out->type->kind == ICE__LIST ? "[]" : "{}";
     if (text.length < 2 || text.start[0] != brackets[0] ||
         text.start[text.length - 1] != brackets[1])
         return NULL;
     out->valid[row] = true;
-    text = ice__trimmed((ice__piece){text.start + 1, text.length - 2});
+    text = ice__trimmed((ice__excerpt){text.start + 1, text.length - 2});
     size_t first = out->item_count;
     while (text.length && out->valid[row]) {
         size_t stop = find_stop(text, ',');
         if (!(out->valid[row] = stop != ICE__NONE)) break;
-        ICE__TRY(add_part(arena, (ice__piece){text.start, stop}, out, row));
+        ICE__TRY(add_part(arena, (ice__excerpt){text.start, stop}, out, row));
         text = ice__after(text, ICE__MIN(stop + 1, text.length));
     }
     if (out->type->storage == ICE__SPAN)
@@ -113,7 +113,7 @@ static const ice__type *with_text_parts(ice__arena *arena, const ice__type *type
 static size_t most_items(const ice__vector *texts, size_t rows) {
     size_t count = rows;
     for (size_t row = 0; row < rows; row++) {
-        ice__piece text = ice__trimmed_cell(texts, row);
+        ice__excerpt text = ice__trimmed_cell(texts, row);
         for (size_t at = 0; at < text.length; at++) count += text.start[at] == ',';
     }
     return count;

@@ -12,5 +12,6 @@ ICE__MUST_USE ice_error *ice__value_set_make(ice__arena *arena, const ice__vecto
 /* The options of both are a set. The first says whether its first argument is in the set. */
 ICE__MUST_USE ice_error *ice__isin_kernel(const ice__call *call);
 /* This sees NULLs. Its third argument is a constant list with an item for each of the set's values,
- * and one more. It gives the item of the first equal value, or else the last. */
+ * and one more. It gives the item of the first equal value, or else its fourth argument or,
+ * without one, the last item. */
 ICE__MUST_USE ice_error *ice__lookup_kernel(const ice__call *call);

@@ -107,6 +107,9 @@ static ice_error *bind_isin(ice__signature *call) {
     size_t count;
     const ice__term **candidates;
     ICE__TRY(ice__constant_items(planner, last, &items, &count));
+    if (count > 1 && ice__type_equal(items.type, value->type) &&
+        !(items.valid && memchr(items.valid, 0, count)))
+        return bind_set(call, last, ice__isin_kernel, ICE__TYPE(BOOL));
     ICE__NEW(candidates, planner->arena, count);
     for (size_t i = 0; i < count; i++) {
         ICE__TRY(ice__vector_slice(planner->arena, &items, i, &item));
@@ -116,7 +119,7 @@ static ice_error *bind_isin(ice__signature *call) {
 }
 
 static ice_error *bind_notin(ice__signature *call) {
-    ICE__TRY(bind_isin(call));
+    ICE__TRY(ice__rewrite_as(call, "isin", (ice__terms){call->args, call->arg_count}));
     return ice__rewrite_as(call, "not", ICE__TERMS(call->rewritten));
 }
 
@@ -130,20 +133,11 @@ static ice_error *switch_by_cases(ice__signature *call) {
     return ice__rewrite_as(call, "cases", (ice__terms){call->args + 1, call->arg_count - 1});
 }
 
-/* `results` are constants of one type, with one more for a value that nothing matches. */
-static ice_error *look_up(const ice__signature *call, const ice__vector *matches,
-                          const ice__vector *results, size_t count, const ice__term **out) {
-    const ice__term *args[3] = {call->args[0]}, *list;
-    ice__signature lookup = {call->planner, call->function, args, 3};
-    ICE__TRY(ice__constant_list(call->planner, args[0]->type, matches, count, &list));
-    ICE__TRY(ice__constant_list(call->planner, results->type, results, count + 1, &args[2]));
-    ICE__TRY(bind_set(&lookup, list, ice__lookup_kernel, results->type));
-    return ice__term_from_signature(&lookup, out);
-}
-
 /* `results` has each branch's result and then `otherwise`. Leaves `rewritten` NULL to decline. */
 static ice_error *switch_by_lookup(ice__signature *call, const ice__term **results,
                                    size_t branches) {
+    const ice__term *otherwise = results[branches];
+    if (otherwise->can_fail) return NULL;
     ice__vector *matches, *values;
     size_t count = 0;
     ICE__NEW(matches, call->planner->arena, branches);
@@ -157,13 +151,14 @@ static ice_error *switch_by_lookup(ice__signature *call, const ice__term **resul
         if (how == MATCHES_AS_CONSTANT) values[count++] = results[i]->value;
     }
 
-    const ice__term *otherwise = results[branches], *found, *is_found;
     bool is_constant = otherwise->kind == ICE__TERM_CONSTANT;
     values[count] = (is_constant ? otherwise : results[0])->value;
-    ICE__TRY(look_up(call, matches, values, count, is_constant ? &call->rewritten : &found));
-    if (is_constant) return NULL;
-    ICE__TRY(test_constants(call, matches, count, &is_found));
-    return ice__rewrite_as(call, "cases", ICE__TERMS(is_found, found, otherwise));
+    const ice__term *args[] = {call->args[0], NULL, NULL, otherwise}, *list;
+    ice__signature lookup = {call->planner, call->function, args, is_constant ? 3 : 4};
+    ICE__TRY(ice__constant_list(call->planner, args[0]->type, matches, count, &list));
+    ICE__TRY(ice__constant_list(call->planner, otherwise->type, values, count + 1, &args[2]));
+    ICE__TRY(bind_set(&lookup, list, ice__lookup_kernel, otherwise->type));
+    return ice__term_from_signature(&lookup, &call->rewritten);
 }
 
 static ice_error *bind_switch(ice__signature *call) {

@@ -3,27 +3,27 @@
 
 #include "column/vector.h"
 
-typedef struct ice__piece {
+typedef struct ice__excerpt {
     const char *start;
     size_t length;
-} ice__piece;
+} ice__excerpt;
 
 static inline bool ice__is_blank(char byte) {
     return byte == ' ' || (byte >= '\t' && byte <= '\r');
 }
 
-ICE__INLINE ice__piece ice__trimmed(ice__piece text) {
+ICE__INLINE ice__excerpt ice__trimmed(ice__excerpt text) {
     while (text.length && ice__is_blank(*text.start)) text.start++, text.length--;
     while (text.length && ice__is_blank(text.start[text.length - 1])) text.length--;
     return text;
 }
 
-static inline ice__piece ice__after(ice__piece text, size_t count) {
-    return (ice__piece){text.start + count, text.length - count};
+static inline ice__excerpt ice__after(ice__excerpt text, size_t count) {
+    return (ice__excerpt){text.start + count, text.length - count};
 }
 
 /* Whether the text, in any case, is one of some lower-case words that each end with a space. */
-static inline bool ice__is_among(ice__piece text, const char *words) {
+static inline bool ice__is_among(ice__excerpt text, const char *words) {
     for (; *words; words = strchr(words, ' ') + 1) {
         size_t same = 0;
         while (same < text.length && words[same] != ' ' &&
@@ -34,7 +34,7 @@ static inline bool ice__is_among(ice__piece text, const char *words) {
     return false;
 }
 
-ICE__INLINE ice__piece ice__trimmed_cell(const ice__vector *texts, size_t row) {
+ICE__INLINE ice__excerpt ice__trimmed_cell(const ice__vector *texts, size_t row) {
     const ice__string *string = (const ice__string *)texts->values + row;
-    return ice__trimmed((ice__piece){ice__string_bytes(string), string->length});
+    return ice__trimmed((ice__excerpt){ice__string_bytes(string), string->length});
 }
