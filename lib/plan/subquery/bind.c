@@ -3,6 +3,9 @@
 #include "plan/conditions.h"
 #include "plan/subquery/subquery.h"
 
+/* A parameter of this name, without a term, marks the scope of a subquery. */
+#define IN_SUBQUERY "in a subquery"
+
 static bool is_aggregate(const ice_expr *expr) {
     const ice__function *function =
         expr->kind == ICE__EXPR_CALL ? ice__function_find(expr->name) : NULL;
@@ -102,14 +105,10 @@ static ice_error *apply_verb(const ice__scope *scope, const char *verb, const ic
                                .origins = input->origins,
                                .twins = input->twins};
     ice__relation result = {0};
+    ice__local marked = {IN_SUBQUERY, .next = outer_values};
     ice__memo checked = {scope->planner.arena};
-    ice__scope inner = {scope->planner,
-                        scope->result,
-                        scope->context,
-                        {&ungrouped},
-                        1,
-                        .parameters = outer_values,
-                        .checked = &checked};
+    ice__scope inner = {scope->planner,        scope->result,      scope->context, {&ungrouped}, 1,
+                        .parameters = &marked, .checked = &checked};
     ice_expr arguments = {.kind = ICE__EXPR_LIST, .items = (ice_expr **)&argument, .count = 1};
     ICE__TRY(ice__verb_find(verb)->bind(&inner, &arguments, &result));
     *out = result.node;
@@ -228,9 +227,8 @@ ice_error *ice__bind_foreign_column(const ice__scope *scope, const ice_expr *col
         ICE__TRY(ice__node_pick(&scope->planner, node, &position, 1, &node));
         return ice__subquery_term(scope, ICE__SCALAR_SUBQUERY, node, NULL, out);
     }
-    return verb_is(scope, "filter")
-               ? ice__outer_value(scope, column, node->schema.fields[position].type, out)
-               : NULL;
+    if (!verb_is(scope, "filter") && !ice__local_find(scope->parameters, IN_SUBQUERY)) return NULL;
+    return ice__outer_value(scope, column, node->schema.fields[position].type, out);
 }
 
 /* ---- as_scalar, isin and notin --------------------------------------------------------------- */
