@@ -73,7 +73,7 @@ def test_folders_and_double_stars_go_to_any_depth(con, put, tmp_path):
 @pytest.mark.parametrize(
     ("path", "message"),
     [
-        ("gone.csv", "cannot open gone.csv: No such file"),
+        ("gone.csv", "cannot open gone.csv: no such file"),
         ("*.csv", r"no file matches \*.csv"),
         (".", "has no .csv file"),
         ("s3://key:secret@bucket/a.csv", "^(?!.*secret).*cannot read s3:// URLs"),
@@ -198,7 +198,7 @@ def test_damaged_compressed_data_is_named(con, put, ending, pack):
         (whole[:-1], "is truncated.* byte"),
         (whole[: len(whole) // 2], "is truncated"),
         (whole + b"trailing text", "near byte.* damaged"),
-        (b'{"n": 1}\n', "damaged"),
+        (b'{"n": 1}\n' * 9, "damaged"),
     ]:
         with pytest.raises(icefold.Error, match=rf"a\.jsonl\.{ending}.*{cause}"):
             columns(con.read_json(put(f"a.jsonl.{ending}", data)))
@@ -284,11 +284,13 @@ def test_each_query_sees_the_files_as_they_are(put, tmp_path, cache, ending, pac
     assert total.execute() == 0.5
 
 
-def test_a_file_that_changes_during_a_scan(con, put):
+def test_a_file_that_changes_during_a_scan(put, monkeypatch):
+    monkeypatch.setenv("ICEFOLD_BATCH_ROWS", "8")
+    con = icefold.connect(cache=False, threads=2)
     row = b'{"n": 1}\n'
 
     def finish_after(change):
-        path = put("a.jsonl", row * 2_000_000)
+        path = put("a.jsonl", row * 100_000)
         batches = con.read_json(path).to_pyarrow_batches()
         first = batches.read_next_batch().num_rows
         time.sleep(0.02)  # file times are coarse
@@ -296,11 +298,11 @@ def test_a_file_that_changes_during_a_scan(con, put):
             change(file)
         return first + batches.read_all().num_rows
 
-    assert finish_after(lambda file: (file.seek(0, os.SEEK_END), file.write(row))) == 2_000_000
+    assert finish_after(lambda file: (file.seek(0, os.SEEK_END), file.write(row))) == 100_000
     for change in (
         lambda file: file.truncate(len(row)),
         lambda file: file.write(b'{"n": 2}'),
-        lambda file: file.write(b'{"n": 22}\n' * 2_000_000),
+        lambda file: file.write(b'{"n": 22}\n' * 100_000),
     ):
         with pytest.raises(Exception, match=r"a\.jsonl changed while it was being read"):
             finish_after(change)

@@ -48,12 +48,12 @@ def test_a_failed_query_leaves_the_old_file(tmp_path, writer):
 
 @WRITERS
 def test_a_failed_write_leaves_the_old_file(tmp_path, writer):
-    path, table = tmp_path / "out", numbers(50_000).select(n=_.n * _.n)
+    path, table = tmp_path / "out", numbers(50_000).select(n=_.n.sqrt())
     path.write_text("old")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, limits[1]))
     try:
-        with pytest.raises(icefold.Error, match=r"cannot write .*out: File too large"):
+        with pytest.raises(icefold.Error, match=r"cannot write .*out: file too large"):
             getattr(table, writer)(path)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
@@ -79,9 +79,7 @@ def test_links_and_permissions_stay(tmp_path):
     assert (path.read_text(), stat.S_IMODE(path.stat().st_mode)) == ("n\n0\n1\n", 0o640)
 
 
-@pytest.mark.parametrize(
-    ("path", "cause"), [("gone/a.csv", "No such file"), (".", "Is a directory")]
-)
+@pytest.mark.parametrize(("path", "cause"), [("gone/a.csv", "no such file"), (".", "a directory")])
 def test_a_path_that_cannot_be_written(tmp_path, path, cause):
     with pytest.raises(icefold.Error, match=f"cannot write .*{cause}"):
         numbers(1).to_csv(tmp_path / path)
@@ -113,4 +111,4 @@ reader, writer = os.pipe()
 os.close(reader)
 try: t.to_csv(f'/dev/fd/{writer}')
 except icefold.Error as error: print(error)"""
-    assert "Broken pipe" in run_python(code, capture_output=True, text=True).stdout
+    assert "broken pipe" in run_python(code, capture_output=True, text=True).stdout

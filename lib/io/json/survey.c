@@ -4,6 +4,8 @@
 enum {
     SAMPLE_BYTES_PER_ROW = 256, /* of a batch; the files of a set share this */
     LEAST_SAMPLE_BYTES = 4096,
+    MAX_SAMPLE_BYTES = 4 << 20,
+    SAMPLED_FRACTION = 128,
     MORSEL_BYTES_PER_ROW = 1024,
     LEAST_PROBE_BYTES = 2048,
     PROBE_ROWS = 8
@@ -115,11 +117,17 @@ static void settle(ice__json_file *file, size_t column_count, const ice__part *k
             !known || i >= known->column_count || !skipped[i] || earlier->settled[i];
 }
 
+/* A rare key that the sample misses costs a pass over the file, so a large file is worth more. */
+static size_t sample_bytes(const ice__part *part, size_t batch_rows) {
+    size_t share = ICE__MIN(ice__file_size(part->file) / SAMPLED_FRACTION, MAX_SAMPLE_BYTES);
+    size_t bytes = ICE__MAX(batch_rows * SAMPLE_BYTES_PER_ROW, share) / part->file_count;
+    return ICE__MAX(bytes, LEAST_SAMPLE_BYTES);
+}
+
 static ice_error *sample(surveyor *self, ice__worker *worker, ice__part *part) {
     size_t batch_rows = worker->run->settings.batch_rows;
-    size_t step =
-        ICE__MAX(batch_rows * SAMPLE_BYTES_PER_ROW / part->file_count, LEAST_SAMPLE_BYTES);
     uint64_t size = ice__file_size(part->file), stop = part->start;
+    size_t step = sample_bytes(part, batch_rows);
     self->morsel_bytes = batch_rows * MORSEL_BYTES_PER_ROW;
     ICE__TRY(plant(self, worker->run));
     do {

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from datasets import COUNTRIES, flights_csv, groupby, logs, skewed
 from harness import File, Query, Store
 
@@ -61,6 +62,14 @@ def _write_small_files(path: Path, store: Store) -> None:
         piece.write_ndjson(path / f"{i:04}.jsonl")
 
 
+def _compressed(ending: str) -> dict[str, File]:
+    def write(path: Path, store: Store) -> None:
+        with pa.output_stream(path) as out:
+            out.write(groupby.frame(store).head(store.rows // 4).write_ndjson().encode())
+
+    return {"t": File(f"groupby.jsonl.{ending}", write)}
+
+
 GROUPBY = {"t": groupby.jsonl}
 LOGS = {"t": logs.jsonl}
 FLIGHTS = {"t": File("flights.jsonl", _write_flights)}
@@ -68,26 +77,32 @@ ORDERS = {"t": File("orders.jsonl", _write_orders)}
 SMALL = {"t": File("small_json_files", _write_small_files)}
 
 
-def _load(name: str, inputs: dict[str, File], *conversions: pl.Expr) -> Query:
-    """Polars leaves dates in JSON as text, so it is asked to convert them."""
+def _load(name: str, inputs: dict[str, File], *conversions: pl.Expr, sql: str = "*") -> Query:
+    """A peer that leaves dates as text is asked to convert them."""
     return Query(
         f"{name}_load",
         inputs,
         lambda t: read_json(t),
-        "FROM read_json($t)",
+        f"SELECT {sql} FROM read_json($t)",
         lambda t: pl.scan_ndjson(t).with_columns(*conversions),
         ordered=True,
     )
 
 
-QUERIES = [
-    Query(
-        "groupby_few",
-        GROUPBY,
+def _few_groups(name: str, inputs: dict[str, File]) -> Query:
+    return Query(
+        name,
+        inputs,
         lambda t: read_json(t).group_by("id1").agg(v1=_.v1.sum()),
         "SELECT id1, sum(v1) FROM read_json($t) GROUP BY id1",
         lambda t: pl.scan_ndjson(t).group_by("id1").agg(pl.sum("v1")),
-    ),
+    )
+
+
+QUERIES = [
+    _few_groups("groupby_few", GROUPBY),
+    _few_groups("packed_gzip", _compressed("gz")),
+    _few_groups("packed_zstd", _compressed("zst")),
     Query(
         "groupby_filter",
         GROUPBY,
@@ -134,7 +149,12 @@ QUERIES = [
             .agg(pl.mean("latency"), pl.sum("bytes"))
         ),
     ),
-    _load("logs", LOGS, pl.col("ts").str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us")),
+    _load(
+        "logs",
+        LOGS,
+        pl.col("ts").str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us"),
+        sql="* REPLACE (ts::TIMESTAMP AS ts)",
+    ),
     Query(
         "orders_by_country",
         ORDERS,
