@@ -108,16 +108,10 @@ ICE__INLINE int32_t ice__near_day_of_year(int32_t days) {
     return days + 1 -
            ice__near_days_from_civil((int32_t)ice__civil_from_near_days(days).year, 1, 1);
 }
-ICE__INLINE int32_t ice__day_of_year(int64_t days) {
-    return ice__near_day_of_year((int32_t)(days % ICE__DAYS_PER_ERA));
-}
 
 /* An ISO week belongs to the year that its Thursday is in. */
 ICE__INLINE int64_t ice__iso_year(int64_t days) {
     return ice__civil_from_days(days - ice__weekday(days) + 3).year;
-}
-ICE__INLINE int32_t ice__iso_week(int64_t days) {
-    return (ice__day_of_year(days - ice__weekday(days) + 3) + 6) / 7;
 }
 
 /* In English, from January and from Monday, padded with zeros. Three letters abbreviate each. */

@@ -1,11 +1,9 @@
-/* Compiling a strftime format, and printing by it. */
+/* Compiling a format. */
 #include "column/time_format.h"
 
-#include "column/format.h"
-
 #define MAX_FORMAT_BYTES 4096
-/* No directive prints more, even counting what the writers of digits scribble. */
-#define MAX_DIRECTIVE_BYTES 24
+/* Of a year or a name. */
+#define LONGEST_FIELD 9
 
 static const struct directive {
     char letter;
@@ -17,14 +15,14 @@ static const struct directive {
     {'y', ICE__PIECE_PADDED, ICE__FIELD_SHORT_YEAR, 2},
     {'G', ICE__PIECE_PADDED, ICE__FIELD_ISO_YEAR, 4},
     {'m', ICE__PIECE_PADDED, ICE__FIELD_MONTH, 2},
-    {'b', ICE__PIECE_SHORT_NAME, ICE__FIELD_MONTH, 3},
-    {'h', ICE__PIECE_SHORT_NAME, ICE__FIELD_MONTH, 3},
-    {'B', ICE__PIECE_LONG_NAME, ICE__FIELD_MONTH, 0},
+    {'b', ICE__PIECE_NAME, ICE__FIELD_MONTH, 3},
+    {'h', ICE__PIECE_NAME, ICE__FIELD_MONTH, 3},
+    {'B', ICE__PIECE_NAME, ICE__FIELD_MONTH, 0},
     {'d', ICE__PIECE_PADDED, ICE__FIELD_DAY, 2},
     {'e', ICE__PIECE_UNPADDED, ICE__FIELD_DAY, 2},
     {'j', ICE__PIECE_PADDED, ICE__FIELD_DAY_OF_YEAR, 3},
-    {'a', ICE__PIECE_SHORT_NAME, ICE__FIELD_WEEKDAY, 3},
-    {'A', ICE__PIECE_LONG_NAME, ICE__FIELD_WEEKDAY, 0},
+    {'a', ICE__PIECE_NAME, ICE__FIELD_WEEKDAY, 3},
+    {'A', ICE__PIECE_NAME, ICE__FIELD_WEEKDAY, 0},
     {'u', ICE__PIECE_PADDED, ICE__FIELD_WEEKDAY, 1},
     {'w', ICE__PIECE_PADDED, ICE__FIELD_SUNDAY_WEEKDAY, 1},
     {'V', ICE__PIECE_PADDED, ICE__FIELD_ISO_WEEK, 2},
@@ -34,7 +32,7 @@ static const struct directive {
     {'k', ICE__PIECE_UNPADDED, ICE__FIELD_HOUR, 2},
     {'I', ICE__PIECE_PADDED, ICE__FIELD_HOUR_OF_12, 2},
     {'l', ICE__PIECE_UNPADDED, ICE__FIELD_HOUR_OF_12, 2},
-    {'p', ICE__PIECE_MERIDIEM, ICE__FIELD_IS_PM, 2},
+    {'p', ICE__PIECE_NAME, ICE__FIELD_IS_PM, 2},
     {'M', ICE__PIECE_PADDED, ICE__FIELD_MINUTE, 2},
     {'S', ICE__PIECE_PADDED, ICE__FIELD_SECOND, 2},
     {'g', ICE__PIECE_FRACTION, ICE__FIELD_NANOSECOND, 3},
@@ -96,7 +94,8 @@ static bool add_directive(compiler *self, char letter, bool unpadded) {
     add_piece(self, style, found->field);
     for (uint32_t i = 0; i < found->width; i++) extend_piece(self, '0');
     self->format.fields |= 1U << found->field;
-    self->format.max_length += MAX_DIRECTIVE_BYTES;
+    self->format.max_length +=
+        found->width == 0 || found->width == 4 ? LONGEST_FIELD : found->width;
     self->format.has_nanoseconds |= found->width == 9;
     self->format.is_fixed &= style == ICE__PIECE_PADDED || style == ICE__PIECE_FRACTION;
     return true;
@@ -138,90 +137,12 @@ ice_error *ice__time_format_compile(ice__arena *arena, const char *text, size_t 
     ICE__NEW(self.headroom, arena, length * MAX_EXPANSION);
     ICE__TRY(add_text(&self, text, text + length));
 
-    const uint32_t offset = 1U << ICE__FIELD_OFFSET;
-    const uint32_t clock = 1U << ICE__FIELD_HOUR | 1U << ICE__FIELD_HOUR_OF_12 |
-                           1U << ICE__FIELD_IS_PM | 1U << ICE__FIELD_MINUTE |
-                           1U << ICE__FIELD_SECOND | 1U << ICE__FIELD_NANOSECOND;
     *out = self.format;
     out->pieces = self.pieces;
     out->outline = self.outline;
     out->headroom = self.headroom;
-    out->has_offset = out->fields & offset;
-    out->has_time = out->fields & clock;
-    out->has_date = out->fields & ~(clock | offset);
+    out->has_date = out->fields & ICE__DATE_FIELDS;
+    out->has_offset = out->fields >> ICE__FIELD_OFFSET & 1;
+    out->has_time = out->fields & ~(ICE__DATE_FIELDS | 1U << ICE__FIELD_OFFSET);
     return NULL;
-}
-
-/* ---- Printing -------------------------------------------------------------------------------- */
-
-static int64_t field_value(ice__time_field field, const ice__wall_time *time, ice__civil civil) {
-    uint32_t seconds = (uint32_t)((uint64_t)time->nanoseconds / ICE__NANOSECONDS_PER_SECOND);
-    switch (field) {
-    case ICE__FIELD_YEAR: return civil.year;
-    case ICE__FIELD_MONTH: return civil.month;
-    case ICE__FIELD_DAY: return civil.day;
-    case ICE__FIELD_HOUR: return seconds / 3600;
-    case ICE__FIELD_MINUTE: return seconds / 60 % 60;
-    case ICE__FIELD_SECOND: return seconds % 60;
-    case ICE__FIELD_NANOSECOND: return time->nanoseconds % ICE__NANOSECONDS_PER_SECOND;
-    case ICE__FIELD_SHORT_YEAR: return (civil.year < 0 ? -civil.year : civil.year) % 100;
-    case ICE__FIELD_HOUR_OF_12: return (seconds / 3600 + 11) % 12 + 1;
-    case ICE__FIELD_IS_PM: return seconds >= 12 * 3600;
-    case ICE__FIELD_WEEKDAY: return ice__weekday(time->days) + 1;
-    case ICE__FIELD_SUNDAY_WEEKDAY: return ice__weekday(time->days + 1);
-    case ICE__FIELD_DAY_OF_YEAR: return ice__day_of_year(time->days);
-    case ICE__FIELD_ISO_YEAR: return ice__iso_year(time->days);
-    case ICE__FIELD_ISO_WEEK: return ice__iso_week(time->days);
-    case ICE__FIELD_SUNDAY_WEEK:
-        return (ice__day_of_year(time->days) + 6 - ice__weekday(time->days + 1)) / 7;
-    case ICE__FIELD_MONDAY_WEEK:
-        return (ice__day_of_year(time->days) + 6 - ice__weekday(time->days)) / 7;
-    default: return 0;
-    }
-}
-
-static char *put_text(char *out, const char *text, size_t length) {
-    for (size_t i = 0; i < length; i++) out[i] = text[i];
-    return out + length;
-}
-
-static char *put_padded(char *out, int64_t value, uint32_t width) {
-    if (value < 0 || value > 9999) return ice__format_i64(out, value);
-    return ice__put_digits(out, ice__eight_digits((uint64_t)value), width);
-}
-
-static char *put_fraction(char *out, int64_t nanoseconds, uint32_t width) {
-    *out = (char)('0' + nanoseconds / 100000000);
-    ice__put_digits(out + 1, ice__eight_digits((uint64_t)nanoseconds % 100000000), 8);
-    return out + width;
-}
-
-static char *put_name(char *out, const ice__format_piece *piece, int64_t value) {
-    const char *name =
-        (piece->field == ICE__FIELD_MONTH ? ice__month_names : ice__weekday_names)[value - 1];
-    memcpy(out, name, ICE__NAME_BYTES);
-    return out + (piece->style == ICE__PIECE_SHORT_NAME ? 3 : strlen(name));
-}
-
-size_t ice__time_print(const ice__time_format *format, const ice__wall_time *time, char *out) {
-    ice__civil civil = ice__civil_from_days(time->days);
-    char *next = out;
-    for (size_t i = 0; i < format->piece_count; i++) {
-        const ice__format_piece *piece = &format->pieces[i];
-        if (piece->style == ICE__PIECE_LITERAL) {
-            next = put_text(next, format->outline + piece->at, piece->width);
-            continue;
-        }
-        int64_t value = field_value(piece->field, time, civil);
-        switch (piece->style) {
-        case ICE__PIECE_PADDED: next = put_padded(next, value, piece->width); break;
-        case ICE__PIECE_UNPADDED: next = ice__format_i64(next, value); break;
-        case ICE__PIECE_FRACTION: next = put_fraction(next, value, piece->width); break;
-        case ICE__PIECE_MERIDIEM: next = put_text(next, value ? "PM" : "AM", 2); break;
-        case ICE__PIECE_OFFSET: next = put_text(next, "+00", 3); break;
-        case ICE__PIECE_ZONE: next = put_text(next, "UTC", time->is_instant ? 3 : 0); break;
-        default: next = put_name(next, piece, value);
-        }
-    }
-    return (size_t)(next - out);
 }

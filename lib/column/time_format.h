@@ -1,5 +1,5 @@
-/* strftime and strptime, in English whatever the locale. A format is compiled once, and may then be
- * used by many threads. docs/time.md lists the directives. */
+/* The formats of strftime and strptime, in English in any locale. A format is compiled once, and
+ * may then be used by many threads. docs/time.md lists the directives. */
 #pragma once
 
 #include "base/arena.h"
@@ -9,8 +9,7 @@
 typedef struct ice__wall_time {
     int64_t days;
     int64_t nanoseconds; /* since midnight */
-    int32_t offset;      /* seconds east of UTC, if parsed text gave that; printing is in UTC */
-    bool is_instant;     /* for printing: whether %Z is "UTC" or nothing */
+    int32_t offset;      /* seconds east of UTC, if the text gave that */
 } ice__wall_time;
 
 /* What a directive stands for. */
@@ -18,13 +17,7 @@ typedef enum ice__time_field {
     ICE__FIELD_YEAR,
     ICE__FIELD_MONTH,
     ICE__FIELD_DAY,
-    ICE__FIELD_HOUR,
-    ICE__FIELD_MINUTE,
-    ICE__FIELD_SECOND,
-    ICE__FIELD_NANOSECOND,
-    ICE__FIELD_SHORT_YEAR, /* the first of the rarer ones */
-    ICE__FIELD_HOUR_OF_12,
-    ICE__FIELD_IS_PM,
+    ICE__FIELD_SHORT_YEAR,
     ICE__FIELD_WEEKDAY,        /* Monday is 1 and Sunday 7 */
     ICE__FIELD_SUNDAY_WEEKDAY, /* Sunday is 0 */
     ICE__FIELD_DAY_OF_YEAR,
@@ -32,18 +25,24 @@ typedef enum ice__time_field {
     ICE__FIELD_ISO_WEEK,
     ICE__FIELD_SUNDAY_WEEK, /* week 1 starts with the year's first Sunday */
     ICE__FIELD_MONDAY_WEEK,
+    ICE__FIELD_HOUR, /* the first that is not of the date */
+    ICE__FIELD_HOUR_OF_12,
+    ICE__FIELD_IS_PM,
+    ICE__FIELD_MINUTE,
+    ICE__FIELD_SECOND,
+    ICE__FIELD_NANOSECOND,
     ICE__FIELD_OFFSET,
     ICE__FIELD_COUNT
 } ice__time_field;
+
+#define ICE__DATE_FIELDS ((1U << ICE__FIELD_HOUR) - 1)
 
 typedef enum ice__piece_style {
     ICE__PIECE_LITERAL,
     ICE__PIECE_PADDED, /* a number of `width` digits */
     ICE__PIECE_UNPADDED,
     ICE__PIECE_FRACTION,
-    ICE__PIECE_SHORT_NAME,
-    ICE__PIECE_LONG_NAME,
-    ICE__PIECE_MERIDIEM,
+    ICE__PIECE_NAME, /* cut to `width` letters, unless that is 0 */
     ICE__PIECE_OFFSET,
     ICE__PIECE_ZONE
 } ice__piece_style;
@@ -60,7 +59,7 @@ typedef struct ice__time_format {
     size_t piece_count;
     uint32_t fields;                                      /* a bit for each that is mentioned */
     bool has_date, has_time, has_offset, has_nanoseconds; /* what the directives mention */
-    size_t max_length; /* the room that printing needs, with some to spare */
+    size_t max_length;                                    /* of what it prints */
     /* The literal text, with `width` zeros for each directive. */
     const char *outline;
     size_t outline_length;
@@ -77,6 +76,3 @@ ICE__MUST_USE ice_error *ice__time_format_compile(ice__arena *arena, const char 
  * What the format leaves out is taken from 1900-01-01 00:00:00. Reads only `length` bytes. */
 bool ice__time_parse(const ice__time_format *format, const char *text, size_t length,
                      ice__wall_time *out);
-
-/* `out` has room for format->max_length bytes. Returns the length, and writes no NUL. */
-size_t ice__time_print(const ice__time_format *format, const ice__wall_time *time, char *out);

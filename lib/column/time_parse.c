@@ -43,6 +43,8 @@ static bool read_word(reading *self, const char *word, size_t length) {
 
 /* As in C, either directive takes a name in full or cut to three letters. */
 static bool read_name(reading *self, ice__time_field field) {
+    if (field == ICE__FIELD_IS_PM)
+        return (self->fields[field] = read_word(self, "PM", 2)) || read_word(self, "AM", 2);
     bool is_month = field == ICE__FIELD_MONTH;
     for (int32_t i = 0; i < (is_month ? 12 : 7); i++) {
         const char *name = is_month ? ice__month_names[i] : ice__weekday_names[i];
@@ -96,9 +98,6 @@ static bool read_piece(reading *self, const ice__time_format *format, size_t ind
     case ICE__PIECE_PADDED:
     case ICE__PIECE_UNPADDED: return read_digits(self, piece->width, value) > 0;
     case ICE__PIECE_FRACTION: return read_fraction(self, piece->width, value);
-    case ICE__PIECE_MERIDIEM:
-        *value = read_word(self, "PM", 2);
-        return *value || read_word(self, "AM", 2);
     case ICE__PIECE_OFFSET: return read_offset(self, value);
     case ICE__PIECE_ZONE: return read_word(self, "UTC", 3) || read_word(self, "GMT", 3);
     default: return read_name(self, piece->field);
@@ -224,7 +223,6 @@ bool ice__time_parse(const ice__time_format *format, const char *text, size_t le
     else if (!read_pieces(&self, format))
         return false;
     out->offset = self.fields[ICE__FIELD_OFFSET];
-    out->is_instant = format->has_offset;
     return resolve_date(format, self.fields, &out->days) &&
            resolve_time(format, self.fields, &out->nanoseconds);
 }

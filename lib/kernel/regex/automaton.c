@@ -257,17 +257,18 @@ static uint8_t run_one(const uint16_t *moves, ice__view text) {
 
 /* Each lookup must wait for the one before, so several lanes of text are run side by side. */
 #define LANES 8
-#define LANE_BYTES ((size_t)2048 + 64)
-#define LONGEST_IN_LANE 500
+#define LANE_BYTES ((size_t)1024 + 64)
+#define LONGEST_IN_LANE 400
 
-/* Replaces each byte by the state after it. */
+/* Notes the state after each byte, at the same place in the lanes that follow these. */
 static void run_lanes(const uint16_t *moves, uint8_t *lanes, size_t length) {
     size_t states[LANES] = {0};
-    for (uint8_t *byte = lanes; byte < lanes + length; byte++) {
+    uint16_t *after = (uint16_t *)(lanes + LANES * LANE_BYTES);
+    for (size_t at = 0; at < length; at++) {
 #pragma GCC unroll 8
         for (size_t lane = 0; lane < LANES; lane++) {
-            states[lane] = moves[states[lane] + byte[lane * LANE_BYTES]];
-            byte[lane * LANE_BYTES] = (uint8_t)(states[lane] >> 8);
+            states[lane] = moves[states[lane] + lanes[at + lane * LANE_BYTES]];
+            after[at + lane * LANE_BYTES] = (uint16_t)states[lane];
         }
     }
 }
@@ -298,7 +299,8 @@ ice_error *ice__automaton_run(const ice__automaton *automaton, ice__arena *arena
     bool stops_early = automaton->is_anchored && left > 48 * count;
     uint8_t *lanes = NULL;
     uint16_t *ends = NULL;
-    ICE__NEW_ZEROED(lanes, arena, LANES * LANE_BYTES);
+    ICE__NEW(lanes, arena, 3 * LANES * LANE_BYTES);
+    memset(lanes, 0, LANES * LANE_BYTES);
     ICE__NEW(ends, arena, count);
     size_t share = ICE__MIN(left / LANES + 1, LANE_BYTES - LONGEST_IN_LANE - 64);
     for (size_t done = 0; done < count;) {
@@ -310,7 +312,8 @@ ice_error *ice__automaton_run(const ice__automaton *automaton, ice__arena *arena
         size_t fullest = 0;
         size_t taken = fill_lanes(lanes, texts + done, count - done, share, ends, &fullest);
         run_lanes(automaton->moves, lanes, fullest);
-        for (size_t i = 0; i < taken; i++) verdicts[done++] = lanes[ends[i]];
+        for (size_t i = 0; i < taken; i++)
+            verdicts[done++] = (uint8_t)(((uint16_t *)(lanes + LANES * LANE_BYTES))[ends[i]] >> 8);
     }
     return NULL;
 }

@@ -1,5 +1,6 @@
 sources += files(
   'automaton.c',
+  'literals.c',
   'regex.c',
   'syntax.c',
 )

@@ -4,47 +4,26 @@
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
-#include <utf8proc.h>
 
 #include "base/memo.h"
 #include "column/format.h"
+#include "kernel/masks.h"
 #include "kernel/regex/automaton.h"
+#include "kernel/regex/literals.h"
 #include "kernel/text/kernels.h"
 
 #define MATCH_LIMIT 10000000
 #define STACK_BYTES ((size_t)64 << 20)
-#define REQUIRED_BYTES 32
 
 struct ice__regex {
     pcre2_code *code;
     bool is_native; /* compiled to machine code */
     size_t group_count;
     const ice__automaton *automaton;
-    ice__view required; /* in every match; may be empty */
-    bool is_literal;    /* that is all there is to the pattern */
+    ice__view required[ICE__MAX_LITERALS]; /* every match has one, unless there are none */
+    size_t required_count;
+    bool is_literal; /* the first is all there is to the pattern */
 };
-
-/* Finds the longest run of literal characters that no match can avoid. */
-typedef struct literal_finder {
-    char run[REQUIRED_BYTES], best[REQUIRED_BYTES];
-    size_t run_length, best_length;
-    bool is_broken;
-} literal_finder;
-
-static void find_literal(literal_finder *self, const ice__pattern *node) {
-    if (node->kind == ICE__PATTERN_SEQUENCE) {
-        for (const ice__pattern *part = node->first; part; part = part->next)
-            find_literal(self, part);
-    } else if (node->literal < 0 || self->run_length + 4 > REQUIRED_BYTES) {
-        self->run_length = 0;
-        self->is_broken = true;
-    } else {
-        self->run_length += (size_t)utf8proc_encode_char(
-            node->literal, (utf8proc_uint8_t *)self->run + self->run_length);
-        if (self->run_length > self->best_length)
-            memcpy(self->best, self->run, self->best_length = self->run_length);
-    }
-}
 
 static void free_code(void *code) { pcre2_code_free(code); }
 
@@ -60,13 +39,13 @@ static ice_error *compile(ice__arena *arena, const ice__string *pattern, bool on
                           ice__regex *regex) {
     ice__parsed_pattern parsed;
     ICE__TRY(ice__pattern_parse(arena, ice__string_bytes(pattern), pattern->length, &parsed));
-    literal_finder finder = {0};
-    find_literal(&finder, parsed.tree);
+    ice__literals literals = ice__required_literals(parsed.tree);
     regex->group_count = parsed.group_count;
-    regex->is_literal = !finder.is_broken && !parsed.group_count && finder.best_length;
-    bool is_telling = regex->is_literal || finder.best_length > 2;
-    ICE__TRY(
-        ice__view_copy(arena, finder.best, is_telling ? finder.best_length : 0, &regex->required));
+    regex->is_literal = literals.is_whole && !parsed.group_count;
+    regex->required_count = literals.count;
+    for (size_t i = 0; i < literals.count; i++)
+        ICE__TRY(ice__view_copy(arena, literals.items[i].bytes, literals.items[i].length,
+                                &regex->required[i]));
     if (regex->is_literal) return NULL;
 
     int code = 0;
@@ -102,7 +81,8 @@ typedef struct matcher {
     const ice__call *call;
     ice__views texts;
     const ice__regex *regex; /* of the row in hand */
-    size_t (*find_bytes)(ice__view, ice__view);
+    uint8_t *may_match;      /* for each row */
+    const ice__search_kernels *searches;
     pcre2_match_context *context;
     pcre2_jit_stack *stack;
     pcre2_match_data *data;
@@ -114,7 +94,7 @@ typedef struct matcher {
 } matcher;
 
 /* Makes the row's pattern the one in hand. */
-static ice_error *choose_pattern(matcher *self, size_t row) {
+ICE__INLINE ice_error *choose_pattern(matcher *self, size_t row) {
     if (!self->call->options) {
         const ice__string *pattern = (const ice__string *)self->call->args[1].values + row;
         ice__digest key = ice__digest_of(ice__string_bytes(pattern), pattern->length);
@@ -156,15 +136,15 @@ static ice_error *match_by_pcre2(matcher *self, size_t row, ice__view text, size
 
 /* Looks for the first match that starts at `from` or later. */
 ICE__INLINE ice_error *match(matcher *self, size_t row, ice__view text, size_t from) {
-    const ice__regex *regex = self->regex;
-    if (regex->required.length) {
-        size_t place = self->find_bytes(ice__view_from(text, from), regex->required);
-        self->groups_set = place != ICE__NONE;
-        self->bounds[0] = from + place;
-        self->bounds[1] = from + place + regex->required.length;
-        if (!self->groups_set || regex->is_literal) return NULL;
-    }
-    return match_by_pcre2(self, row, text, from);
+    self->groups_set = 0;
+    if (!self->may_match[row]) return NULL;
+    if (!self->regex->is_literal) return match_by_pcre2(self, row, text, from);
+    ice__view literal = self->regex->required[0];
+    size_t place = self->searches->find_bytes(ice__view_from(text, from), literal);
+    self->groups_set = place != ICE__NONE;
+    self->bounds[0] = from + place;
+    self->bounds[1] = from + place + literal.length;
+    return NULL;
 }
 
 /* Empty if the group took no part in the last match. */
@@ -174,15 +154,31 @@ ICE__INLINE ice__view group_of(const matcher *self, ice__view text, size_t group
     return ice__view_part(text, self->bounds[2 * group], self->bounds[2 * group + 1]);
 }
 
+/* Rules out the rows that lack the text which a constant pattern requires. */
+static ice_error *screen_rows(matcher *self) {
+    size_t rows = self->call->rows, count = self->regex ? self->regex->required_count : 0;
+    uint8_t *flags = NULL;
+    ICE__NEW(flags, self->call->arena, rows);
+    self->may_match = memset(flags, !count, rows);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *places = NULL;
+        ICE__TRY(self->searches->find_in_rows(self->call, self->texts, self->regex->required[i],
+                                              &places));
+        for (size_t row = 0; row < rows; row++) flags[row] |= places[row] != ICE__NOWHERE;
+    }
+    return NULL;
+}
+
 static ice_error *with_matcher(const ice__call *call, ice_error *(*loop)(matcher *)) {
     matcher self = {
         .call = call,
         .regex = call->options,
-        .find_bytes = ICE__FOR_ISA(ice__searches, call->isa)->find_bytes,
+        .searches = ICE__FOR_ISA(ice__searches, call->isa),
         .arena.memory = call->arena->memory,
     };
     self.compiled.arena = &self.arena;
     ICE__TRY(ice__argument_views(call, 0, &self.texts));
+    ICE__TRY(screen_rows(&self));
     ICE__NEED(self.context = pcre2_match_context_create(NULL));
     pcre2_set_match_limit(self.context, MATCH_LIMIT);
     pcre2_set_heap_limit(self.context, STACK_BYTES >> 10);
@@ -194,21 +190,21 @@ static ice_error *with_matcher(const ice__call *call, ice_error *(*loop)(matcher
     return error;
 }
 
-/* Runs the automaton on the rows that have the required text. */
+/* Runs the automaton on the rows that may match. */
 static ice_error *run_automaton(const matcher *self, uint8_t *verdicts) {
     const ice__call *call = self->call;
-    ice__view required = self->regex->required, *texts = NULL;
+    if (!self->regex->required_count && self->texts.row_mask)
+        return ice__automaton_run(self->regex->automaton, call->arena, self->texts.items,
+                                  call->rows, verdicts);
+    ice__view *texts = NULL;
     uint32_t *rows = NULL;
     uint8_t *found = NULL;
     ICE__NEW(texts, call->arena, call->rows);
-    ICE__NEW(rows, call->arena, call->rows);
+    ICE__NEW(rows, call->arena, call->rows + 64);
     ICE__NEW(found, call->arena, call->rows);
-    size_t count = 0;
-    for (size_t row = 0; row < call->rows; row++) {
-        texts[count] = ice__view_at(self->texts, row);
-        rows[count] = (uint32_t)row;
-        count += !required.length || self->find_bytes(texts[count], required) != ICE__NONE;
-    }
+    size_t count =
+        ICE__FOR_ISA(ice__masks, call->isa)->select(self->may_match, NULL, call->rows, rows);
+    for (size_t i = 0; i < count; i++) texts[i] = ice__view_at(self->texts, rows[i]);
     ICE__TRY(ice__automaton_run(self->regex->automaton, call->arena, texts, count, found));
     memset(verdicts, ICE__ABSENT, call->rows);
     ice__scatter(verdicts, found, 1, rows, count);
@@ -218,7 +214,9 @@ static ice_error *run_automaton(const matcher *self, uint8_t *verdicts) {
 static ice_error *search_rows(matcher *self) {
     const ice__call *call = self->call;
     uint8_t *out = call->out->values, *end = out + call->rows;
-    if (self->regex && self->regex->automaton)
+    if (self->regex && self->regex->is_literal)
+        memcpy(out, self->may_match, call->rows);
+    else if (self->regex && self->regex->automaton)
         ICE__TRY(run_automaton(self, out));
     else
         memset(out, ICE__UNDECIDED, call->rows);

@@ -43,6 +43,16 @@ ICE__INLINE window right_window(int64_t count, int64_t no_end, int64_t character
     return (window){count < 0 ? -count : ICE__MAX(characters - count, 0), no_end};
 }
 
+ICE__INLINE ice__string cut_window(ice__view text, window part, bool is_ascii) {
+    size_t start = ICE__MIN((size_t)part.start, text.length);
+    size_t end = ICE__MIN((size_t)part.end, text.length);
+    if (!is_ascii) {
+        start = part.start ? ice__skip_characters(text, start) : 0;
+        end = part.end < FAR / 2 ? ice__skip_characters(text, end) : text.length;
+    }
+    return ice__string_of(ice__view_part(text, start, end));
+}
+
 ICE__INLINE ice_error *cut_rows(const ice__call *call, window (*choose)(int64_t, int64_t, int64_t),
                                 bool always_counts, bool is_ascii) {
     static const int64_t no_end = FAR;
@@ -58,21 +68,32 @@ ICE__INLINE ice_error *cut_rows(const ice__call *call, window (*choose)(int64_t,
         size_t characters = text.length;
         if (!is_ascii && (always_counts || (first | second) < 0))
             characters = ice__count_characters(text);
-        window part = choose(first, second, (int64_t)characters);
-        size_t start = ICE__MIN((size_t)part.start, text.length);
-        size_t end = ICE__MIN((size_t)part.end, text.length);
-        if (!is_ascii) {
-            start = part.start ? ice__skip_characters(text, start) : 0;
-            end = part.end < FAR / 2 ? ice__skip_characters(text, end) : text.length;
-        }
-        out[row] = ice__string_of(ice__view_part(text, start, end));
+        out[row] = cut_window(text, choose(first, second, (int64_t)characters), is_ascii);
     }
     call->out->ascii = is_ascii;
     return NULL;
 }
 
+/* The usual case: the same window for all rows, because constant positions count from the start. */
+static ice_error *cut_fixed(const ice__call *call, window part) {
+    ice__views texts;
+    ICE__TRY(ice__argument_views(call, 0, &texts));
+    ice__string *out = call->out->values;
+    bool is_ascii = call->out->ascii = call->args[0].ascii;
+    for (size_t row = 0, rows = call->rows; row < rows; row++)
+        out[row] = cut_window(ice__view_at(texts, row), part, is_ascii);
+    return NULL;
+}
+
 ICE__INLINE ice_error *cut(const ice__call *call, window (*choose)(int64_t, int64_t, int64_t),
                            bool always_counts) {
+    int64_t positions[2] = {0, FAR};
+    bool is_fixed = !always_counts;
+    for (size_t i = 1; i < call->arg_count; i++) {
+        positions[i - 1] = clamp(*(const int64_t *)call->args[i].values);
+        is_fixed &= call->args[i].constant && positions[i - 1] >= 0;
+    }
+    if (is_fixed) return cut_fixed(call, choose(positions[0], positions[1], 0));
     return call->args[0].ascii ? cut_rows(call, choose, always_counts, true)
                                : cut_rows(call, choose, always_counts, false);
 }
@@ -138,7 +159,13 @@ static char *put_in_case(char *out, const char **text, bool upper) {
 }
 
 /* Converts 64 bytes as if they were ASCII, and keeps those before the first that is not. */
-ICE__INLINE char *put_all_in_case(char *out, ice__view text, bool upper) {
+ICE__INLINE char *put_all_in_case(char *out, ice__view text, bool upper, bool is_ascii) {
+    if (is_ascii) {
+        size_t at = 0;
+        do copy_in_case(out + at, text.bytes + at, upper);
+        while ((at += 64) < text.length);
+        return out + text.length;
+    }
     const char *next = text.bytes, *end = next + text.length;
     do {
         size_t count = (size_t)(end - next);
@@ -160,6 +187,7 @@ ICE__INLINE ice_error *change_case(const ice__call *call, bool upper, bool first
     ICE__TRY(ice__argument_views(call, 0, &texts));
     ice__writer writer;
     ICE__TRY(ice__writer_begin(&writer, call, texts.total + texts.total / 2));
+    bool is_ascii = call->out->ascii = call->args[0].ascii;
     for (size_t row = 0, rows = call->rows; row < rows; row++) {
         ice__view text = ice__view_at(texts, row);
         if (first_upper && text.length) {
@@ -170,10 +198,9 @@ ICE__INLINE ice_error *change_case(const ice__call *call, bool upper, bool first
                 *writer.next++ = ascii_case(*rest++, true);
             text = ice__view_from(text, (size_t)(rest - text.bytes));
         }
-        writer.next = put_all_in_case(writer.next, text, upper);
+        writer.next = put_all_in_case(writer.next, text, upper, is_ascii);
         ice__writer_end_row(&writer, row);
     }
-    call->out->ascii = call->args[0].ascii;
     return ice__writer_finish(writer, call);
 }
 

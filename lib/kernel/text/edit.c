@@ -77,7 +77,7 @@ ice_error *ice__join_list(const ice__call *call) {
     ICE__TRY(ice__list_items(call->arena, lists, call->rows, &items, &count));
     ICE__TRY(ice__vector_flatten(call->arena, &items, count, &items));
     ice__views parts, separators;
-    ICE__TRY(ice__views_of(call->arena, &items, count, &parts));
+    ICE__TRY(ice__views_of(call, &items, count, &parts));
     ICE__TRY(ice__argument_views(call, 1, &separators));
     ICE__NEW(call->out->valid, call->arena, call->rows);
     ice__writer writer;

@@ -4,11 +4,20 @@
 
 #include "kernel/text/views.h"
 
+#define ICE__NOWHERE UINT32_MAX
+
 typedef struct ice__search_kernels {
     ice__kernel contains, starts_with, ends_with, like, replace, split;
     ice__kernel find;       /* text, needle, and perhaps start and end */
     ice__kernel split_part; /* text, delimiter, an index that is not negative */
+
+    /* For ice__views_of: views in place. Lists those that are not padded, and returns how many. */
+    size_t (*make_views)(const ice__vector *vector, size_t rows, ice__view *views,
+                         uint32_t *unpadded, size_t *total);
     size_t (*find_bytes)(ice__view text, ice__view needle); /* ICE__NONE if it is not there */
+    /* The same for every row, with ICE__NOWHERE. */
+    ice_error *(*find_in_rows)(const ice__call *call, ice__views texts, ice__view needle,
+                               uint32_t **places);
 } ice__search_kernels;
 
 typedef struct ice__character_kernels {

@@ -1,6 +1,6 @@
 /* Finding literal text in strings, and what builds on that. Built for each instruction set. */
-#include "kernel/text/bytes.h"
-#include "kernel/text/kernels.h"
+#include "kernel/masks.h"
+#include "kernel/text/batch.h"
 
 /* A constant second argument gets a loop of its own, where what follows from it is hoisted. */
 ICE__INLINE ice_error *test_rows(const ice__call *call, bool (*test)(ice__view, ice__view)) {
@@ -22,11 +22,40 @@ ICE__INLINE ice_error *test_rows(const ice__call *call, bool (*test)(ice__view, 
 
 static size_t find_bytes(ice__view text, ice__view needle) { return ice__find_bytes(text, needle); }
 
-ICE__INLINE bool has_part(ice__view text, ice__view part) {
-    return ice__find_bytes(text, part) != ICE__NONE;
+/* Gives the views of the first two arguments, and where the second first is in the first. */
+static ice_error *find_needles(const ice__call *call, ice__views *texts, ice__views *needles,
+                               uint32_t **out) {
+    ICE__TRY(ice__argument_views(call, 0, texts));
+    ICE__TRY(ice__argument_views(call, 1, needles));
+    if (!needles->row_mask) return find_in_rows(call, *texts, needles->items[0], out);
+    ICE__NEW(*out, call->arena, call->rows);
+    for (size_t row = 0; row < call->rows; row++)
+        (*out)[row] = (uint32_t)find_bytes(ice__view_at(*texts, row), ice__view_at(*needles, row));
+    return NULL;
 }
 
-static ice_error *contains(const ice__call *call) { return test_rows(call, has_part); }
+/* Lists the rows where something was found. */
+static ice_error *found_rows(const ice__call *call, const uint32_t *restrict places, uint32_t **out,
+                             size_t *count) {
+    uint8_t *flags = NULL;
+    ICE__NEW(flags, call->arena, call->rows);
+    ICE__NEW(*out, call->arena, call->rows + 64);
+    for (size_t row = 0, rows = call->rows; row < rows; row++)
+        flags[row] = places[row] != ICE__NOWHERE;
+    *count = ICE__FOR_THIS_ISA(ice__masks).select(flags, NULL, call->rows, *out);
+    return NULL;
+}
+
+static ice_error *contains(const ice__call *call) {
+    ice__views texts, needles;
+    uint32_t *places = NULL;
+    ICE__TRY(find_needles(call, &texts, &needles, &places));
+    uint8_t *restrict out = call->out->values;
+    for (size_t row = 0, rows = call->rows; row < rows; row++)
+        out[row] = places[row] != ICE__NOWHERE;
+    return NULL;
+}
+
 static ice_error *ends_with(const ice__call *call) { return test_rows(call, ice__ends_with); }
 
 /* A string has its first four bytes at hand, and they usually decide. */
@@ -34,24 +63,22 @@ static ice_error *starts_with(const ice__call *call) {
     if (!call->args[1].constant) return test_rows(call, ice__starts_with);
     const ice__string *texts = call->args[0].values, *start = call->args[1].values;
     uint8_t *restrict out = call->out->values;
-    size_t rows = call->rows, count = 0;
+    size_t rows = call->rows;
     uint32_t length = start->length, prefix = ice__load_u32(start->prefix);
     uint32_t mask = (uint32_t)ice__low_bits((size_t)8 * length);
-    for (size_t row = 0; row < rows; row++)
-        out[row] =
-            (texts[row].length >= length) & ((ice__load_u32(texts[row].prefix) & mask) == prefix);
+    for (size_t row = 0; row < rows; row++) {
+        uint64_t word = texts[row].words[0];
+        out[row] = ((uint32_t)word >= length) & (((uint32_t)(word >> 32) & mask) == prefix);
+    }
     if (length <= sizeof prefix) return NULL;
 
     uint32_t *candidates = NULL;
-    ICE__NEW(candidates, call->arena, rows + 1);
-    for (size_t row = 0; row < rows; row++) {
-        candidates[count] = (uint32_t)row;
-        count += out[row];
-    }
+    ICE__NEW(candidates, call->arena, rows + 64);
+    size_t count = ICE__FOR_THIS_ISA(ice__masks).select(out, NULL, rows, candidates);
     ice__vector rest;
     ice__views views, part;
     ICE__TRY(ice__vector_take(call->arena, call->args, candidates, count, &rest));
-    ICE__TRY(ice__views_of(call->arena, &rest, count, &views));
+    ICE__TRY(ice__views_of(call, &rest, count, &views));
     ICE__TRY(ice__argument_views(call, 1, &part));
     for (size_t i = 0; i < count; i++)
         out[candidates[i]] = ice__starts_with(ice__view_at(views, i), part.items[0]);
@@ -72,19 +99,32 @@ static size_t narrow(const ice__call *call, size_t row, ice__view *text) {
     return first;
 }
 
-static ice_error *find(const ice__call *call) {
+static ice_error *find_within(const ice__call *call) {
     ice__views texts, needles;
     ICE__TRY(ice__argument_views(call, 0, &texts));
     ICE__TRY(ice__argument_views(call, 1, &needles));
     int64_t *out = call->out->values;
-    bool has_bounds = call->arg_count > 2;
     for (size_t row = 0, rows = call->rows; row < rows; row++) {
         ice__view text = ice__view_at(texts, row);
-        size_t before = has_bounds ? narrow(call, row, &text) : 0;
-        size_t place = ice__find_bytes(text, ice__view_at(needles, row));
+        size_t before = narrow(call, row, &text);
+        size_t place = find_bytes(text, ice__view_at(needles, row));
         out[row] = place == ICE__NONE || before == ICE__NONE
                        ? -1
                        : (int64_t)(before + ice__count_characters(ice__view_part(text, 0, place)));
+    }
+    return NULL;
+}
+
+static ice_error *find(const ice__call *call) {
+    if (call->arg_count > 2) return find_within(call);
+    ice__views texts, needles;
+    uint32_t *places = NULL;
+    ICE__TRY(find_needles(call, &texts, &needles, &places));
+    int64_t *out = call->out->values;
+    for (size_t row = 0, rows = call->rows; row < rows; row++) {
+        size_t missing = -(size_t)(places[row] == ICE__NOWHERE);
+        ice__view before = ice__view_part(ice__view_at(texts, row), 0, places[row] & ~missing);
+        out[row] = (int64_t)(ice__count_characters(before) | missing);
     }
     return NULL;
 }
@@ -160,18 +200,35 @@ ICE__INLINE bool is_like(ice__view text, const segment *segments, size_t count) 
     return false;
 }
 
+/* The longest literal text that starts a segment in the middle, or nothing. */
+static ice__view inner_literal(const segment *segments, size_t count) {
+    ice__view longest = ice__view_part(segments->text, 0, 0);
+    for (size_t i = 1; i + 1 < count; i++)
+        if (segments[i].literal_length >= longest.length)
+            longest = ice__view_part(segments[i].text, 0, segments[i].literal_length);
+    return longest;
+}
+
 static ice_error *like(const ice__call *call) {
     ice__views texts, patterns;
     ICE__TRY(ice__argument_views(call, 0, &texts));
     ICE__TRY(ice__argument_views(call, 1, &patterns));
-    uint8_t *out = call->out->values;
-    ice__arena_mark mark = ice__arena_here(call->arena);
+    uint8_t *out = memset(call->out->values, 0, call->rows);
     segment *segments = NULL;
-    size_t count = 0;
-    for (size_t row = 0, rows = call->rows; row < rows; row++) {
-        if (patterns.row_mask || !row) {
+    size_t count = 0, row_count = call->rows;
+    uint32_t *places = NULL, *rows = NULL;
+    ICE__TRY(compile_like(call->arena, patterns.items[0], &segments, &count));
+    ice__view literal = inner_literal(segments, count);
+    if (!patterns.row_mask && literal.length) {
+        ICE__TRY(find_in_rows(call, texts, literal, &places));
+        ICE__TRY(found_rows(call, places, &rows, &row_count));
+    }
+    ice__arena_mark mark = ice__arena_here(call->arena);
+    for (size_t i = 0; i < row_count; i++) {
+        size_t row = rows ? rows[i] : i;
+        if (patterns.row_mask) {
             ice__arena_rewind(call->arena, mark);
-            ICE__TRY(compile_like(call->arena, ice__view_at(patterns, row), &segments, &count));
+            ICE__TRY(compile_like(call->arena, patterns.items[row], &segments, &count));
         }
         out[row] = is_like(ice__view_at(texts, row), segments, count);
     }
@@ -181,7 +238,11 @@ static ice_error *like(const ice__call *call) {
 /* ---- replace and split ----------------------------------------------------------------------- */
 
 /* One byte for another keeps every length, so the batch is copied and changed in one sweep. */
-static ice_error *replace_byte(const ice__call *call, ice__views texts, char old, char new) {
+static ice_error *replace_byte(const ice__call *call) {
+    char old = ((const ice__string *)call->args[1].values)->prefix[0];
+    char new = ((const ice__string *)call->args[2].values)->prefix[0];
+    ice__views texts;
+    ICE__TRY(ice__argument_views(call, 0, &texts));
     ice__writer writer;
     ICE__TRY(ice__writer_begin(&writer, call, texts.total));
     for (size_t row = 0, rows = call->rows; row < rows; row++) {
@@ -193,26 +254,44 @@ static ice_error *replace_byte(const ice__call *call, ice__views texts, char old
     return ice__writer_finish(writer, call);
 }
 
-static ice_error *replace(const ice__call *call) {
-    ice__views texts, olds, news;
-    ICE__TRY(ice__argument_views(call, 0, &texts));
-    ICE__TRY(ice__argument_views(call, 1, &olds));
-    ICE__TRY(ice__argument_views(call, 2, &news));
-    if (!olds.row_mask && !news.row_mask && olds.items->length == 1 && news.items->length == 1)
-        return replace_byte(call, texts, *olds.items->bytes, *news.items->bytes);
-    ice__writer writer;
-    ICE__TRY(ice__writer_begin(&writer, call, texts.total + texts.total / 4));
-    for (size_t row = 0, rows = call->rows; row < rows; row++) {
-        ice__view rest = ice__view_at(texts, row), old = ice__view_at(olds, row);
-        for (size_t place; old.length && (place = ice__find_bytes(rest, old)) != ICE__NONE;) {
-            ICE__TRY(ice__writer_append(&writer, ice__view_part(rest, 0, place)));
-            ICE__TRY(ice__writer_append(&writer, ice__view_at(news, row)));
-            rest = ice__view_from(rest, place + old.length);
-        }
-        ICE__TRY(ice__writer_append(&writer, rest));
-        ice__writer_end_row(&writer, row);
+ICE__INLINE ice_error *append_replaced(ice__writer *writer, ice__view text, size_t first_place,
+                                       ice__view old, ice__view new) {
+    for (size_t place = first_place; old.length && place != ICE__NONE;
+         place = ice__find_bytes(text, old)) {
+        ICE__TRY(ice__writer_append(writer, ice__view_part(text, 0, place)));
+        ICE__TRY(ice__writer_append(writer, new));
+        text = ice__view_from(text, place + old.length);
     }
-    return ice__writer_finish(writer, call);
+    return ice__writer_append(writer, text);
+}
+
+static bool is_one_byte(const ice__vector *text) {
+    return text->constant && ((const ice__string *)text->values)->length == 1;
+}
+
+/* Only the rows that have the old text are written anew. */
+static ice_error *replace(const ice__call *call) {
+    if (is_one_byte(&call->args[1]) && is_one_byte(&call->args[2])) return replace_byte(call);
+    ice__views texts, olds, news;
+    ice__vector changed;
+    ice__call some = {.out = &changed, .arena = call->arena};
+    uint32_t *places = NULL, *rows = NULL;
+    ICE__TRY(find_needles(call, &texts, &olds, &places));
+    ICE__TRY(found_rows(call, places, &rows, &some.rows));
+    ICE__TRY(ice__argument_views(call, 2, &news));
+    ICE__TRY(ice__vector_new(call->arena, call->out->type, some.rows, &changed));
+    ice__writer writer;
+    ICE__TRY(ice__writer_begin(&writer, &some, texts.total + texts.total / 4));
+    for (size_t i = 0, count = some.rows; i < count; i++) {
+        size_t row = rows[i];
+        ICE__TRY(append_replaced(&writer, ice__view_at(texts, row), places[row],
+                                 ice__view_at(olds, row), ice__view_at(news, row)));
+        ice__writer_end_row(&writer, i);
+    }
+    ICE__TRY(ice__writer_finish(writer, &some));
+    memcpy(call->out->values, call->args[0].values, call->rows * sizeof(ice__string));
+    ice__scatter(call->out->values, changed.values, sizeof(ice__string), rows, some.rows);
+    return NULL;
 }
 
 /* Takes the piece before the next delimiter off the text. False if there is no delimiter. An empty
@@ -302,5 +381,6 @@ static ice_error *split_part(const ice__call *call) {
 }
 
 const ice__search_kernels ICE__FOR_THIS_ISA(ice__searches) = {
-    contains, starts_with, ends_with, like, replace, split, find, split_part, find_bytes,
+    contains, starts_with, ends_with,  like,       replace,      split,
+    find,     split_part,  make_views, find_bytes, find_in_rows,
 };

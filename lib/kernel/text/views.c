@@ -1,24 +1,6 @@
 #include "kernel/text/views.h"
 
-/* On x86 a load cannot fault while it stays in a page that holds part of the string, which is so
- * for nearly all of them. Elsewhere, and for the sanitisers, every string is copied instead. */
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define SANITIZED
-#endif
-#endif
-#if defined(__x86_64__) && !defined(SANITIZED) && !defined(__SANITIZE_ADDRESS__) &&                \
-    !defined(__SANITIZE_THREAD__)
-#define PAGE_BYTES 4096
-#else
-#define PAGE_BYTES 1
-#endif
-
-ICE__INLINE bool is_padded(ice__view view) {
-    /* An empty string is inline, so the byte before it is its own too. */
-    uintptr_t last = (uintptr_t)view.bytes + view.length - 1;
-    return last % PAGE_BYTES + ICE__VIEW_PADDING < PAGE_BYTES;
-}
+#include "kernel/text/kernels.h"
 
 ice_error *ice__view_copy(ice__arena *arena, const char *bytes, size_t length, ice__view *out) {
     char *copy = ice__arena_bytes(arena, length + ICE__VIEW_PADDING - ICE__PADDING);
@@ -27,28 +9,21 @@ ice_error *ice__view_copy(ice__arena *arena, const char *bytes, size_t length, i
     return NULL;
 }
 
-ice_error *ice__views_of(ice__arena *arena, const ice__vector *vector, size_t rows,
+ice_error *ice__views_of(const ice__call *call, const ice__vector *vector, size_t rows,
                          ice__views *out) {
-    const ice__string *strings = vector->values;
-    const uint8_t *valid = vector->valid;
-    size_t count = vector->constant ? ICE__MIN(rows, 1) : rows, total = 0;
+    size_t count = vector->constant ? ICE__MIN(rows, 1) : rows;
     ice__view *items = NULL;
-    ICE__NEW(items, arena, count);
-    for (size_t row = 0; row < count; row++) {
-        /* By masks, since a branch on the length would often be mispredicted. */
-        size_t length = strings[row].length & (valid ? -(size_t)valid[row] : SIZE_MAX);
-        uintptr_t is_long = -(uintptr_t)(length > ICE__INLINE_BYTES);
-        const char *in_place = (const char *)&strings[row] + sizeof strings->length;
-        ice__view view = {in_place + ((strings[row].words[1] - (uintptr_t)in_place) & is_long),
-                          length};
-        __builtin_prefetch(view.bytes);
-        items[row] = view;
-        total += length;
-        if (ICE__UNLIKELY(!is_padded(view)))
-            ICE__TRY(ice__view_copy(arena, view.bytes, length, &items[row]));
+    uint32_t *unpadded = NULL;
+    ICE__NEW(items, call->arena, count);
+    ICE__NEW(unpadded, call->arena, count + 64);
+    *out = (ice__views){items, vector->constant ? 0 : SIZE_MAX};
+    size_t copies = ICE__FOR_ISA(ice__searches, call->isa)
+                        ->make_views(vector, count, items, unpadded, &out->total);
+    for (size_t i = 0; i < copies; i++) {
+        ice__view *view = &items[unpadded[i]];
+        ICE__TRY(ice__view_copy(call->arena, view->bytes, view->length, view));
     }
-    *out = vector->constant ? (ice__views){items, 0, total * rows}
-                            : (ice__views){items, SIZE_MAX, total};
+    if (vector->constant) out->total *= rows;
     return NULL;
 }
 

@@ -21,14 +21,14 @@ typedef struct ice__views {
 } ice__views;
 
 /* `vector` is flat text or binary. */
-ICE__MUST_USE ice_error *ice__views_of(ice__arena *arena, const ice__vector *vector, size_t rows,
-                                       ice__views *out);
+ICE__MUST_USE ice_error *ice__views_of(const ice__call *call, const ice__vector *vector,
+                                       size_t rows, ice__views *out);
 ICE__MUST_USE ice_error *ice__view_copy(ice__arena *arena, const char *bytes, size_t length,
                                         ice__view *out);
 
 ICE__MUST_USE static inline ice_error *ice__argument_views(const ice__call *call, size_t arg,
                                                            ice__views *out) {
-    return ice__views_of(call->arena, &call->args[arg], call->rows, out);
+    return ice__views_of(call, &call->args[arg], call->rows, out);
 }
 
 ICE__INLINE ice__view ice__view_at(ice__views views, size_t row) {

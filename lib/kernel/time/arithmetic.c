@@ -1,20 +1,22 @@
 /* Sums and products of dates, times, durations and intervals. Overflow is an error. */
+#include "kernel/scalar/arithmetic.h"
 #include "column/cell.h"
 #include "kernel/nested/items.h"
 #include "kernel/time/ticks.h"
 
 static int64_t sign_of(const ice__call *call) { return *(const int64_t *)call->options; }
 
-/* `out` may be `left`. A mask of 0 takes the first of `right` for every row. */
-static ice_error *add_ticks(const ice__call *call, const int64_t *left, const int64_t *right,
-                            size_t mask, int64_t sign, int64_t *out) {
-    size_t rows = call->rows;
-    for (size_t row = 0; row < rows; row++) {
-        int64_t result;
-        if (sign < 0 ? __builtin_sub_overflow(left[row], right[row & mask], &result)
-                     : __builtin_add_overflow(left[row], right[row & mask], &result))
-            ICE__TRY(ice__time_out_of_range(call, row));
-        out[row] = result;
+ice_error *ice__add_ticks(const ice__call *call, const ice__vector *left, const ice__vector *right,
+                          int64_t sign, int64_t *out) {
+    ice__operator operation = sign < 0 ? ICE__SUBTRACT : ICE__ADD;
+    if (ICE__FOR_ISA(ice__arithmetic_loops, call->isa)
+            ->i64(operation, left, right, call->rows, out))
+        return NULL;
+    const int64_t *lefts = left->values, *rights = right->values;
+    for (size_t row = 0; row < call->rows; row++) {
+        ice__i128 sum = lefts[row] + (ice__i128)sign * rights[row];
+        out[row] = (int64_t)sum;
+        if (out[row] != sum) ICE__TRY(ice__time_out_of_range(call, row));
     }
     return NULL;
 }
@@ -22,8 +24,13 @@ static ice_error *add_ticks(const ice__call *call, const int64_t *left, const in
 ice_error *ice__sum_ticks(const ice__call *call) {
     const int64_t *left = call->args[0].values, *right = call->args[1].values;
     int64_t *out = call->out->values, sign = sign_of(call);
-    if (call->out->type->kind != ICE__TIME)
-        return add_ticks(call, left, right, call->args[1].constant ? 0 : SIZE_MAX, sign, out);
+    if (call->out->type->kind != ICE__TIME) {
+        ICE__TRY(ice__argument_ticks(call, 0, &left));
+        ICE__TRY(ice__result_ticks(call, &out));
+        ice__vector ticks = {ICE__TYPE(INT64), (void *)left};
+        ICE__TRY(ice__add_ticks(call, &ticks, &call->args[1], sign, out));
+        return ice__store_ticks(call, out);
+    }
     ice__floor_divisor day = ice__floor_divisor_of(ice__ticks_per_day(call->out->type));
     for (size_t row = 0; row < call->rows; row++)
         out[row] = ice__remainder_by(
@@ -32,11 +39,11 @@ ice_error *ice__sum_ticks(const ice__call *call) {
 }
 
 /* The days that each row's months stand for, from its date. NULL if there are no months. */
-static ice_error *days_of_months(const ice__call *call, size_t interval_count, int64_t **out) {
+static ice_error *days_of_months(const ice__call *call, int64_t **out) {
     const ice__interval *intervals = call->args[1].values;
     size_t rows = call->rows;
     int32_t any = 0, *months = NULL;
-    for (size_t i = 0; i < interval_count; i++) any |= intervals[i].months;
+    for (size_t row = 0; row < rows; row++) any |= intervals[row].months;
     if (!any) return NULL;
     ICE__NEW(months, call->arena, rows);
     ICE__NEW(*out, call->arena, rows);
@@ -44,7 +51,7 @@ static ice_error *days_of_months(const ice__call *call, size_t interval_count, i
     /* The one number that cannot be negated is out of any date's range either way. */
     for (size_t row = 0; row < rows; row++) months[row] = (int32_t)(sign * intervals[row].months);
     const int32_t *days = NULL;
-    ICE__TRY(ice__argument_days(call, 0, rows, &days));
+    ICE__TRY(ice__argument_days(call, 0, &days));
     ICE__FOR_ISA(ice__civils, call->isa)->days_of_months(days, months, rows, *out);
     return NULL;
 }
@@ -53,24 +60,16 @@ ice_error *ice__shift_calendar(const ice__call *call) {
     const ice__interval *intervals = call->args[1].values;
     const int64_t *ticks = NULL;
     int64_t *out = NULL, *month_days = NULL, sign = sign_of(call);
-    size_t count = call->args[1].constant ? 1 : call->rows;
-    ICE__TRY(ice__argument_ticks(call, 0, call->rows, &ticks));
+    ICE__TRY(ice__argument_ticks(call, 0, &ticks));
     ICE__TRY(ice__result_ticks(call, &out));
-    ICE__TRY(days_of_months(call, count, &month_days));
-    if (month_days) count = call->rows;
-
+    ICE__TRY(days_of_months(call, &month_days));
     int64_t day = ice__ticks_per_day(call->out->type);
     ice__floor_divisor tick = ice__floor_divisor_of(ice__tick_nanoseconds(call->out->type));
-    size_t mask = count == 1 ? 0 : SIZE_MAX;
-    ice__i128 shift = 0;
     for (size_t row = 0, rows = call->rows; row < rows; row++) {
-        if (mask || !row) {
-            int64_t days = sign * intervals[row].days + (month_days ? month_days[row] : 0);
-            int64_t rest = intervals[row].nanoseconds;
-            shift = (ice__i128)days * day;
-            if (rest) shift += (ice__i128)sign * ice__floor_by(rest, tick);
-        }
-        ice__i128 result = ticks[row] + shift;
+        int64_t days = sign * intervals[row].days + (month_days ? month_days[row] : 0);
+        int64_t rest = intervals[row].nanoseconds;
+        ice__i128 result = (ice__i128)days * day + ticks[row];
+        if (rest) result += (ice__i128)sign * ice__floor_by(rest, tick);
         out[row] = (int64_t)result;
         if (result != (int64_t)result) ICE__TRY(ice__time_out_of_range(call, row));
     }

@@ -33,13 +33,13 @@ typedef ice_error *ice__time_kernel(const ice__call *call);
 
 /* parts.c */
 ice__time_kernel ice__extract_part; /* options: an ice__time_part */
-ice__time_kernel ice__weekday_name;
+ice__time_kernel ice__weekday_name, ice__date_of;
 /* Options: an ice__grid. The start of a value's step, its number, and a difference of numbers. */
 ice__time_kernel ice__step_start, ice__step_number, ice__steps_between;
 ice__time_kernel ice__weeks_between; /* the last, for a grid of days, in whole weeks */
 
 /* arithmetic.c. Options: for sums the sign of the second argument, as an int64_t. */
-ice__time_kernel ice__sum_ticks;      /* timestamps, times and durations; a time wraps around */
+ice__time_kernel ice__sum_ticks;      /* anything and its ticks; a time wraps around */
 ice__time_kernel ice__shift_calendar; /* a date or timestamp, and an interval */
 ice__time_kernel ice__sum_intervals;
 ice__time_kernel ice__subtract_dates;
@@ -48,8 +48,10 @@ ice__time_kernel ice__span_of_count;                   /* options: an ice__perio
 ice__time_kernel ice__span_in_periods;                 /* rounds an interval down to those */
 ice__time_kernel ice__time_range;                      /* start, stop, interval */
 
+/* format.c. Options: an ice__time_format, or NULL for formats from a column. */
+ice__time_kernel ice__print_time, ice__read_time;
+
 /* convert.c */
-ice__time_kernel ice__print_time, ice__read_time; /* options: an ice__time_format, or NULL */
 ice__time_kernel ice__date_from_parts, ice__time_from_parts, ice__timestamp_from_parts;
 ice__time_kernel ice__to_wall_time, ice__from_wall_time; /* options: an ice__zone */
 ice__time_kernel ice__current_time;

@@ -1,6 +1,7 @@
 sources += files(
   'arithmetic.c',
   'convert.c',
+  'format.c',
   'parts.c',
 )
 isa_sources += files(

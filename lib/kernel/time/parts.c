@@ -17,29 +17,36 @@ ice_error *ice__time_out_of_range(const ice__call *call, size_t row) {
     return error;
 }
 
-ice_error *ice__argument_ticks(const ice__call *call, size_t arg, size_t rows,
-                               const int64_t **out) {
+ice_error *ice__argument_ticks(const ice__call *call, size_t arg, const int64_t **out) {
     int64_t *room = NULL;
-    if (call->args[arg].type->storage != ICE__I64) ICE__NEW(room, call->arena, rows);
-    *out = ICE__FOR_ISA(ice__masks, call->isa)->widen(&call->args[arg], rows, room);
+    if (call->args[arg].type->storage != ICE__I64) ICE__NEW(room, call->arena, call->rows);
+    *out = ICE__FOR_ISA(ice__masks, call->isa)->widen(&call->args[arg], call->rows, room);
     return NULL;
 }
 
-ice_error *ice__argument_days(const ice__call *call, size_t arg, size_t rows, const int32_t **out) {
+static ice_error *divide(const ice__call *call, ice__division how, const int64_t *values,
+                         void *out) {
+    const ice__civil_kernels *kernels = ICE__FOR_ISA(ice__civils, call->isa);
+    if (kernels->divide(&how, values, call->rows, out)) return NULL;
+    for (size_t row = 0; row < call->rows; row++)
+        if (!kernels->divide(&how, values + row, 1, &(int64_t){0}))
+            ICE__TRY(ice__time_out_of_range(call, row));
+    return NULL;
+}
+
+ice_error *ice__argument_days(const ice__call *call, size_t arg, const int32_t **out) {
     const ice__vector *vector = &call->args[arg];
     *out = vector->values;
     if (vector->type->kind == ICE__DATE) return NULL;
-    const int64_t *ticks = vector->values;
-    ice__floor_divisor day = ice__floor_divisor_of(ice__ticks_per_day(vector->type));
     int32_t *days = NULL;
-    ICE__NEW(days, call->arena, rows);
+    ICE__NEW(days, call->arena, call->rows);
     *out = days;
-    for (size_t row = 0; row < rows; row++) days[row] = (int32_t)ice__floor_by(ticks[row], day);
-    if (vector->type->unit >= ICE__MICROSECONDS) return NULL; /* which cannot reach so far */
-    for (size_t row = 0; row < rows; row++)
-        if (days[row] != ice__floor_by(ticks[row], day))
-            ICE__TRY(ice__time_out_of_range(call, row));
-    return NULL;
+    ice__division how = {ICE__NARROW_QUOTIENT, ice__ticks_per_day(vector->type)};
+    return divide(call, how, vector->values, days);
+}
+
+ice_error *ice__date_of(const ice__call *call) {
+    return ice__argument_days(call, 0, (const int32_t **)&call->out->values);
 }
 
 ice_error *ice__result_ticks(const ice__call *call, int64_t **out) {
@@ -62,81 +69,74 @@ ice_error *ice__store_ticks(const ice__call *call, const int64_t *restrict ticks
     return NULL;
 }
 
-void ice__clock_part(ice__time_part part, const ice__vector *vector, size_t rows,
-                     int32_t *restrict out) {
+static ice_error *calendar_part(const ice__call *call, size_t arg, ice__time_part part,
+                                int32_t *out) {
+    const int32_t *days = NULL;
+    ICE__TRY(ice__argument_days(call, arg, &days));
+    ICE__FOR_ISA(ice__civils, call->isa)->part(part, days, call->rows, out);
+    return NULL;
+}
+
+ice_error *ice__argument_part(const ice__call *call, ice__time_part part, int32_t *out) {
+    if (part < ICE__PART_HOUR) return calendar_part(call, 0, part, out);
     static const struct {
         int64_t nanoseconds, cycle;
     } hands[] = {
-        {3600000000000, 24}, {60000000000, 60}, {1000000000, 60}, {1000000, 1000}, {1000, 1000000}};
-    const int64_t *ticks = vector->values;
+        {3600000000000, 24}, {60000000000, 60}, {1000000000, 60},
+        {1000000, 1000},     {1000, 1000000},   {1, 1000000000},
+    };
     size_t hand = part - ICE__PART_HOUR;
-    ice__floor_divisor cycle = ice__floor_divisor_of(hands[hand].cycle);
-    ice__floor_divisor step =
-        ice__floor_divisor_of(hands[hand].nanoseconds / ice__tick_nanoseconds(vector->type));
-    for (size_t row = 0; row < rows; row++)
-        out[row] = (int32_t)ice__remainder_by(ice__floor_by(ticks[row], step), cycle);
-}
-
-static ice_error *part_of_argument(const ice__call *call, size_t arg, size_t rows,
-                                   ice__time_part part, int32_t *out) {
-    if (part >= ICE__PART_HOUR) {
-        ice__clock_part(part, &call->args[arg], rows, out);
-        return NULL;
-    }
-    const int32_t *days = NULL;
-    ICE__TRY(ice__argument_days(call, arg, rows, &days));
-    ICE__FOR_ISA(ice__civils, call->isa)->part(part, days, rows, out);
-    return NULL;
+    int64_t step = hands[hand].nanoseconds / ice__tick_nanoseconds(call->args->type);
+    return divide(call, (ice__division){ICE__PLACE_IN_CYCLE, step, hands[hand].cycle},
+                  call->args->values, out);
 }
 
 ice_error *ice__extract_part(const ice__call *call) {
-    const ice__time_part *part = call->options;
-    return part_of_argument(call, 0, call->rows, *part, call->out->values);
+    return ice__argument_part(call, *(const ice__time_part *)call->options, call->out->values);
 }
 
 ice_error *ice__weekday_name(const ice__call *call) {
-    ice__string names[8] = {0}, *out = call->out->values;
-    for (size_t i = 0; i < 7; i++)
+    ice__string names[7];
+    for (size_t i = 0; i < ICE__COUNT(names); i++)
         names[i] = ice__string_from(ice__weekday_names[i], strlen(ice__weekday_names[i]));
     int32_t *weekdays = NULL;
     ICE__NEW(weekdays, call->arena, call->rows);
-    ICE__TRY(part_of_argument(call, 0, call->rows, ICE__PART_WEEKDAY, weekdays));
-    ice__gather(out, names, sizeof *names, (const uint32_t *)weekdays, call->rows);
+    ICE__TRY(ice__argument_part(call, ICE__PART_WEEKDAY, weekdays));
+    ice__gather(call->out->values, names, sizeof *names, (const uint32_t *)weekdays, call->rows);
+    call->out->ascii = true;
     return NULL;
 }
 
-/* For grids without an origin. */
-static ice_error *step_numbers(const ice__call *call, size_t arg, size_t rows,
-                               int64_t *restrict out) {
-    const ice__grid *grid = call->options;
-    ice__floor_divisor width = ice__floor_divisor_of(grid->width);
-    if (grid->of_months) {
-        int32_t *months = NULL;
-        ICE__NEW(months, call->arena, rows);
-        ICE__TRY(part_of_argument(call, arg, rows, ICE__PART_EPOCH_MONTH, months));
-        for (size_t row = 0; row < rows; row++) out[row] = ice__floor_by(months[row], width);
-        return NULL;
-    }
-    const int64_t *ticks = NULL;
-    ICE__TRY(ice__argument_ticks(call, arg, rows, &ticks));
-    for (size_t row = 0; row < rows; row++) out[row] = ice__floor_by(ticks[row], width);
+/* An argument in what its grid counts: months or ticks. */
+static ice_error *grid_places(const ice__call *call, size_t arg, const int64_t **out) {
+    if (!((const ice__grid *)call->options)->of_months) return ice__argument_ticks(call, arg, out);
+    ice__vector months;
+    int64_t *room = NULL;
+    ICE__TRY(ice__vector_new(call->arena, ICE__TYPE(INT32), call->rows, &months));
+    ICE__TRY(calendar_part(call, arg, ICE__PART_EPOCH_MONTH, months.values));
+    ICE__NEW(room, call->arena, call->rows);
+    *out = ICE__FOR_ISA(ice__masks, call->isa)->widen(&months, call->rows, room);
     return NULL;
 }
 
-ice_error *ice__step_number(const ice__call *call) {
-    return step_numbers(call, 0, call->rows, call->out->values);
+/* For a grid without an origin. */
+static ice_error *step_numbers(const ice__call *call, size_t arg, ice__vector *out) {
+    const int64_t *places = NULL;
+    int64_t width = ((const ice__grid *)call->options)->width;
+    ICE__TRY(grid_places(call, arg, &places));
+    out->values = (void *)places;
+    if (width == 1) return NULL;
+    ICE__NEED(out->values = ice__arena_alloc(call->arena, call->rows, sizeof *places));
+    return divide(call, (ice__division){ICE__QUOTIENT, width}, places, out->values);
 }
+
+ice_error *ice__step_number(const ice__call *call) { return step_numbers(call, 0, call->out); }
 
 ice_error *ice__steps_between(const ice__call *call) {
-    size_t rows = call->rows, mask = call->args[1].constant ? 0 : SIZE_MAX;
-    int64_t *out = call->out->values, *earlier = NULL;
-    ICE__NEW(earlier, call->arena, rows);
-    ICE__TRY(step_numbers(call, 0, rows, out));
-    ICE__TRY(step_numbers(call, 1, mask ? rows : 1, earlier));
-    for (size_t row = 0; row < rows; row++)
-        if (__builtin_sub_overflow(out[row], earlier[row & mask], &out[row]))
-            ICE__TRY(ice__time_out_of_range(call, row));
-    return NULL;
+    ice__vector later = {ICE__TYPE(INT64)}, earlier = later;
+    ICE__TRY(step_numbers(call, 0, &later));
+    ICE__TRY(step_numbers(call, 1, &earlier));
+    return ice__add_ticks(call, &later, &earlier, -1, call->out->values);
 }
 
 ice_error *ice__weeks_between(const ice__call *call) {
@@ -146,21 +146,19 @@ ice_error *ice__weeks_between(const ice__call *call) {
     return NULL;
 }
 
-/* How far a value is past the start of its step. */
-ICE__INLINE int64_t past_start(int64_t value, ice__floor_divisor width, int64_t origin) {
-    int64_t past = ice__remainder_by(value, width) - origin;
-    return past + (past >> 63 & (int64_t)width.value);
-}
-
-static ice_error *month_step_starts(const ice__call *call, ice__grid grid, int64_t *out) {
+static ice_error *month_step_starts(const ice__call *call, ice__division how, int64_t *out) {
     size_t rows = call->rows;
     int32_t *months = NULL;
     ICE__NEW(months, call->arena, rows);
-    ICE__TRY(part_of_argument(call, 0, rows, ICE__PART_EPOCH_MONTH, months));
-    ice__floor_divisor width = ice__floor_divisor_of(grid.width);
-    for (size_t row = 0; grid.width > 1 && row < rows; row++)
-        months[row] =
-            (int32_t)ICE__MAX(months[row] - past_start(months[row], width, grid.origin), INT32_MIN);
+    if (how.divisor == 1) {
+        ICE__TRY(ice__argument_part(call, ICE__PART_EPOCH_MONTH, months));
+    } else {
+        const int64_t *places = NULL;
+        ICE__TRY(grid_places(call, 0, &places));
+        ICE__TRY(divide(call, how, places, out));
+        for (size_t row = 0; row < rows; row++)
+            months[row] = (int32_t)ICE__MAX(out[row], INT32_MIN);
+    }
     ICE__FOR_ISA(ice__civils, call->isa)->month_starts(months, rows, out);
     int64_t day = ice__ticks_per_day(call->out->type);
     for (size_t row = 0; day > 1 && row < rows; row++)
@@ -169,21 +167,17 @@ static ice_error *month_step_starts(const ice__call *call, ice__grid grid, int64
     return NULL;
 }
 
-static ice_error *tick_step_starts(const ice__call *call, ice__grid grid, int64_t *out) {
-    const int64_t *ticks = NULL;
-    ICE__TRY(ice__argument_ticks(call, 0, call->rows, &ticks));
-    ice__floor_divisor width = ice__floor_divisor_of(grid.width);
-    for (size_t row = 0, rows = call->rows; row < rows; row++)
-        if (__builtin_sub_overflow(ticks[row], past_start(ticks[row], width, grid.origin),
-                                   &out[row]))
-            ICE__TRY(ice__time_out_of_range(call, row));
-    return NULL;
-}
-
 ice_error *ice__step_start(const ice__call *call) {
     const ice__grid *grid = call->options;
+    ice__division how = {ICE__MULTIPLE, grid->width, .origin = grid->origin};
     int64_t *out = NULL;
     ICE__TRY(ice__result_ticks(call, &out));
-    ICE__TRY((grid->of_months ? month_step_starts : tick_step_starts)(call, *grid, out));
+    if (grid->of_months) {
+        ICE__TRY(month_step_starts(call, how, out));
+    } else {
+        const int64_t *ticks = NULL;
+        ICE__TRY(ice__argument_ticks(call, 0, &ticks));
+        ICE__TRY(divide(call, how, ticks, out));
+    }
     return ice__store_ticks(call, out);
 }

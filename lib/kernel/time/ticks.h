@@ -29,14 +29,18 @@ ICE__INLINE int64_t ice__remainder_by(int64_t value, ice__floor_divisor divisor)
 ICE__MUST_USE ice_error *ice__time_out_of_range(const ice__call *call, size_t row);
 
 /* An argument's ticks, and the days of a date or timestamp. */
-ICE__MUST_USE ice_error *ice__argument_ticks(const ice__call *call, size_t arg, size_t rows,
+ICE__MUST_USE ice_error *ice__argument_ticks(const ice__call *call, size_t arg,
                                              const int64_t **out);
-ICE__MUST_USE ice_error *ice__argument_days(const ice__call *call, size_t arg, size_t rows,
-                                            const int32_t **out);
+ICE__MUST_USE ice_error *ice__argument_days(const ice__call *call, size_t arg, const int32_t **out);
+
+/* Adds or subtracts two vectors of int64. Overflow is an error. */
+ICE__MUST_USE ice_error *ice__add_ticks(const ice__call *call, const ice__vector *left,
+                                        const ice__vector *right, int64_t sign, int64_t *out);
 
 /* Where a kernel puts the ticks of its result, and the step that then narrows those of dates. */
 ICE__MUST_USE ice_error *ice__result_ticks(const ice__call *call, int64_t **out);
 ICE__MUST_USE ice_error *ice__store_ticks(const ice__call *call, const int64_t *ticks);
 
-/* A part of the clock, of ticks that are at least as fine. */
-void ice__clock_part(ice__time_part part, const ice__vector *vector, size_t rows, int32_t *out);
+/* A part of the first argument. One of the clock needs ticks that are at least as fine. */
+ICE__MUST_USE ice_error *ice__argument_part(const ice__call *call, ice__time_part part,
+                                            int32_t *out);

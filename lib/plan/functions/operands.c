@@ -42,6 +42,24 @@ static bool is_whole_days(const ice__term *span) {
            !((const ice__interval *)span->value.values)->nanoseconds;
 }
 
+/* A constant number of days moves every value by the same ticks: a duration, or for a date days. */
+static ice_error *shift_by_ticks(ice__signature *call) {
+    const ice__term *span = call->args[1];
+    if (span->kind != ICE__TERM_CONSTANT || ice__term_is_null(span)) return NULL;
+    ice__interval interval = *(const ice__interval *)span->value.values;
+    int64_t ticks = 0;
+    if (interval.months ||
+        __builtin_mul_overflow(interval.days, ice__ticks_per_day(call->type), &ticks))
+        return NULL;
+    const ice__type *type =
+        call->type->kind == ICE__DATE
+            ? ICE__TYPE(INT64)
+            : ice__temporal_type(call->planner->arena, ICE__DURATION, call->type->unit, NULL);
+    ICE__NEED(type);
+    call->kernel = ice__sum_ticks;
+    return ice__term_literal(call->planner, type, &ticks, &call->args[1]);
+}
+
 /* A date, time or timestamp, and an interval or duration. */
 static ice_error *bind_shift(ice__signature *call) {
     ice__arena *arena = call->planner->arena;
@@ -52,7 +70,7 @@ static ice_error *bind_shift(ice__signature *call) {
         ICE__TRY(ice__cast_argument(call, 1, span = ICE__TYPE(DURATION)));
     }
     call->kernel = span->kind == ICE__DURATION ? ice__sum_ticks : ice__shift_calendar;
-    if (is_whole_days(call->args[1])) return NULL;
+    if (is_whole_days(call->args[1])) return shift_by_ticks(call);
 
     if (point->kind == ICE__DATE) point = ICE__TYPE(TIMESTAMP);
     ice__unit unit =

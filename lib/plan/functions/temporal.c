@@ -270,7 +270,7 @@ ice__function_family ice__temporal_functions = {
     PART("microsecond", "ExtractMicrosecond", "c", bind_fraction, MICROSECOND),
     ICE__ROW("day_of_week_name", "DayOfWeekName", 1, 1, 0, NULL, bind_calendar, "d",
              ICE__TYPE(STRING), ice__weekday_name),
-    ICE__ROW("date", "Date", 1, 1, 0, NULL, bind_as_cast, "d", ICE__TYPE(DATE)),
+    ICE__ROW("date", "Date", 1, 1, 0, NULL, bind_calendar, "d", ICE__TYPE(DATE), ice__date_of),
     ICE__ROW("time", "Time", 1, 1, 0, NULL, bind_as_cast, "c", ICE__TYPE(TIME)),
     ICE__ROW("epoch_seconds", "ExtractEpochSeconds", 1, 1, 0, NULL, bind_epoch, "d",
              ICE__TYPE(INT64), ice__step_number, &(const ice__period){ICE__SECONDS, 1}),
