@@ -104,10 +104,14 @@ ice_error *ice__precompute(const ice__scope *scope, ice_expr *expr, const ice__v
 ice_error *ice__precompute_text(const ice__scope *scope, ice_expr *expr, const char **out) {
     const ice__vector *value = NULL;
     ICE__TRY(ice__precompute(scope, ice_cast(expr, "string"), &value));
+    return ice__first_text(scope->planner.arena, value, out);
+}
+
+ice_error *ice__first_text(ice__arena *arena, const ice__vector *texts, const char **out) {
     *out = NULL;
-    if (!ice__is_valid(value, 0)) return NULL;
-    const ice__string *text = value->values;
-    ICE__NEED(*out = ice__arena_text(scope->planner.arena, ice__string_bytes(text), text->length));
+    if (!ice__is_valid(texts, 0)) return NULL;
+    const ice__string *text = (const ice__string *)texts->values + ice__entry(texts, 0);
+    ICE__NEED(*out = ice__arena_text(arena, ice__string_bytes(text), text->length));
     return NULL;
 }
 

@@ -52,6 +52,10 @@ ICE__MUST_USE ice_error *ice__precompute(const ice__scope *scope, ice_expr *expr
 ICE__MUST_USE ice_error *ice__precompute_text(const ice__scope *scope, ice_expr *expr,
                                               const char **out);
 
+/* A copy of the first row of a vector of text; NULL for NULL. */
+ICE__MUST_USE ice_error *ice__first_text(ice__arena *arena, const ice__vector *texts,
+                                         const char **out);
+
 /* Fills a format such as "{col}_{fn}", given its fields ("col,fn") and their texts in that order.
  * "{{" and "}}" are braces. */
 ICE__MUST_USE ice_error *ice__format_name(ice__arena *arena, const char *format, const char *fields,

@@ -125,7 +125,7 @@ def test_batches_have_the_size_asked_for(con):
 
 
 def test_a_failure_while_streaming_is_an_error_of_ours(t):
-    with pytest.raises(icefold.Error, match='"a"'):
+    with pytest.raises(icefold.Error, match="'a'"):
         t.select(_.k.cast("int64")).to_pyarrow_batches().read_all()
 
 
@@ -199,6 +199,20 @@ def test_bad_options_are_refused(options):
         icefold.connect(**options)
 
 
+def test_the_cache_can_be_seen_and_cleared(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("x\n1\n2\n")
+    con = icefold.connect(cache=tmp_path / "cache", cache_limit="2MiB")
+    total = con.read_csv(path).x.sum()
+    assert (total.execute(), total.execute(), con.last_run.bytes_parsed) == (3, 3, 0)
+    info = con.cache_info()
+    assert (info.folder, info.results, info.limit) == (str(tmp_path / "cache"), 1, 2**21)
+    con.cache_clear()
+    assert con.cache_info().results == 0
+    assert total.execute() == 3
+    assert con.last_run.bytes_parsed > 0
+
+
 def test_datatypes():
     kind = dt.Struct(
         {'a, "b"': dt.Array("double"), "at": dt.Timestamp("UTC", 9), "m": dict[str, int]}
@@ -248,6 +262,22 @@ def test_deep_and_shared_recipes(t):
         shared = shared + shared
     row = t.select(a=deep, b=shared).head(1).to_pyarrow().to_pylist()
     assert row == [{"a": 1500.5, "b": 2.0**49}]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [2**63 - 1, -5],
+        [0.1, float("inf"), 1e-300],
+        ["it's", "a\\", " NULL", "NULL", "", "[a, b]"],
+        [datetime.date(2026, 1, 31)],
+    ],
+    ids=str,
+)
+def test_isin_a_long_list(con, values):
+    column = con.memtable({"x": [*values, None]}).x
+    assert column.isin(values * 100).to_list() == [True] * len(values) + [None]
+    assert column.notin(values[:1] * 100).to_list() == [False, *[True] * (len(values) - 1), None]
 
 
 def test_a_seeded_sample_depends_on_nothing_else():

@@ -41,15 +41,26 @@ class RunStats(NamedTuple):
     """Written to temporary files."""
 
 
-def _byte_count(limit: int | str | None) -> int:
+class CacheInfo(NamedTuple):
+    """What a cache holds."""
+
+    folder: str | None
+    """None if the cache is off."""
+    results: int
+    bytes: int
+    limit: int
+    """The bytes that it may hold."""
+
+
+def _byte_count(option: str, limit: int | str | None) -> int:
     if not isinstance(limit, str):
-        return c_count("memory_limit", limit, 1)
+        return c_count(option, limit, 1)
     match = re.fullmatch(r" *(\d+(?:\.\d*)?) *(?:([kmgt])(i?))?b? *", limit.lower())
     if not match:
-        raise InvalidError(f'memory_limit= must be a size such as "128MB" or "2GiB", not {limit!r}')
+        raise InvalidError(f'{option}= must be a size such as "128MB" or "2GiB", not {limit!r}')
     number, prefix, binary = match.groups()
     power = "kmgt".index(prefix) + 1 if prefix else 0
-    return _byte_count(int(float(number) * (1024 if binary else 1000) ** power))
+    return _byte_count(option, int(float(number) * (1024 if binary else 1000) ** power))
 
 
 def _texts(items: Sequence[bytes]) -> ctypes.Array[c_char_p]:
@@ -122,6 +133,17 @@ class Connection:
         stats = _library.RunStats(sizeof(_library.RunStats))
         lib.ice_last_run(self._handle, byref(stats))
         return RunStats(*(getattr(stats, name) for name in RunStats._fields))
+
+    def cache_info(self) -> CacheInfo:
+        """Where the cache is, and how much it holds."""
+        stats = _library.CacheStats(sizeof(_library.CacheStats))
+        _library.check(lib.ice_cache_info(self._handle, byref(stats)))
+        folder = os.fsdecode(stats.folder) if stats.folder else None
+        return CacheInfo(folder, stats.results, stats.bytes, stats.limit)
+
+    def cache_clear(self) -> None:
+        """Removes every stored result, which costs only time."""
+        _library.check(lib.ice_cache_clear(self._handle))
 
     def read_csv(
         self,
@@ -264,10 +286,9 @@ class Connection:
             kinds: Any = (_arrow.ArrowSchema, _arrow.ArrowArray)
             structs = map(_arrow.pointer, capsules, kinds)
             return lib.ice_from_arrow(self._handle, *structs)
-        from ._literals import to_arrow
+        from ._literals import to_table
 
-        schema, array = to_arrow(_columns_of(data, names))
-        return lib.ice_from_arrow(self._handle, byref(schema), byref(array))
+        return to_table(self._handle, _columns_of(data, names))
 
     def create_view(self, name: str, /, obj: Table, *, overwrite: bool = False) -> Table:
         """Gives a lazy table a name that `table` finds."""
@@ -389,6 +410,7 @@ def connect(
     /,
     *,
     cache: bool | StrPath = True,
+    cache_limit: int | str | None = None,
     threads: int | None = None,
     memory_limit: int | str | None = None,
     temp_directory: StrPath | None = None,
@@ -398,6 +420,7 @@ def connect(
     Args:
         resource: Nothing, or "duckdb://", with which ibis programs may begin.
         cache: Whether results are stored and reused, or the folder to store them in.
+        cache_limit: The most that the cache may hold: bytes, or a size such as "2GB".
         threads: By default, the cores that the process may use.
         memory_limit: Bytes, or a size such as "128MB". Work that needs more spills to disk. By
             default, 80% of what the machine or its cgroup allows.
@@ -408,10 +431,11 @@ def connect(
     settings = _library.Options(
         size=sizeof(_library.Options),
         threads=c_count("threads", threads, 1),
-        memory_limit=_byte_count(memory_limit),
+        memory_limit=_byte_count("memory_limit", memory_limit),
         no_cache=not cache,
         cache_dir=c_path(cache) if cache and cache is not True else None,
         temp_dir=None if temp_directory is None else c_path(temp_directory),
+        cache_limit=_byte_count("cache_limit", cache_limit),
         interrupted=_library.interrupted,
         interrupted_context=_library.signals,
     )

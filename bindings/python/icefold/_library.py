@@ -42,6 +42,7 @@ class Options(Structure):
         ("isa", c_char_p),
         ("batch_rows", c_size_t),
         ("no_optimizer", c_bool),
+        ("cache_limit", c_uint64),
     )
 
 
@@ -56,6 +57,18 @@ class RunStats(Structure):
         ("nodes_refreshed", c_uint64),
         ("nodes_computed", c_uint64),
         ("bytes_spilled", c_uint64),
+    )
+
+
+class CacheStats(Structure):
+    """ice_cache_stats."""
+
+    _fields_ = (
+        ("size", c_size_t),
+        ("folder", c_char_p),
+        ("results", c_uint64),
+        ("bytes", c_uint64),
+        ("limit", c_uint64),
     )
 
 
@@ -131,6 +144,8 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "cancel": (None, _P),
     "isa": (_TEXT, _P),
     "last_run": (None, _P, _P),
+    "cache_info": (_P, _P, _P),
+    "cache_clear": (_P, _P),
     "from_arrow": (_P, _P, _P, _P),
     "from_arrow_stream": (_P, _P, _P),
     "to_arrow_stream": (_P, _P, _P),

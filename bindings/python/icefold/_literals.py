@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import ctypes
 import datetime
 import decimal
 import itertools
 import sys
 from array import array
 from collections.abc import Callable, Mapping, Sequence
-from ctypes import addressof, c_char, c_void_p
+from ctypes import addressof, byref, c_char, c_void_p
 from typing import Any, NamedTuple
 
 from ._arrow import ArrowArray, ArrowSchema, Release
 from ._errors import ComputeError, InvalidError, WrongTypeError
-from ._library import c_text, utf8
+from ._library import c_text, lib, utf8
 
 _NULLABLE = 2
 _MAX_DEPTH = 128
@@ -125,22 +124,11 @@ def _layout(values: Sequence[Any]) -> _Layout:
     raise WrongTypeError(f"no type holds {' and '.join(sorted(k.__name__ for k in classes))}")
 
 
-# What each exported struct points to, by its private_data, until the library releases it.
-_held: dict[int, list[object]] = {}
-
-
 def _releaser(kind: type[ArrowSchema | ArrowArray]) -> Any:
-    held, nothing = _held, Release()
-
     def release(address: int) -> None:
-        struct = kind.from_address(address)
-        held.pop(struct.private_data, None)
-        struct.release = nothing
+        kind.from_address(address).release = Release()
 
-    callback = Release(release)
-    # Tables may outlive this module while the interpreter shuts down.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(callback))
-    return callback
+    return Release(release)
 
 
 _release_schema, _release_array = _releaser(ArrowSchema), _releaser(ArrowArray)
@@ -178,13 +166,11 @@ def _build(
     return schema, result
 
 
-def to_arrow(columns: Mapping[str, Sequence[Any]]) -> tuple[ArrowSchema, ArrowArray]:
-    """A struct array of the columns, for ice_from_arrow to take over."""
+def to_table(connection: int, columns: Mapping[str, Sequence[Any]]) -> int:
+    """A new ice_table that holds its own copy of the columns."""
     lengths = sorted(set(map(len, columns.values())))
     if len(lengths) > 1:
         raise InvalidError(f"memtable: the columns have different lengths, {lengths}")
-    keep: list[object] = []
-    schema, result = _build("", range(sum(lengths)), _Layout("+s", [], columns), keep)
-    result.private_data = id(keep)
-    _held[id(keep)] = keep
-    return schema, result
+    keep: list[object] = []  # what the structs point to, until the copy is made
+    structs = _build("", range(sum(lengths)), _Layout("+s", [], columns), keep)
+    return int(lib.ice_collect(lib.ice_from_arrow(connection, *map(byref, structs))))

@@ -38,6 +38,7 @@ _NOT_HERE = _results.NOT_HERE | {
     "alias",
     "any_inner_join",
     "any_left_join",
+    "get_name",
     "rowid",
     "sql",
     "window_by",

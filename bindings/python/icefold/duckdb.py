@@ -15,6 +15,12 @@ def connect(database: object = ":memory:", **config: Any) -> _connection.Connect
     # Icefold has no extensions to load, so these already hold.
     for setting in ("autoinstall_known_extensions", "autoload_known_extensions"):
         config.pop(setting, None)
-    for setting in config.keys() - {"cache", "threads", "memory_limit", "temp_directory"}:
+    for setting in config.keys() - {
+        "cache",
+        "cache_limit",
+        "threads",
+        "memory_limit",
+        "temp_directory",
+    }:
         raise UnsupportedError(f"Icefold does not have DuckDB's setting {setting}=")
     return _connection.connect(**config)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "column/cell.h"
+#include "io/memory_source.h"
 #include "plan/catalog.h"
 #include "plan/shorthand.h"
 
@@ -113,13 +114,13 @@ static ice_error *make_keys(widening *self, size_t count) {
 static ice_error *read_keys(widening *self, const ice_table *found) {
     size_t width = self->sources.terms.count;
     ICE__TRY(ice__error_copy(found->error));
-    ICE__TRY(make_keys(self, ice_row_count(found)));
+    const ice__memory_source *names = ice__held_rows(found);
+    ice__arena *arena = self->scope->planner.arena;
+    ICE__TRY(make_keys(self, names->chunks.rows));
     for (size_t i = 0; i < self->key_count * width; i++) {
-        const char *text = NULL;
-        size_t length = 0;
-        if (ice_get_str(found, i / width, i % width, &text, &length))
-            ICE__NEED(self->keys[i].text =
-                          ice__arena_text(self->scope->planner.arena, text, length));
+        ice__vector cell;
+        ICE__TRY(ice__memory_source_cell(names, arena, i / width, i % width, &cell));
+        ICE__TRY(ice__first_text(arena, &cell, &self->keys[i].text));
     }
     return NULL;
 }

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from .._value import Value
 
 
+_MOST_SEPARATE_LITERALS = 64
+
+
 def _binary(name: str) -> Callable[[Node, Any], Value]:
     return lambda self, other: call(name, self, other)
 
@@ -24,7 +27,21 @@ def _reflected(name: str) -> Callable[[Node, Any], Value]:
 def _membership(name: str, value: Node, values: Any) -> Value:
     if isinstance(values, Node | Deferred):
         return call(name, value, values=values)
-    return call(name, value, *as_list(values))
+    items = as_list(values)
+    if len(items) <= _MOST_SEPARATE_LITERALS:
+        return call(name, value, *items)
+    return call(name, value, values=_as_one_literal(items))
+
+
+def _as_one_literal(items: list[Any]) -> Value:
+    """A list as one value. Plain ones go as one text, which saves three calls an item."""
+    kinds = set(map(type, items))
+    if kinds == {float} or (kinds == {int} and min(items) >= -(2**63) and max(items) < 2**63):
+        return call("cast", str(items), "array<float64>" if float in kinds else "array<int64>")
+    if kinds == {str}:
+        escaped = (item.replace("\\", "\\\\").replace("'", "\\'") for item in items)
+        return call("cast", "['" + "','".join(escaped) + "']", "array<string>")
+    return call("array", *items)
 
 
 def flat_branches(branches: tuple[Any, ...]) -> list[Any]:
