@@ -10,7 +10,7 @@
 #if defined(__SANITIZE_ADDRESS__)
 #define LARGE_BLOCK SIZE_MAX
 #else
-#define LARGE_BLOCK ((size_t)24 << 10)
+#define LARGE_BLOCK ((size_t)3 << 10)
 #endif
 #define SEGMENT_BYTES ((size_t)64 << 20)
 #define MOST_KEPT_BYTES ((size_t)2 << 30)

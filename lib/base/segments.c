@@ -3,26 +3,39 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#define UNIT ((size_t)8 << 10)
+#define UNIT ((size_t)1 << 10)
+#define SIZE_CLASSES 40
 #define HUGE_PAGE ((size_t)2 << 20)
 
 struct ice__segment {
     ice__segment *next;
     char *start;
     size_t units, used_units;
-    size_t no_room_for; /* a search for this many units has failed since the last one was freed */
-    bool reclaimable;   /* unused, and the system has been told so */
-    uint64_t used[];    /* a bit for each unit */
+    /* For sizes of each bit width: where the last search ended, or a gap of that size has opened.
+     */
+    size_t search_from[SIZE_CLASSES];
+    bool reclaimable; /* unused, and the system has been told so */
+    uint64_t used[];  /* a bit for each unit */
 };
 
-/* The first unit from `unit` on whose bit is `value`, or the number of units. */
-static size_t find_bit(const ice__segment *segment, size_t unit, bool value) {
-    for (; unit < segment->units; unit = unit / 64 * 64 + 64) {
+/* The first unit in unit..end-1 whose bit is `value`, or else `end`. */
+static size_t find_bit(const ice__segment *segment, size_t unit, size_t end, bool value) {
+    for (; unit < end; unit = unit / 64 * 64 + 64) {
         uint64_t word = segment->used[unit / 64];
         uint64_t ahead = (value ? word : ~word) >> unit % 64;
-        if (ahead) return unit + (size_t)__builtin_ctzll(ahead);
+        if (ahead) return ICE__MIN(unit + (size_t)__builtin_ctzll(ahead), end);
     }
-    return segment->units;
+    return end;
+}
+
+/* Lets searches find the gap that a free unit lies in. */
+static void note_gap(ice__segment *segment, size_t unit) {
+    size_t end = find_bit(segment, unit, segment->units, true);
+    uint64_t before = segment->used[unit / 64] & ~(UINT64_MAX << unit % 64);
+    for (unit /= 64; !before && unit;) before = segment->used[--unit];
+    size_t start = unit * 64 + ice__bit_width(before);
+    for (size_t width = ice__bit_width(end - start); width; width--)
+        segment->search_from[width] = ICE__MIN(segment->search_from[width], start);
 }
 
 static void mark(ice__segment *segment, size_t first, size_t count, bool used) {
@@ -35,21 +48,22 @@ static void mark(ice__segment *segment, size_t first, size_t count, bool used) {
     }
     segment->used_units += used ? count : -count;
     segment->reclaimable = false;
-    if (!used) segment->no_room_for = SIZE_MAX;
+    if (!used) note_gap(segment, first);
 }
 
-/* The lowest gap that fits, which keeps the touched part of a segment small. */
+/* A low gap that fits, which keeps the touched part of a segment small. */
 static void *take_from(ice__segment *segment, size_t units) {
-    if (units > segment->units - segment->used_units || units >= segment->no_room_for) return NULL;
-    for (size_t gap = find_bit(segment, 0, false); gap + units <= segment->units;) {
-        size_t gap_end = find_bit(segment, gap, true);
-        if (gap_end - gap >= units) {
-            mark(segment, gap, units, true);
-            return segment->start + gap * UNIT;
+    if (units > segment->units - segment->used_units) return NULL;
+    size_t *gap = &segment->search_from[ice__bit_width(units)];
+    if (!segment->used_units) *gap = 0;
+    while ((*gap = find_bit(segment, *gap, segment->units, false)) + units <= segment->units) {
+        size_t end = find_bit(segment, *gap, *gap + units, true);
+        if (end == *gap + units) {
+            mark(segment, *gap, units, true);
+            return segment->start + *gap * UNIT;
         }
-        gap = find_bit(segment, gap_end, false);
+        *gap = end;
     }
-    segment->no_room_for = units;
     return NULL;
 }
 
@@ -68,7 +82,7 @@ static ice__segment *map_segment(size_t bytes) {
     munmap(mapping + lead + bytes, HUGE_PAGE - lead);
     segment->start = mapping + lead;
     segment->units = bytes / UNIT;
-    segment->no_room_for = SIZE_MAX;
+
 #ifdef MADV_HUGEPAGE
     madvise(segment->start, bytes, MADV_HUGEPAGE);
 #endif
@@ -95,7 +109,8 @@ bool ice__segment_resize(ice__segment *owner, void *block, size_t bytes, size_t 
     size_t first = (size_t)((char *)block - owner->start) / UNIT;
     size_t end = first + ice__ceil_div(bytes, UNIT);
     size_t new_end = first + ice__ceil_div(new_bytes, UNIT);
-    if (new_end > end && find_bit(owner, end, true) < new_end) return false;
+    if (new_end > owner->units || (new_end > end && find_bit(owner, end, new_end, true) < new_end))
+        return false;
     if (new_end != end)
         mark(owner, ICE__MIN(end, new_end), new_end > end ? new_end - end : end - new_end,
              new_end > end);

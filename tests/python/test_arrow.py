@@ -1,0 +1,68 @@
+"""Every Arrow layout goes in, and comes out with the same values."""
+
+import datetime
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import icefold
+
+DAY, MOMENT = datetime.date(1969, 12, 30), datetime.datetime.fromisoformat("2026-01-02 03:04:05")
+TEXTS = ["", "short", "exactly 12 b", "longer than twelve bytes", "é" * 70]
+LISTS = [[], [1, None], [2, 3, 4]]
+COLUMNS = [
+    (pa.null(), [None]),
+    (pa.bool_(), [True, False, False]),
+    *((kind, [0, 127]) for kind in (pa.int8(), pa.uint16(), pa.int32(), pa.int64())),
+    (pa.uint64(), [2**64 - 1]),
+    (pa.float16(), [np.float16(-1.5), np.float16(6e-8)]),
+    *((kind, [0.5, float("inf")]) for kind in (pa.float32(), pa.float64())),
+    *((make(9, 2), [Decimal("-1.25")]) for make in (pa.decimal32, pa.decimal64, pa.decimal128)),
+    *((make(38, 2), [Decimal("-" + "9" * 25)]) for make in (pa.decimal128, pa.decimal256)),
+    *((kind, TEXTS) for kind in (pa.string(), pa.large_string(), pa.string_view())),
+    *((kind, [b"\0\xff", b"x" * 20]) for kind in (pa.binary(), pa.binary_view())),
+    (pa.binary(3), [b"abc"]),
+    *((kind, [DAY]) for kind in (pa.date32(), pa.date64())),
+    *((kind, [MOMENT.time()]) for kind in (pa.time32("s"), pa.time32("ms"), pa.time64("ns"))),
+    *((pa.timestamp(unit, "Europe/Oslo"), [MOMENT]) for unit in ("s", "ms", "us", "ns")),
+    (pa.duration("ms"), [datetime.timedelta(days=-2)]),
+    (pa.month_day_nano_interval(), [(1, -2, 3)]),
+    *((make(pa.int8()), LISTS) for make in (pa.list_, pa.large_list, pa.list_view)),
+    (pa.list_(pa.string(), 2), [TEXTS[2:4]]),
+    (pa.struct([("a b", pa.list_(pa.string()))]), [{"a b": TEXTS}, {"a b": None}]),
+    (pa.map_(pa.string(), pa.int64()), [[("k", 1), ("l", None)], []]),
+    *((pa.dictionary(codes, pa.string()), TEXTS) for codes in (pa.int8(), pa.int32())),
+]
+
+
+@pytest.mark.parametrize("batch_rows", ["2048", "3"])
+@pytest.mark.parametrize(("kind", "values"), COLUMNS, ids=[str(kind) for kind, _values in COLUMNS])
+def test_round_trip(kind, values, batch_rows, monkeypatch):
+    monkeypatch.setenv("ICEFOLD_BATCH_ROWS", batch_rows)
+    with_nulls = pa.array([*values, None] * 30, kind)
+    column = pa.chunked_array([with_nulls.slice(3, 41), pa.array(values, kind), with_nulls[:0]])
+    data = pa.table({"n": range(len(column)), "v": column})
+    t = icefold.connect(cache=False).memtable(data)
+    for chain, want in [
+        (t, data.to_pylist()),
+        (t.collect().filter(icefold._.n % 3 == 1), data.to_pylist()[1::3]),
+        (t.distinct(on="n").order_by("n"), data.to_pylist()),
+    ]:
+        got = chain.to_pyarrow()
+        got.validate(full=True)
+        assert got.to_pylist() == want
+
+
+def test_a_result_outlives_its_connection():
+    con = icefold.connect(cache=False)
+    result = con.memtable({"v": list(range(50_000))}).mutate(w=icefold._.v * 2).to_pyarrow()
+    del con
+    assert result["w"].to_pylist() == list(range(0, 100_000, 2))
+
+
+def test_an_unknown_layout_is_refused_by_name():
+    runs = pa.RunEndEncodedArray.from_arrays([2], [7])
+    with pytest.raises(icefold.Error, match='column "v" has the Arrow format'):
+        icefold.memtable(pa.table({"v": runs}))
