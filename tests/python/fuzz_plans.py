@@ -31,8 +31,21 @@ SETUPS = {
     "plain": {},
     "tiny batches": {"ICEFOLD_BATCH_ROWS": "3"},
     "no optimiser": {"ICEFOLD_NO_OPTIMIZER": "1", "ICEFOLD_ISA": "portable"},
+    "CSV": {"ICEFOLD_BATCH_ROWS": "64"},
     "cached Parquet": {"ICEFOLD_BATCH_ROWS": "16"},
 }
+
+
+def load(con: icefold.Connection, setup: str, table: pa.Table, stem: Path) -> icefold.Table:
+    if "Parquet" in setup:
+        pq.write_table(table, stem.with_suffix(".parquet"), row_group_size=max(len(table) // 5, 8))
+        return con.read_parquet(stem.with_suffix(".parquet"))
+    held = con.create_table(stem.name, table)
+    if setup != "CSV":
+        return held
+    held.to_csv(stem.with_suffix(".csv"))
+    types = {name: str(kind) for name, kind in held.schema().items()}
+    return con.read_csv(stem.with_suffix(".csv"), types=types)
 
 
 class Trial:
@@ -45,16 +58,11 @@ class Trial:
             oracle.con.from_arrow(table).create(name)
         self.scopes = {"ibis": {name: oracle.table(name) for name in self.tables}}
         for setup, variables in SETUPS.items():
-            on_disk = setup == "cached Parquet"
             with mock.patch.dict(os.environ, variables):
-                con = icefold.connect(cache=on_disk and folder / "cache", threads=3)
-            self.scopes[setup] = {}
-            for name, table in self.tables.items():
-                path = folder / f"{seed}{name}.parquet"
-                if on_disk:
-                    pq.write_table(table, path, row_group_size=max(len(table) // 5, 8))
-                opened = con.read_parquet(path) if on_disk else con.create_table(name, table)
-                self.scopes[setup][name] = opened
+                con = icefold.connect(cache="cached" in setup and folder / "cache", threads=3)
+            self.scopes[setup] = {
+                name: load(con, setup, table, folder / name) for name, table in self.tables.items()
+            }
 
     def run(self, setup: str, plan: Code) -> pa.Table:
         engine = ibis if setup == "ibis" else icefold

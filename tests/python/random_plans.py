@@ -49,6 +49,7 @@ def forms(**by_kind: str) -> dict[str, list[str]]:
     return {kind: re.split(r"\s*[;\n]\s*", text.strip()) for kind, text in by_kind.items()}
 
 
+# (ibis leaves out the brackets that identical_to needs in SQL, hence the coalesce around it.)
 # <kind> is an expression, <=kind> a literal, <T> any one exact kind, and <S> the form's own kind.
 SCALARS = forms(
     any="""<bool>.ifelse(<S>, <S>); <S>.fill_null(<S>); <S>.nullif(<S>); ibis.least(<S>, <S>)
@@ -62,10 +63,11 @@ SCALARS = forms(
     float="(<float> + <float>); (<float> * <=float>); (<int> * 0.5); (-<float>); (<float> - <int>)",
     money="(<money> + <money>); (<money> * 2); <money>.abs()",
     text="""(<text> + <text>); <text>.upper(); <text>.substr(1, 3); <int>.cast('string')
-        <date>.cast('string'); <bool>.ifelse(<=text>, <=text>); <text>.replace('b', 'xyz')
+        <date>.strftime('%m %d'); <bool>.ifelse(<=text>, <=text>); <text>.replace('b', 'xyz')
         <text>.substitute({'a': 'b', 'b': 'a', '': 'B', 'é': 'twelve bytes'})""",
     bool="""(<T> == <T>); (<T> < <T>); (<T> != <=T>); (<T> == <=T>); (<T> > <=T>); (<T> <= <=T>)
-        <T>.isnull(); <T>.notnull(); <T>.identical_to(<T>); <T>.between(<=T>, <=T>)
+        <T>.isnull(); <T>.notnull(); <T>.between(<=T>, <=T>)
+        ibis.coalesce(<T>.identical_to(<T>))
         <T>.isin([<=T>, <=T>]); <T>.notin([<=T>, <=T>, <=T>]); <int>.isin([<=int>, None])
         (<bool> & <bool>); (<bool> | <bool>); (<bool> & <bool> | <bool> & <bool>); (~<bool>)
         (<int> >= <float>); (<int> < <=float>); <text>.contains('b'); <text>.like('%e%s')""",
@@ -373,6 +375,25 @@ class Planner:
             t, *parts, kinds=t.kinds | right.kinds, rows=(t.rows + 1) * (right.rows + 1)
         )
 
+    def join_by_name(self, t: Table) -> Table:
+        right = self.other(MOST_ROWS // (t.rows + 1))
+        kind = self.kind_in(t, right)
+        if not (t.having(kind) and right.having(kind)):
+            return t
+        key, old = self.draw.choice(t.having(kind)), self.draw.choice(right.having(kind))
+        how = self.draw.choice(["inner", "inner", "left", "right", "outer"])
+        kinds = t.kinds | {name: k for name, k in right.kinds.items() if name != old}
+        if how != "inner":
+            kinds[f"{key}_right"] = kind
+        call = f".join({right.name}.rename({key}={old!r}), {key!r}, how={how!r})"
+        return self.add(
+            t,
+            call,
+            ".select(ibis.selectors.all())",
+            kinds=kinds,
+            rows=(t.rows + 1) * (right.rows + 1),
+        )
+
     def asof_join(self, t: Table) -> Table:
         right = self.exact(self.other(MOST_ROWS))
         kind = self.kind_in(t, right)
@@ -389,7 +410,7 @@ class Planner:
         )
 
     def subquery(self, t: Table) -> Table:
-        right = self.other(MOST_ROWS // (t.rows + 1))
+        right = self.add(self.other(MOST_ROWS // (t.rows + 1)), ".view()")
         kind = self.kind_in(t, right)
         value, inner = self.value(t, kind, 0), self.value(right, kind, 0)
         link = self.across(right, t, [" == ", " == ", " > "])
@@ -432,7 +453,8 @@ VERBS = {
     Planner.window: 3,
     Planner.sort: 2,
     Planner.unnest: 1,
-    Planner.join: 6,
+    Planner.join: 5,
+    Planner.join_by_name: 3,
     Planner.asof_join: 1,
     Planner.subquery: 3,
     Planner.combine: 2,
