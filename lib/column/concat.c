@@ -37,13 +37,15 @@ ice_error *ice__vector_concat(ice__arena *arena, const ice__piece *pieces, size_
     if (count == 1) return ice__vector_slice(arena, pieces->vector, pieces->start, out);
     const ice__type *type = pieces->vector->type;
     size_t rows = 0, width = type->width;
-    bool has_nulls = false;
+    bool has_nulls = false, ascii = true;
     for (size_t i = 0; i < count; i++) {
         rows += pieces[i].rows;
         has_nulls |= pieces[i].vector->valid != NULL;
+        ascii &= pieces[i].vector->ascii;
     }
     ice__vector whole;
     ICE__TRY(ice__vector_new(arena, type, rows, &whole));
+    whole.ascii = ascii;
     if (has_nulls) ICE__NEW(whole.valid, arena, rows);
     for (size_t i = 0, done = 0; i < count; done += pieces[i++].rows) {
         ice__piece piece = pieces[i];

@@ -201,6 +201,11 @@ def test_only_the_sum_of_a_whole_frame_must_fit():
         column(t, _.x.cumsum())
 
 
+def test_where_guards_an_argument_that_can_fail():
+    t = icefold.memtable({"x": [2, 0, 3]})
+    assert column(t, (12 // _.x).cumsum(where=_.x != 0)) == [6, 6, 10]
+
+
 def test_no_rows():
     t = icefold.memtable({"g": [1], "x": [1.5]}).filter(_.g > 1)
     for value in [_.x.cumsum(), _.x.sum(), _.x.rank(), _.x.median().over(group_by="g")]:

@@ -6,6 +6,9 @@
 #define SMALLEST_CHUNK_BYTES ((size_t)32 << 10)
 #define LARGEST_CHUNK_BYTES ((size_t)64 << 20)
 
+/* A vector and the alignment of its arrays. */
+#define COLUMN_OVERHEAD 256
+
 typedef struct stage {
     ice__rows rows;
     size_t bytes, chunk_count;
@@ -32,12 +35,29 @@ size_t ice__chunk_bytes(const ice__run *run) {
     return ICE__MIN(ICE__MAX(share, SMALLEST_CHUNK_BYTES), LARGEST_CHUNK_BYTES);
 }
 
+ice_error *ice__batch_keep(ice__arena *arena, const ice__batch *batch, size_t bytes,
+                           ice__batch *out) {
+    /* One page for all: the arena's own choice of pages could leave half of each unused. */
+    char *page = ice__arena_alloc_on_new_page(arena, bytes + batch->column_count * COLUMN_OVERHEAD);
+    ICE__NEED(page);
+    arena->next = page;
+    ice__vector *columns = NULL;
+    ICE__NEW(columns, arena, batch->column_count);
+    for (size_t i = 0; i < batch->column_count; i++)
+        ICE__TRY(ice__vector_copy(arena, &batch->columns[i], batch->rows, &columns[i]));
+    *out = (ice__batch){columns, batch->column_count, batch->rows};
+    return NULL;
+}
+
 static ice_error *end_chunk(ice__sink *sink, ice__worker *worker) {
     const chunker *self = (const chunker *)sink;
     stage *own = &self->stages[worker->index];
     if (!own->rows.batch.rows) return NULL;
     ice__arena_mark mark = ice__arena_here(&worker->scratch);
     ice__chunk chunk = {{worker->task, own->chunk_count++}, own->rows.batch, own->bytes};
+    for (size_t i = 0; i < self->schema.count;
+         i++) /* a late NULL gives earlier rows validity too */
+        chunk.bytes += own->rows.vectors[i].valid ? chunk.rows.rows : 0;
     ICE__TRY(self->take(self->context, worker, &chunk));
     ice__arena_rewind(&worker->scratch, mark);
     ice__rows_clear(&own->rows);
@@ -51,8 +71,9 @@ static ice_error *push(ice__consumer *consumer, ice__worker *worker, const ice__
     if (!own->rows.columns)
         ICE__TRY(ice__rows_init(&own->rows, worker->run->settings.memory, self->schema));
     ICE__TRY(ice__rows_append(&own->rows, batch));
-    own->bytes += ice__batch_weight(batch);
     size_t rows = own->rows.batch.rows;
+    for (size_t i = 0; i < self->schema.count; i++)
+        own->bytes += ice__vector_weight(&own->rows.vectors[i], rows - batch->rows, batch->rows);
     bool full =
         rows >= self->most_rows || own->bytes + rows * ICE__WORK_BYTES_A_ROW >= self->most_bytes;
     return full ? end_chunk(&self->sink, worker) : NULL;

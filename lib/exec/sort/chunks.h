@@ -24,6 +24,11 @@ int ice__compare_places(const void *left, const void *right);
 /* The bytes at which a chunk ends, so that all threads' chunks take little of the memory limit. */
 size_t ice__chunk_bytes(const ice__run *run);
 
+/* Copies a batch of about `bytes` into an empty arena, which it leaves with little room to spare.
+ */
+ICE__MUST_USE ice_error *ice__batch_keep(ice__arena *arena, const ice__batch *batch, size_t bytes,
+                                         ice__batch *out);
+
 /* Several workers call this at once. The chunk and the worker's scratch last until it returns. */
 typedef ice_error *(*ice__chunk_taker)(void *context, ice__worker *worker, const ice__chunk *chunk);
 

@@ -90,6 +90,44 @@ static void choose_splitters(ice__merge *merge, const uint32_t *order, const uin
     merge->splitters[++merge->part_count] = ICE__NONE;
 }
 
+/* Whether a splitter may fall inside one of the run's blocks. */
+static bool cuts_inside(const ice__merge *merge, size_t run, size_t splitter) {
+    return splitter != ICE__NONE &&
+           (splitter < merge->first_block[run] || splitter >= merge->first_block[run + 1]);
+}
+
+/* The blocks of a run that a part reads. */
+typedef struct block_range {
+    size_t first, end;
+    bool cuts_first; /* the first begins before the part */
+} block_range;
+
+static block_range blocks_of(const ice__merge *merge, size_t part, size_t run) {
+    const uint32_t *passed = merge->passed + part * merge->run_count + run;
+    bool cuts_first = passed[0] && cuts_inside(merge, run, merge->splitters[part]);
+    return (block_range){passed[0] - cuts_first, passed[merge->run_count], cuts_first};
+}
+
+/* Counts a part in or out as a reader of segments, and frees those that it is the last to leave. */
+static void visit_segments(const ice__merge *merge, size_t part, bool leaves) {
+    for (size_t r = 0; !merge->spill && r < merge->run_count; r++) {
+        const ice__sorted_run *run = &merge->runs[r];
+        block_range blocks = blocks_of(merge, part, r);
+        if (blocks.first == blocks.end) continue;
+        for (size_t i = blocks.first / run->segment_blocks; i * run->segment_blocks < blocks.end;
+             i++) {
+            if (!leaves)
+                run->segments[i].readers++;
+            else if (!--run->segments[i].readers)
+                ice__arena_free(&run->segments[i].arena);
+        }
+    }
+}
+
+void ice__merge_leave_part(const ice__merge *merge, size_t part) {
+    visit_segments(merge, part, true);
+}
+
 ice_error *ice__merge_plan(ice__merge *merge, ice__worker *worker, ice__arena *arena) {
     ICE__TRY(join_indexes(merge, worker, arena));
     size_t run_count = merge->run_count, fence_count = merge->first_block[run_count];
@@ -112,6 +150,7 @@ ice_error *ice__merge_plan(ice__merge *merge, ice__worker *worker, ice__arena *a
     ICE__TRY(
         ice__sort_rows(worker, merge->fences, merge->layout->how.key_count, fence_count, order));
     choose_splitters(merge, order, run_of, part_rows);
+    for (size_t part = 0; part < merge->part_count; part++) visit_segments(merge, part, false);
     return NULL;
 }
 
@@ -148,9 +187,13 @@ static size_t find_cut(const part_reader *reader, size_t run, slice within, size
 static ice_error *load_block(const part_reader *reader, size_t run, size_t block, slice *out) {
     const ice__merge *merge = reader->merge;
     const ice__sorted_run *source = &merge->runs[run];
-    *out = (slice){&source->rows, block_start(merge, run, block),
-                   block_start(merge, run, block + 1), source->first_number};
-    if (!merge->spill) return NULL;
+    if (!merge->spill) {
+        const ice__batch *rows = &source->segments[block / source->segment_blocks].rows;
+        size_t start = block % source->segment_blocks * source->block_rows;
+        *out = (slice){rows, start, ICE__MIN(start + source->block_rows, rows->rows),
+                       source->first_number};
+        return NULL;
+    }
     size_t fence = merge->first_block[run] + block;
     ice__extent extent = {merge->blocks[ICE__BLOCK_OFFSET][fence],
                           merge->blocks[ICE__BLOCK_BYTES][fence]};
@@ -170,28 +213,20 @@ static void add_slice(part_reader *reader, slice next) {
         reader->slices[reader->slice_count++] = next;
 }
 
-/* Whether a splitter may fall inside one of the run's blocks. */
-static bool cuts_inside(const ice__merge *merge, size_t run, size_t splitter) {
-    return splitter != ICE__NONE &&
-           (splitter < merge->first_block[run] || splitter >= merge->first_block[run + 1]);
-}
-
 static ice_error *slice_run(part_reader *reader, size_t run) {
     const ice__merge *merge = reader->merge;
     const size_t *splitters = merge->splitters + reader->part;
-    const uint32_t *passed = merge->passed + reader->part * merge->run_count + run;
-    bool cut_first = passed[0] && cuts_inside(merge, run, splitters[0]);
-    size_t first = passed[0] - cut_first, end = passed[merge->run_count];
-    reader->rows_before += block_start(merge, run, first);
-    for (size_t block = first; block < end; block++) {
+    block_range blocks = blocks_of(merge, reader->part, run);
+    reader->rows_before += block_start(merge, run, blocks.first);
+    for (size_t block = blocks.first; block < blocks.end; block++) {
         slice rows;
         ICE__TRY(load_block(reader, run, block, &rows));
-        if (block == first && cut_first) {
+        if (block == blocks.first && blocks.cuts_first) {
             size_t start = find_cut(reader, run, rows, splitters[0]);
             reader->rows_before += start - rows.start;
             rows.start = start;
         }
-        if (block + 1 == end && cuts_inside(merge, run, splitters[1]))
+        if (block + 1 == blocks.end && cuts_inside(merge, run, splitters[1]))
             rows.end = find_cut(reader, run, rows, splitters[1]);
         add_slice(reader, rows);
     }
@@ -216,7 +251,7 @@ ice_error *ice__merge_part(const ice__merge *merge, ice__worker *worker, size_t 
     const ice__ordering *how = &merge->layout->how;
     part_reader reader = {.merge = merge, .arena = &worker->scratch, .part = part};
     const uint32_t *passed = merge->passed + part * merge->run_count;
-    size_t most_slices = merge->run_count;
+    size_t most_slices = merge->run_count * ICE__RUN_SEGMENTS;
     for (size_t r = 0; merge->spill && r < merge->run_count; r++)
         most_slices += passed[merge->run_count + r] - passed[r];
     ICE__NEW(reader.slices, reader.arena, most_slices);

@@ -6,6 +6,8 @@
 
 /* Even a short run gets this many blocks in memory, so that its index is a fair sample. */
 #define FEWEST_BLOCKS 64
+/* A smaller segment would leave a hole that little else can use. */
+#define SEGMENT_BYTES_A_BATCH_ROW 256
 
 /* Indexes blocks of `block_rows` rows. Their offsets and sizes are left to fill in. */
 static ice_error *make_index(const ice__run_layout *layout, ice__arena *arena,
@@ -32,24 +34,46 @@ static uint64_t *block_column(const ice__batch *index, size_t column) {
     return index->columns[index->column_count - ICE__BLOCK_COLUMNS + column].values;
 }
 
-ice_error *ice__run_keep(const ice__run_layout *layout, ice__worker *worker,
-                         const ice__batch *sorted, ice__arena *arena, ice__sorted_run *out) {
-    ice__vector *columns = NULL;
-    ICE__NEW(columns, arena, sorted->column_count);
-    for (size_t i = 0; i < sorted->column_count; i++)
-        ICE__TRY(ice__vector_copy(arena, &sorted->columns[i], sorted->rows, &columns[i]));
-    out->rows = (ice__batch){columns, sorted->column_count, sorted->rows};
-    out->row_count = sorted->rows;
+static ice_error *keep_segments(ice__worker *worker, const ice__batch *sorted,
+                                ice__sorted_run *run) {
+    size_t most_rows = run->segment_blocks * run->block_rows;
+    for (size_t start = 0; start < sorted->rows; start += most_rows) {
+        ice__run_segment *segment = &run->segments[run->segment_count++];
+        ice__batch rows;
+        segment->arena.memory = worker->run->settings.memory;
+        ICE__TRY(ice__batch_slice(&worker->scratch, sorted, start,
+                                  ICE__MIN(most_rows, sorted->rows - start), &rows));
 
-    size_t block_rows =
-        ICE__MIN(worker->run->settings.batch_rows / 8, sorted->rows / FEWEST_BLOCKS);
-    block_rows = ICE__MAX(block_rows, 2);
-    ICE__TRY(make_index(layout, arena, &out->rows, block_rows, 0, &out->index));
-    for (size_t i = 0; i < out->index.rows; i++) {
-        block_column(&out->index, ICE__BLOCK_OFFSET)[i] = 0;
-        block_column(&out->index, ICE__BLOCK_BYTES)[i] = out->bytes / out->index.rows;
+        ICE__TRY(ice__batch_keep(&segment->arena, &rows, ice__batch_weight(&rows), &segment->rows));
     }
     return NULL;
+}
+
+ice_error *ice__run_keep(const ice__run_layout *layout, ice__worker *worker,
+                         const ice__batch *sorted, ice__arena *arena, ice__sorted_run *run) {
+    size_t batch_rows = worker->run->settings.batch_rows, rows = run->row_count = sorted->rows;
+    run->block_rows = ICE__MAX(ICE__MIN(batch_rows / 8, rows / FEWEST_BLOCKS), 2);
+    ice__batch index;
+    ICE__TRY(make_index(layout, &worker->scratch, sorted, run->block_rows, 0, &index));
+    for (size_t i = 0; i < index.rows; i++) {
+        block_column(&index, ICE__BLOCK_OFFSET)[i] = 0;
+        block_column(&index, ICE__BLOCK_BYTES)[i] = run->bytes / index.rows;
+    }
+    ice__vector *columns = NULL;
+    ICE__NEW(columns, arena, index.column_count);
+    for (size_t i = 0; i < index.column_count; i++)
+        ICE__TRY(ice__vector_copy(arena, &index.columns[i], index.rows, &columns[i]));
+    run->index = (ice__batch){columns, index.column_count, index.rows};
+
+    size_t segments =
+        ICE__MIN(run->bytes / (batch_rows * SEGMENT_BYTES_A_BATCH_ROW) + 1, ICE__RUN_SEGMENTS);
+    run->segment_blocks = ice__ceil_div(index.rows, segments);
+    ICE__NEW_ZEROED(run->segments, arena, segments);
+    return keep_segments(worker, sorted, run);
+}
+
+void ice__run_free_segments(ice__sorted_run *run) {
+    while (run->segment_count) ice__arena_free(&run->segments[--run->segment_count].arena);
 }
 
 static ice_error *write_blocks(ice__run_writer *writer, ice__worker *worker,

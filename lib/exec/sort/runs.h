@@ -21,18 +21,34 @@ typedef struct ice__run_layout {
     size_t part_bytes; /* how much a thread may sort at once */
 } ice__run_layout;
 
+/* A run in memory lies in up to this many segments, each of which is freed once it is merged. */
+#define ICE__RUN_SEGMENTS 4
+
+typedef struct ice__run_segment {
+    ice__arena arena;
+    ice__batch rows;
+    atomic_size_t readers; /* the parts that have yet to finish with it */
+} ice__run_segment;
+
 typedef struct ice__sorted_run {
     ice__place place;
     uint64_t row_count, bytes;
-    uint32_t first_number;    /* what its row numbers count from */
-    ice__batch rows, index;   /* in memory */
-    ice__extent index_extent; /* on disk */
+    uint32_t first_number; /* what its row numbers count from */
+
+    /* In memory. */
+    ice__batch index;
+    ice__run_segment *segments;
+    size_t segment_count, block_rows, segment_blocks;
+    /* On disk. */
+    ice__extent index_extent;
 } ice__sorted_run;
 
-/* Copies sorted rows into an arena, as `out`. */
+/* Copies sorted rows into a run whose `bytes` are set. Its index lies in `arena`. */
 ICE__MUST_USE ice_error *ice__run_keep(const ice__run_layout *layout, ice__worker *worker,
                                        const ice__batch *sorted, ice__arena *arena,
-                                       ice__sorted_run *out);
+                                       ice__sorted_run *run);
+/* Also after ice__run_keep has failed. */
+void ice__run_free_segments(ice__sorted_run *run);
 
 /* Writes a run to disk, some sorted rows at a time. Start with the first four fields. */
 typedef struct ice__run_writer {
@@ -70,3 +86,5 @@ ICE__MUST_USE ice_error *ice__merge_plan(ice__merge *merge, ice__worker *worker,
 /* Gives a part, with all the layout's columns, in the worker's scratch. */
 ICE__MUST_USE ice_error *ice__merge_part(const ice__merge *merge, ice__worker *worker, size_t part,
                                          ice__batch *out);
+/* Says that nothing reads a part's rows any more. */
+void ice__merge_leave_part(const ice__merge *merge, size_t part);

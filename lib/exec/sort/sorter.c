@@ -78,11 +78,17 @@ ice_error *ice__check_row_count(uint64_t rows) {
 
 /* Making runs */
 
-static ice_error *write_run(sorter *self, ice__worker *worker, const ice__batch *sorted,
-                            ice__sorted_run *run) {
-    *run = (ice__sorted_run){run->place};
-    ice__run_writer writer = {&self->layout, self->spill, self->block_bytes, run};
-    return ice__run_close(&writer, worker, ice__run_write(&writer, worker, sorted));
+static ice_error *write_run(sorter *self, ice__worker *worker, const ice__run_segment *segments,
+                            size_t count, ice__sorted_run *run) {
+    ice__sorted_run written = {run->place};
+    ice__run_writer writer = {&self->layout, self->spill, self->block_bytes, &written};
+    ice_error *error = NULL;
+    for (size_t i = 0; i < count && !error; i++)
+        error = ice__run_write(&writer, worker, &segments[i].rows);
+    ICE__TRY(ice__run_close(&writer, worker, error));
+    ice__run_free_segments(run);
+    *run = written;
+    return NULL;
 }
 
 static ice_error *spill_kept_runs(void *context, ice__worker *worker, size_t thread) {
@@ -90,8 +96,7 @@ static ice_error *spill_kept_runs(void *context, ice__worker *worker, size_t thr
     collector *own = &self->collectors[thread];
     for (; own->spilled_count < own->run_count; own->spilled_count++) {
         ice__sorted_run *run = &own->runs[own->spilled_count];
-        ice__batch rows = run->rows;
-        ICE__TRY(write_run(self, worker, &rows, run));
+        ICE__TRY(write_run(self, worker, run->segments, run->segment_count, run));
         ICE__TRY(ice__poll(worker));
     }
     ice__arena_free(&own->kept);
@@ -123,11 +128,10 @@ static ice_error *add_run(void *context, ice__worker *worker, const ice__chunk *
     ice__batch sorted;
     ICE__TRY(sort_chunk(self, worker, &chunk->rows, &sorted));
     ICE__TRY(ICE__RESERVE(memory, own->runs, own->run_capacity, own->run_count + 1));
-    ice__sorted_run *run = &own->runs[own->run_count];
+    ice__sorted_run *run = &own->runs[own->run_count++];
     *run = (ice__sorted_run){chunk->place, .bytes = chunk->bytes};
-    ICE__TRY(spilling ? write_run(self, worker, &sorted, run)
+    ICE__TRY(spilling ? write_run(self, worker, &(ice__run_segment){.rows = sorted}, 1, run)
                       : ice__run_keep(&self->layout, worker, &sorted, &own->kept, run));
-    own->run_count++;
     own->spilled_count += spilling;
     return NULL;
 }
@@ -202,9 +206,8 @@ static ice_error *reduce_runs(sorter *self) {
 
 /* The sorted stream */
 
-static ice_error *read_part(ice__stream *stream, ice__worker *worker, size_t part,
+static ice_error *push_part(const sorter *self, ice__worker *worker, size_t part,
                             ice__consumer *out) {
-    const sorter *self = (const sorter *)stream;
     const ice__ordering *how = &self->layout.how;
     ice__batch sorted;
     ICE__TRY(ice__merge_part(&self->merge, worker, part, &sorted));
@@ -217,10 +220,19 @@ static ice_error *read_part(ice__stream *stream, ice__worker *worker, size_t par
                          &(ice__batch){columns, how->output_count + how->number_rows, sorted.rows});
 }
 
+static ice_error *read_part(ice__stream *stream, ice__worker *worker, size_t part,
+                            ice__consumer *out) {
+    const sorter *self = (const sorter *)stream;
+    ice_error *error = push_part(self, worker, part, out);
+    ice__merge_leave_part(&self->merge, part);
+    return error;
+}
+
 static void release(void *object) {
     sorter *self = object;
     for (size_t t = 0; t < self->run->settings.threads; t++) {
         collector *own = &self->collectors[t];
+        while (own->run_count) ice__run_free_segments(&own->runs[--own->run_count]);
         ice__arena_free(&own->kept);
         ice__free(own->runs);
         own->runs = NULL;

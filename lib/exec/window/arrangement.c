@@ -1,5 +1,7 @@
 #include "exec/window/arrangement.h"
 
+#include "column/concat.h"
+
 #define BEGINS_BOTH (ICE__BEGINS(ICE__PARTITIONS) | ICE__BEGINS(ICE__PEERS))
 
 static size_t marked_key_count(const ice__arrangement *self) {
@@ -70,6 +72,7 @@ static ice_error *add_chunk(void *context, ice__worker *worker, const ice__chunk
     }
     if (self->sort_key_count) columns[count++] = chunk->rows.columns[chunk->rows.column_count - 1];
     kept.rows = (ice__batch){columns, count, chunk->rows.rows};
+    kept.bytes = ice__batch_weight(&kept.rows);
     return ice__sequence_add(self->rows, worker, &kept, edges);
 }
 

@@ -103,6 +103,12 @@ static ice_error *first_round(void *context, ice__worker *worker, const ice__bat
     size_t count = select_contenders(leading, self->limit, groups, words, batch->rows, picks);
     for (size_t i = 0; groups[0] != UNTRACKED && i < count; i++)
         admit(self, leading + groups[picks[i]] * self->limit, words[picks[i]]);
+    size_t offered = count;
+    count = 0;
+    for (size_t i = 0; i < offered; i++) { /* some have been beaten within the batch */
+        picks[count] = picks[i];
+        count += words[picks[i]] <= leading[groups[picks[i]] * self->limit];
+    }
     if (!count) return NULL;
     self->thread_of_morsel[worker->task] = worker->index;
     ice__vector marks[] = {{ICE__TYPE(UINT32), groups}, {ICE__TYPE(UINT64), words}};

@@ -15,6 +15,15 @@ static void choose_method(ice__window_function *function, ice__isa isa) {
     if (!function->method) ice__choose_whole_frames(function);
 }
 
+/* An argument must not fail on the rows that `where=` rejects. */
+static ice_error *guard(const ice__planner *planner, const ice__term *where,
+                        const ice__term **arg) {
+    if (!where || !(*arg)->can_fail || (*arg)->kind == ICE__TERM_SORT_KEY) return NULL;
+    const ice__term *null = NULL;
+    ICE__TRY(ice__term_literal(planner, (*arg)->type, NULL, &null));
+    return ice__term_call(planner, "cases", ICE__TERMS(where, *arg, null), arg);
+}
+
 static ice_error *plan_function(ice__executor *executor, const ice__term *term,
                                 ice__term_list *columns, ice__window_function *out) {
     ice__arena *arena = &executor->run->arena;
@@ -23,6 +32,7 @@ static ice_error *plan_function(ice__executor *executor, const ice__term *term,
     for (size_t i = 0; i < term->args.count; i++) {
         const ice__term *arg = term->args.items[i];
         ice__sort_column column = {ICE__NONE};
+        ICE__TRY(guard(&executor->planner, term->where, &arg));
         if (arg->kind != ICE__TERM_CONSTANT || (i == 0 && out->analytic != ICE__NTILE))
             ICE__TRY(ice__sort_column_of(arena, arg, columns, &column));
         out->args[i] = column.index;

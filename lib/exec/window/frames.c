@@ -161,8 +161,11 @@ static ice_error *search_values(const ice__framing *framing, size_t side, ice__s
         size_t end = ICE__MIN(ends[i], span.end) - span.first;
         at = ICE__MAX(at, first);
         /* Most steps are short, and of a length that no branch predictor knows. */
-        for (size_t step = 0; step < 2; step++) at += (at < end) & (keys[at] < targets[i]);
-        while (at < end && keys[at] < targets[i]) at++;
+        size_t steps = 0;
+        for (size_t next = at; next < at + 4; next++)
+            steps += (next < end) & (keys[next] < targets[i]);
+        at += steps;
+        while (steps == 4 && at < end && keys[at] < targets[i]) at++;
         while (bound->program && at > first && keys[at - 1] >= targets[i]) at--;
         out[i] = span.first + (uint32_t)at;
     }

@@ -6,6 +6,7 @@
 #include "kernel/aggregate/aggregates.h"
 
 #define POLL_ROWS 65536
+#define FEWEST_FRAMES 256
 
 typedef void change(void *set, uint32_t row, bool comes);
 
@@ -27,9 +28,10 @@ static ice_error *poll_at(ice__worker *worker, size_t row) {
     return row % POLL_ROWS ? NULL : ice__poll(worker);
 }
 
-static ice_error *sort_values(ice__worker *worker, const ice__operands *rows, uint32_t **order) {
-    ICE__NEW(*order, &worker->scratch, rows->count);
-    return ice__sort_rows(worker, &(ice__sort_key){rows->args[0]}, 1, rows->count, *order);
+static ice_error *sort_values(ice__worker *worker, const ice__vector *values, size_t count,
+                              uint32_t **order) {
+    ICE__NEW(*order, &worker->scratch, count);
+    return ice__sort_rows(worker, &(ice__sort_key){*values}, 1, count, *order);
 }
 
 /* Gives the values of some rows, where `out` is valid. */
@@ -58,28 +60,24 @@ ICE__INLINE void change_ranks(void *context, uint32_t row, bool comes) {
         ice__rank_set_remove(&self->set, self->ranks[row]);
 }
 
-static ice_error *slide_quantile(const ice__window_function *self, ice__worker *worker,
-                                 const ice__operands *rows, const ice__slide_frames *frames,
-                                 void *seed, ice__vector *out) {
-    (void)seed;
-    ice__arena *arena = &worker->scratch;
+/* Interpolated quantiles go to `out`, and for others it lists the rows that have them. */
+static ice_error *find_quantiles(const ice__window_function *self, ice__worker *worker,
+                                 const ice__vector *values, const uint8_t *counted, size_t count,
+                                 const ice__slide_frames *frames, ice__vector *out,
+                                 uint32_t *picks) {
     ranked_rows ranked;
-    uint32_t *order = NULL, *picks = NULL;
-    const uint8_t *counted = NULL;
-    ICE__TRY(ice__counted_rows(worker, rows, &counted));
-    ICE__TRY(sort_values(worker, rows, &order));
-    ICE__TRY(ice__rank_set_init(&ranked.set, arena, (uint32_t)rows->count));
-    ICE__NEW(ranked.ranks, arena, rows->count);
-    for (size_t i = 0; i < rows->count; i++) ranked.ranks[order[i]] = (uint32_t)i;
+    uint32_t *order = NULL;
+    ICE__TRY(sort_values(worker, values, count, &order));
+    ICE__TRY(ice__rank_set_init(&ranked.set, &worker->scratch, (uint32_t)count));
+    ICE__NEW(ranked.ranks, &worker->scratch, count);
+    for (size_t i = 0; i < count; i++) ranked.ranks[order[i]] = (uint32_t)i;
 
-    bool interpolates = self->aggregator.of_groups == ice__interpolated_quantile.of_groups;
-    const double *values = rows->args->values;
-    ICE__NEW_ZEROED(picks, arena, interpolates ? 0 : frames->count);
+    const double *reals = values->values;
     ice__row_range held = {0};
     size_t size = 0, rank = 0;
-    double weight = 0;
+    double weight = 0, *results = out->values;
     for (size_t i = 0; i < frames->count; i++) {
-        ICE__TRY(poll_at(worker, i));
+        ICE__TRY(poll_at(worker, i + 1));
         move_frame(&ranked, change_ranks, counted, frames, i, &held);
         if (!ranked.set.size) {
             out->valid[i] = 0;
@@ -88,16 +86,61 @@ static ice_error *slide_quantile(const ice__window_function *self, ice__worker *
         if (size != ranked.set.size)
             ice__quantile_place(&self->aggregator, size = ranked.set.size, &rank, &weight);
         uint32_t low = ice__rank_set_nth(&ranked.set, (uint32_t)rank);
-        if (!interpolates)
+        if (picks)
             picks[i] = order[low];
         else if (weight == 0)
-            ((double *)out->values)[i] = values[order[low]];
+            results[i] = reals[order[low]];
         else
-            ((double *)out->values)[i] =
-                ice__interpolate(values[order[low]],
-                                 values[order[ice__rank_set_next(&ranked.set, low, true)]], weight);
+            results[i] =
+                ice__interpolate(reals[order[low]],
+                                 reals[order[ice__rank_set_next(&ranked.set, low, true)]], weight);
     }
-    return interpolates ? NULL : take_values(arena, rows, picks, frames->count, out);
+    return NULL;
+}
+
+/* How many frames from `first` on to rank together. The fewer values there are beside those of one
+ * frame, the denser the set is, and the quicker its steps. */
+static size_t batch_of_frames(const ice__slide_frames *frames, size_t first) {
+    size_t count = FEWEST_FRAMES, left = frames->count - first;
+    while (count < left &&
+           count < 4 * (size_t)(frames->highs[first + count] - frames->lows[first + count]))
+        count *= 2;
+    size_t wanted = 4 * (size_t)(frames->highs[first] - frames->lows[first]);
+    return ICE__MIN(ICE__MAX(count, wanted), left);
+}
+
+static ice_error *slide_quantile(const ice__window_function *self, ice__worker *worker,
+                                 const ice__operands *rows, const ice__slide_frames *frames,
+                                 void *seed, ice__vector *out) {
+    (void)seed;
+    ice__arena *arena = &worker->scratch;
+    const ice__slide_kernels *kernels = ICE__FOR_ISA(ice__slides, self->aggregator.isa);
+    const uint8_t *counted = NULL;
+    uint32_t *picks = NULL;
+    ICE__TRY(ice__counted_rows(worker, rows, &counted));
+    if (self->aggregator.of_groups != ice__interpolated_quantile.of_groups)
+        ICE__NEW_ZEROED(picks, arena, frames->count);
+    ice__slide_frames some = {0};
+    for (size_t done = 0; done < frames->count; done += some.count) {
+        ice__arena_mark mark = ice__arena_here(arena);
+        some = (ice__slide_frames){frames->lows + done, frames->highs + done,
+                                   .count = batch_of_frames(frames, done)};
+        uint32_t end = 0, unused = 0;
+        kernels->extremes(some.lows, some.count, &some.low_base, &unused);
+        kernels->extremes(some.highs, some.count, &unused, &end);
+        some.high_base = some.low_base;
+        uint32_t start = some.low_base - frames->low_base;
+        ice__vector values, results = *out;
+        ICE__TRY(ice__vector_slice(arena, rows->args, start, &values));
+        results.valid += done;
+        results.values = picks ? NULL : (double *)out->values + done;
+        ICE__TRY(find_quantiles(self, worker, &values, counted ? counted + start : NULL,
+                                end - some.low_base, &some, &results, picks ? picks + done : NULL));
+        for (size_t i = done; picks && i < done + some.count; i++)
+            picks[i] += out->valid[i] ? start : 0;
+        ice__arena_rewind(arena, mark);
+    }
+    return picks ? take_values(arena, rows, picks, frames->count, out) : NULL;
 }
 
 /* Modes */
@@ -128,7 +171,7 @@ static ice_error *slide_mode(const ice__window_function *self, ice__worker *work
     uint32_t *order = NULL, *picks = NULL;
     const uint8_t *counted = NULL;
     ICE__TRY(ice__counted_rows(worker, rows, &counted));
-    ICE__TRY(sort_values(worker, rows, &order));
+    ICE__TRY(sort_values(worker, rows->args, rows->count, &order));
     ICE__NEW(counts.numbers, arena, rows->count);
     ice__sort_key key = {rows->args[0]};
     size_t distinct = 0; /* `order` becomes a row for each distinct value */

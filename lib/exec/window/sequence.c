@@ -14,9 +14,11 @@ typedef struct ice__sequence_thread {
 
 void ice__sequence_release(ice__sequence *sequence) {
     for (size_t t = 0; t < sequence->run->settings.threads; t++) {
-        ice__arena_free(&sequence->threads[t].arena);
-        ice__free(sequence->threads[t].chunks);
-        sequence->threads[t].chunks = NULL;
+        thread_part *part = &sequence->threads[t];
+        while (part->count) ice__arena_free(&part->chunks[--part->count].arena);
+        ice__arena_free(&part->arena);
+        ice__free(part->chunks);
+        part->chunks = NULL;
     }
     ice__spill_destroy(sequence->spill);
     sequence->spill = NULL;
@@ -45,23 +47,23 @@ ice_error *ice__sequence_add(ice__sequence *sequence, ice__worker *worker, const
     ice__memory *memory = sequence->run->settings.memory;
     thread_part *own = &sequence->threads[worker->index];
     const ice__batch *rows = &chunk->rows;
-    ice__kept_chunk kept = {chunk->place, .end = (uint32_t)rows->rows, .note = note};
-    /* Chunks in memory stay there, so they leave room for the operators that come after. */
-    if (ice__memory_tight(memory, chunk->bytes + ice__memory_limit(memory) / 5)) {
-        ICE__NEW(kept.extents, &own->arena, rows->column_count);
-        for (size_t i = 0; i < rows->column_count; i++)
-            ICE__TRY(ice__spill_write(sequence->spill, worker,
-                                      &(ice__batch){&rows->columns[i], 1, rows->rows},
-                                      &kept.extents[i]));
-    } else {
-        ICE__NEW(kept.columns, &own->arena, rows->column_count);
-        for (size_t i = 0; i < rows->column_count; i++)
-            ICE__TRY(
-                ice__vector_copy(&own->arena, &rows->columns[i], rows->rows, &kept.columns[i]));
-    }
     ICE__TRY(ICE__RESERVE(memory, own->chunks, own->capacity, own->count + 1));
-    own->chunks[own->count++] = kept;
+    ice__kept_chunk *kept = &own->chunks[own->count++];
+    *kept = (ice__kept_chunk){chunk->place, .end = (uint32_t)rows->rows, .arena = {memory},
+                              .note = note};
     sequence->bytes += chunk->bytes;
+    /* Chunks in memory stay there, so they leave room for the operators that come after. */
+    if (!ice__memory_tight(memory, chunk->bytes + ice__memory_limit(memory) / 5)) {
+        ice__batch copy;
+        ICE__TRY(ice__batch_keep(&kept->arena, rows, chunk->bytes, &copy));
+        kept->columns = copy.columns;
+        return NULL;
+    }
+    ICE__NEW(kept->extents, &own->arena, rows->column_count);
+    for (size_t i = 0; i < rows->column_count; i++)
+        ICE__TRY(ice__spill_write(sequence->spill, worker,
+                                  &(ice__batch){&rows->columns[i], 1, rows->rows},
+                                  &kept->extents[i]));
     return NULL;
 }
 

@@ -6,10 +6,11 @@
 
 typedef struct ice__kept_chunk {
     ice__place place;
-    uint32_t first, end;  /* row numbers, once the sequence is sealed */
-    ice__vector *columns; /* NULL if they are on disk */
-    ice__extent *extents; /* of each column on disk */
-    void *note;           /* the owner's */
+    uint32_t first, end; /* row numbers, once the sequence is sealed */
+    ice__arena arena;
+    const ice__vector *columns; /* NULL if they are on disk */
+    ice__extent *extents;       /* of each column on disk */
+    void *note;                 /* the owner's */
 } ice__kept_chunk;
 
 /* It lives in the run's arena. */

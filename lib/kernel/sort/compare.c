@@ -1,5 +1,6 @@
 /* Comparing rows by their sort keys. */
 #include "column/cell.h"
+#include "kernel/keys.h"
 #include "kernel/masks.h"
 #include "kernel/sort/digits.h"
 
@@ -38,10 +39,11 @@ int ice__sort_compare(const ice__sort_key *a, size_t a_row, const ice__sort_key 
 }
 
 void ice__sort_words(ice__isa isa, const ice__sort_key *key, size_t rows, uint64_t *words) {
-    ICE__FOR_ISA(ice__digits, isa)->load(key, 0, NULL, rows, words);
-    const uint8_t *valid = key->values.valid;
-    uint64_t null_word = key->nulls_first ? 0 : UINT64_MAX;
-    for (size_t i = 0; valid && i < rows; i++) words[i] = valid[i] ? words[i] : null_word;
+    const ice__digit_kernels *kernels = ICE__FOR_ISA(ice__digits, isa);
+    kernels->load(key, 0, NULL, rows, words);
+    if (key->values.valid)
+        kernels->replace_nulls(words, key->values.valid, NULL, rows,
+                               key->nulls_first ? 0 : UINT64_MAX);
 }
 
 ice_error *ice__rows_are_sorted(ice__worker *worker, const ice__sort_key *keys, size_t key_count,
@@ -56,13 +58,6 @@ ice_error *ice__rows_are_sorted(ice__worker *worker, const ice__sort_key *keys, 
     return NULL;
 }
 
-static double double_of_digit(uint64_t digit) {
-    uint64_t bits = digit ^ (~(uint64_t)((int64_t)digit >> 63) | ICE__SIGN_BIT);
-    double value = 0;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
 void ice__values_of_words(const uint64_t *words, size_t rows, bool descending, ice__vector *out) {
     uint64_t flip =
         (descending ? UINT64_MAX : 0) ^ (out->type->storage <= ICE__I64 ? ICE__SIGN_BIT : 0);
@@ -73,7 +68,8 @@ void ice__values_of_words(const uint64_t *words, size_t rows, bool descending, i
         break;
 #define TO_FLOATS(STORAGE, T)                                                                      \
     case ICE__##STORAGE:                                                                           \
-        for (size_t i = 0; i < rows; i++) ((T *)values)[i] = (T)double_of_digit(words[i] ^ flip);  \
+        for (size_t i = 0; i < rows; i++)                                                          \
+            ((T *)values)[i] = (T)ice__float_of_rank(words[i] ^ flip);                             \
         break;
     switch (out->type->storage) {
         ICE__INTEGER_STORAGES(TO_INTEGERS)

@@ -3,15 +3,8 @@
 
 #include "base/simd.h"
 #include "column/cell.h"
+#include "kernel/keys.h"
 #include "kernel/sort/radix.h"
-
-ICE__INLINE uint64_t double_digit(double value) {
-    value += 0.0; /* -0.0 becomes 0.0 */
-    uint64_t bits = ice__load_u64(&value);
-    uint64_t digit = bits ^ ((uint64_t)((int64_t)bits >> 63) | ICE__SIGN_BIT);
-    /* Every NaN becomes the usual positive one, which is above infinity. */
-    return value != value ? 0xFFF8000000000000 : digit;
-}
 
 ICE__INLINE uint64_t wide_digit(ice__i128 value, size_t part) {
     return part ? (uint64_t)value : (uint64_t)(value >> 64) ^ ICE__SIGN_BIT;
@@ -28,6 +21,13 @@ ICE__INLINE uint64_t text_digit(const ice__string *string, size_t offset) {
     return __builtin_bswap64(ice__load_u64(string->pointer + start)) << (offset - start) * 8;
 }
 
+ICE__INLINE uint64_t measured_digit(const ice__string *string, size_t offset,
+                                    ice__text_lengths *lengths) {
+    lengths->shortest = ICE__MIN(lengths->shortest, string->length);
+    lengths->longest = ICE__MAX(lengths->longest, string->length);
+    return text_digit(string, offset);
+}
+
 #define SIGNED_DIGIT(value) ((uint64_t)(int64_t)(value) ^ ICE__SIGN_BIT)
 
 /* Expands to the cases of a switch on a key's storage, each of which runs LOOP(type, digit), where
@@ -42,7 +42,7 @@ ICE__INLINE uint64_t text_digit(const ice__string *string, size_t offset) {
         break;
 #define FLOAT_CASE(STORAGE, T)                                                                     \
     case ICE__##STORAGE:                                                                           \
-        LOOP(T, double_digit(*value));                                                             \
+        LOOP(T, ice__float_rank(*value));                                                          \
         break;
 #define NUMBER_CASES                                                                               \
     ICE__SIGNED_STORAGES(SIGNED_CASE)                                                              \
@@ -51,10 +51,11 @@ ICE__INLINE uint64_t text_digit(const ice__string *string, size_t offset) {
     case ICE__I128: LOOP(ice__i128, wide_digit(*value, part)); break;                              \
     case ICE__CALENDAR: LOOP(ice__interval, wide_digit(ice__interval_length(*value), part)); break;
 
-ICE__INLINE void load_rows(const ice__sort_key *key, size_t part, const uint32_t *rows,
-                           size_t count, uint64_t *restrict digits) {
+ICE__INLINE ice__text_lengths load_rows(const ice__sort_key *key, size_t part, const uint32_t *rows,
+                                        size_t count, uint64_t *restrict digits) {
     const void *values = key->values.values;
     uint64_t flip = key->descending ? UINT64_MAX : 0;
+    ice__text_lengths lengths = {UINT32_MAX, 0};
 #define LOOP(T, digit)                                                                             \
     for (size_t i = 0; i < count; i++) {                                                           \
         const T *value = (const T *)values + (rows ? rows[i] : i);                                 \
@@ -67,22 +68,23 @@ ICE__INLINE void load_rows(const ice__sort_key *key, size_t part, const uint32_t
         if (part == ICE__LENGTH_PART) {
             LOOP(ice__string, value->length)
         } else if (part == 0) {
-            LOOP(ice__string, text_digit(value, 0))
+            LOOP(ice__string, measured_digit(value, 0, &lengths))
+        } else if (part == 8) {
+            LOOP(ice__string, measured_digit(value, 8, &lengths))
         } else {
-            LOOP(ice__string, text_digit(value, part))
+            LOOP(ice__string, measured_digit(value, part, &lengths))
         }
         break;
     default: memset(digits, 0, count * sizeof *digits);
     }
 #undef LOOP
+    return lengths;
 }
 
-static void load(const ice__sort_key *key, size_t part, const uint32_t *rows, size_t count,
-                 uint64_t *digits) {
-    if (rows)
-        load_rows(key, part, rows, count, digits);
-    else
-        load_rows(key, part, NULL, count, digits);
+static ice__text_lengths load(const ice__sort_key *key, size_t part, const uint32_t *rows,
+                              size_t count, uint64_t *digits) {
+    return rows ? load_rows(key, part, rows, count, digits)
+                : load_rows(key, part, NULL, count, digits);
 }
 
 static bool compare(const ice__sort_key *key, size_t count, uint64_t bound,
@@ -111,6 +113,16 @@ static bool compare(const ice__sort_key *key, size_t count, uint64_t bound,
 #undef LOOP
     if (!any) memset(before, 0, count), memset(tied, 0, count);
     return any;
+}
+
+static void replace_nulls(uint64_t *restrict digits, const uint8_t *valid, const uint32_t *rows,
+                          size_t count, uint64_t digit) {
+    if (rows)
+        for (size_t i = 0; i < count; i++)
+            digits[i] ^= (digits[i] ^ digit) & ((uint64_t)valid[rows[i]] - 1);
+    else
+        for (size_t i = 0; i < count; i++)
+            digits[i] ^= (digits[i] ^ digit) & ((uint64_t)valid[i] - 1);
 }
 
 static ice__digit_range survey(const uint64_t *digits, size_t count) {
@@ -186,7 +198,7 @@ static void mark_changes(const ice__vector *vector, size_t rows, uint8_t mark,
         MARK(T, value[0] != value[-1]);                                                            \
         break;
 #define FLOAT_CHANGES(STORAGE, T)                                                                  \
-    case ICE__##STORAGE: MARK(T, double_digit(value[0]) != double_digit(value[-1])); break;
+    case ICE__##STORAGE: MARK(T, ice__float_rank(value[0]) != ice__float_rank(value[-1])); break;
     switch (vector->type->storage) {
         ICE__INTEGER_STORAGES(INTEGER_CHANGES)
         INTEGER_CHANGES(I128, ice__i128)
@@ -199,4 +211,4 @@ static void mark_changes(const ice__vector *vector, size_t rows, uint8_t mark,
 }
 
 const ice__digit_kernels ICE__FOR_THIS_ISA(ice__digits) = {
-    load, survey, pack, sort_words, never_fall, compare, mark_changes};
+    load, replace_nulls, survey, pack, sort_words, never_fall, compare, mark_changes};

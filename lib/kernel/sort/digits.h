@@ -14,6 +14,11 @@ typedef struct ice__digit_range {
     uint64_t varying; /* the bits that are not the same in all digits */
 } ice__digit_range;
 
+/* Of the strings whose bytes were loaded. */
+typedef struct ice__text_lengths {
+    uint32_t shortest, longest;
+} ice__text_lengths;
+
 /* How digits become a bit field: those of `mask` drawn together, or else digit - low. */
 typedef struct ice__digit_packing {
     uint64_t low, mask;
@@ -23,8 +28,10 @@ typedef struct ice__digit_packing {
 /* `rows` lists the rows to read, or is NULL for the first `count`. */
 typedef struct ice__digit_kernels {
     /* `part` is 0 or 1 for a 128-bit value, and a byte offset for text. NULLs give any digit. */
-    void (*load)(const ice__sort_key *key, size_t part, const uint32_t *rows, size_t count,
-                 uint64_t *digits);
+    ice__text_lengths (*load)(const ice__sort_key *key, size_t part, const uint32_t *rows,
+                              size_t count, uint64_t *digits);
+    void (*replace_nulls)(uint64_t *digits, const uint8_t *valid, const uint32_t *rows,
+                          size_t count, uint64_t digit);
     ice__digit_range (*survey)(const uint64_t *digits, size_t count);
     /* Adds each digit's bit field to its word. */
     void (*pack)(const uint64_t *digits, size_t count, ice__digit_packing how, uint64_t *words);
@@ -41,7 +48,7 @@ typedef struct ice__digit_kernels {
 
 /* `sort` needs this many counters. */
 #define ICE__RADIX_BITS 11
-#define ICE__RADIX_COUNTERS (2 << ICE__RADIX_BITS)
+#define ICE__RADIX_COUNTERS (3 << ICE__RADIX_BITS)
 
 ICE__DECLARE_FOR_ISAS(ice__digit_kernels, ice__digits);
 

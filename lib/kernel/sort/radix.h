@@ -48,8 +48,18 @@ static void counts_to_starts(uint32_t *counters, size_t count) {
 
 static void distribute(const uint64_t *restrict from, uint64_t *restrict to, size_t count,
                        unsigned shift, uint64_t mask, uint32_t *restrict starts) {
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) to[starts[from[i] >> shift & mask]++] = from[i];
+    /* In pairs, so that where neighbours share a bucket, only one waits for the last store. */
+    size_t i = 0;
+    for (; i + 2 <= count; i += 2) {
+        uint64_t a = from[i], b = from[i + 1];
+        size_t a_bucket = a >> shift & mask, b_bucket = b >> shift & mask;
+        uint32_t a_place = starts[a_bucket], b_place = starts[b_bucket] + (a_bucket == b_bucket);
+        starts[a_bucket] = a_place + 1;
+        starts[b_bucket] = b_place + 1;
+        to[a_place] = a;
+        to[b_place] = b;
+    }
+    if (i < count) to[starts[from[i] >> shift & mask]] = from[i];
 }
 
 static void sort_by_one_digit(uint64_t *words, uint64_t *spare, size_t count, unsigned shift,
@@ -62,8 +72,17 @@ static void sort_by_one_digit(uint64_t *words, uint64_t *spare, size_t count, un
     distribute(spare, words, count, shift, mask, counters);
 }
 
-static void sort_by_two_digits(uint64_t *words, uint64_t *spare, size_t count, unsigned shift,
-                               unsigned bits, uint32_t *restrict counters) {
+/* About how many words each shares a bucket with. */
+static size_t crowding(const uint32_t *counters, size_t buckets, size_t count) {
+    uint64_t pairs = 0;
+    for (size_t i = 0; i < buckets; i++) pairs += (uint64_t)counters[i] * counters[i];
+    return pairs / count;
+}
+
+/* Sorts by `bits` bits from `shift` up. If those will leave much to mend, and one more pass can
+ * take the `rest` of the bits below them, it does, and this returns true. */
+static bool sort_by_two_digits(uint64_t *words, uint64_t *spare, size_t count, unsigned shift,
+                               unsigned bits, unsigned rest, uint32_t *restrict counters) {
     unsigned low_bits = bits / 2;
     size_t low_mask = ((size_t)1 << low_bits) - 1, high_mask = ((size_t)1 << (bits - low_bits)) - 1;
     uint32_t *high_counters = counters + low_mask + 1;
@@ -74,10 +93,15 @@ static void sort_by_two_digits(uint64_t *words, uint64_t *spare, size_t count, u
         counters[digits & low_mask]++;
         high_counters[digits >> low_bits & high_mask]++;
     }
+    bool takes_rest = rest && rest <= ICE__RADIX_BITS && ((size_t)1 << rest) < count &&
+                      crowding(high_counters, high_mask + 1, count) > low_mask;
+    if (takes_rest)
+        sort_by_one_digit(words, spare, count, shift - rest, rest, high_counters + high_mask + 1);
     counts_to_starts(counters, low_mask + 1);
     counts_to_starts(high_counters, high_mask + 1);
     distribute(words, spare, count, shift, low_mask, counters);
     distribute(spare, words, count, shift + low_bits, high_mask, high_counters);
+    return takes_rest;
 }
 
 static void sort_words(uint64_t *words, uint64_t *spare, size_t count, unsigned low_bit,
@@ -127,6 +151,9 @@ static void sort_words(uint64_t *words, uint64_t *spare, size_t count, unsigned 
     unsigned bits = one_pass ? digit_bits : ice__bit_width(count) + 6;
     bits = ICE__MIN(ICE__MIN(bits, open_bits), 2 * ICE__RADIX_BITS);
     unsigned shift = low_bit + open_bits - bits;
-    (one_pass ? sort_by_one_digit : sort_by_two_digits)(words, spare, count, shift, bits, counters);
+    if (one_pass)
+        sort_by_one_digit(words, spare, count, shift, bits, counters);
+    else if (sort_by_two_digits(words, spare, count, shift, bits, open_bits - bits, counters))
+        return;
     if (bits < open_bits) mend(words, spare, count, shift, low_bit, counters);
 }

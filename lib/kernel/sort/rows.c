@@ -5,6 +5,9 @@
 
 enum {
     INSERTION_ROWS = 8,
+    FEW_ROWS = 12,
+    /* After this many ties, one pass checks whether they are all just repeated values. */
+    MANY_TIES = 64,
     /* Words with this many bits more than a row count has will seldom tie. */
     AMPLE_EXTRA_BITS = 14,
     /* Keys that still tie after this many rounds are compared instead, which bounds the stack. */
@@ -35,7 +38,8 @@ typedef struct tie {
     const uint32_t *rows; /* NULL for all */
     size_t count;
     uint64_t *words;
-    unsigned free_bits; /* between the fields packed so far and the row number */
+    unsigned free_bits;        /* between the fields packed so far and the row number */
+    ice__text_lengths lengths; /* as of the last digit */
 } tie;
 
 static size_t row_at(const tie *tied, size_t i) { return tied->rows ? tied->rows[i] : i; }
@@ -91,7 +95,7 @@ static bool pack_digits(const sorting *sort, tie *tied, ice__digit_range range) 
 }
 
 /* Loads a digit into sort->spare. NULLs borrow another row's, so as not to widen the range. */
-static ice__digit_range load_digits(const sorting *sort, const tie *tied, cursor at) {
+static ice__digit_range load_digits(const sorting *sort, tie *tied, cursor at) {
     const ice__sort_key *key = &sort->keys[at.key];
     const uint8_t *valid = key->values.valid;
     uint64_t *digits = sort->spare;
@@ -103,13 +107,11 @@ static ice__digit_range load_digits(const sorting *sort, const tie *tied, cursor
         sort->kernels->load(&flags, 0, tied->rows, count, digits);
         return sort->kernels->survey(digits, count);
     }
-    sort->kernels->load(key, at.part, tied->rows, count, digits);
+    tied->lengths = sort->kernels->load(key, at.part, tied->rows, count, digits);
     if (valid) {
         size_t lender = 0;
         while (lender + 1 < count && !valid[row_at(tied, lender)]) lender++;
-        uint64_t lent = digits[lender];
-        for (size_t i = 0; i < count; i++)
-            digits[i] ^= (digits[i] ^ lent) & ((uint64_t)valid[row_at(tied, i)] - 1);
+        sort->kernels->replace_nulls(digits, valid, tied->rows, count, digits[lender]);
     }
     return sort->kernels->survey(digits, count);
 }
@@ -119,12 +121,14 @@ static ice__digit_range load_digits(const sorting *sort, const tie *tied, cursor
 static size_t next_text_part(const ice__vector *text, const tie *tied, size_t offset,
                              bool skip_prefix) {
     const ice__string *strings = text->values, *model = NULL;
+    if (tied->lengths.longest <= offset) return ICE__LENGTH_PART;
+    if (!skip_prefix || tied->lengths.longest < offset + 8) return offset;
     size_t common_end = 0;
     for (size_t i = 0; i < tied->count; i++) {
         size_t row = row_at(tied, i);
         if (strings[row].length <= offset || (text->valid && !text->valid[row])) continue;
         model = &strings[row];
-        common_end = skip_prefix ? model->length : offset;
+        common_end = model->length;
         break;
     }
     if (!model) return ICE__LENGTH_PART;
@@ -147,9 +151,13 @@ static size_t next_text_part(const ice__vector *text, const tie *tied, size_t of
 static cursor advance(const sorting *sort, const tie *tied, cursor at, bool was_constant) {
     const ice__vector *values = &sort->keys[at.key].values;
     if (at.part == NULL_FLAG_PART) return (cursor){at.key, 0};
-    if (values->type->storage == ICE__TEXT && at.part != ICE__LENGTH_PART)
-        return (cursor){at.key, next_text_part(values, tied, at.part + 8, was_constant)};
-    if (at.part == 0 && !ice__is_one_digit(values->type)) return (cursor){at.key, 1};
+    if (values->type->storage == ICE__TEXT && at.part != ICE__LENGTH_PART) {
+        size_t part = next_text_part(values, tied, at.part + 8, was_constant);
+        if (part != ICE__LENGTH_PART || tied->lengths.shortest != tied->lengths.longest)
+            return (cursor){at.key, part};
+    } else if (at.part == 0 && !ice__is_one_digit(values->type)) {
+        return (cursor){at.key, 1};
+    }
     return (cursor){at.key + 1, NULL_FLAG_PART};
 }
 
@@ -190,6 +198,31 @@ static bool are_identical(const ice__vector *vector, const uint32_t *rows, size_
     return !differences;
 }
 
+static bool is_last_digit(const sorting *sort, cursor at) {
+    const ice__vector *values = &sort->keys[at.key].values;
+    return at.key + 1 == sort->key_count && ice__is_one_digit(values->type) && !values->valid;
+}
+
+static void place_by_last_digit(const sorting *sort, uint32_t *order, size_t count) {
+    uint64_t digits[FEW_ROWS];
+    uint32_t rows[FEW_ROWS];
+    sort->kernels->load(&sort->keys[sort->key_count - 1], 0, order, count, digits);
+    for (size_t i = 0; i < count; i++) rows[i] = order[i];
+    for (size_t i = 0; i < count; i++) { /* counting takes no branch that could be mispredicted */
+        size_t place = 0;
+        for (size_t j = 0; j < count; j++)
+            place += (digits[j] < digits[i]) | ((digits[j] == digits[i]) & (j < i));
+        order[place] = rows[i];
+    }
+}
+
+/* Whether a last key that did not quite fit in the words has come out in order anyway. */
+static bool is_in_order(const sorting *sort, cursor at, const uint32_t *order, size_t count) {
+    if (at.key || !is_last_digit(sort, at)) return false;
+    sort->kernels->load(sort->keys, 0, order, count, sort->spare);
+    return sort->kernels->never_fall(sort->spare, count);
+}
+
 /* Sorts rows that tie before `at`. In the first round `order` is not filled in yet. */
 static ice_error *sort_round(const sorting *sort, uint32_t *order, uint64_t *words, size_t count,
                              cursor at, unsigned round) {
@@ -197,6 +230,10 @@ static ice_error *sort_round(const sorting *sort, uint32_t *order, uint64_t *wor
         are_identical(&sort->keys[at.key].values, order, count))
         at = (cursor){at.key + 1, NULL_FLAG_PART};
     if (round && at.key == sort->key_count) return NULL;
+    if (round && count <= FEW_ROWS && is_last_digit(sort, at)) {
+        place_by_last_digit(sort, order, count);
+        return NULL;
+    }
     if (round && (count <= INSERTION_ROWS || round == MAX_ROUNDS || !has_digits(sort, at)))
         return merge_sort(sort, at.key, order, count);
     unsigned row_bits = sort->row_bits;
@@ -208,8 +245,9 @@ static ice_error *sort_round(const sorting *sort, uint32_t *order, uint64_t *wor
     for (size_t i = 0; i < count; i++) order[i] = (uint32_t)(words[i] & row_mask);
     if (at.key == sort->key_count) return NULL;
 
-    for (size_t end = 1; end < count; end++) {
+    for (size_t end = 1, ties = 0; end < count; end++) {
         if (ICE__LIKELY((words[end] ^ words[end - 1]) > row_mask)) continue;
+        if (++ties == MANY_TIES && is_in_order(sort, at, order + end - 1, count - end + 1)) break;
         size_t start = end - 1;
         while (end < count && (words[end] ^ words[start]) <= row_mask) end++;
         ICE__TRY(sort_round(sort, order + start, words + start, end - start, at, round + 1));
@@ -230,7 +268,11 @@ ice_error *ice__sort_rows(ice__worker *worker, const ice__sort_key *keys, size_t
         return merge_sort(&sort, 0, order, rows);
     }
     ice__arena_mark mark = ice__arena_here(&worker->scratch);
-    uint64_t *words;
+    ice__sort_key *own_keys = ice__arena_copy(&worker->scratch, keys, key_count, sizeof *keys);
+    ICE__NEED(sort.keys = own_keys);
+    for (ice__sort_key *key = own_keys; key < own_keys + key_count; key++)
+        if (key->values.valid && !memchr(key->values.valid, 0, rows)) key->values.valid = NULL;
+    uint64_t *words = NULL;
     ICE__NEW(words, &worker->scratch, rows);
     ICE__NEW(sort.spare, &worker->scratch, rows);
     ICE__NEW(sort.counters, &worker->scratch, ICE__RADIX_COUNTERS);
