@@ -35,6 +35,11 @@ typedef struct ice__convert_loop_table {
                         int64_t *out);
     void (*from_float)(const float *values, size_t rows, double *out);
     bool (*to_float)(const double *values, size_t rows, float *out);
+    /* These read the rows from `row` on, which is not 0, as long as they are plain digits within
+     * the limits, or YYYY-MM-DD. They give the first that is not. */
+    size_t (*read_integers)(const ice__string *texts, size_t row, size_t rows, ice__limits limits,
+                            size_t width, void *out);
+    size_t (*read_dates)(const ice__string *texts, size_t row, size_t rows, int32_t *out);
 } ice__convert_loop_table;
 
 ICE__DECLARE_FOR_ISAS(ice__convert_loop_table, ice__convert_loops);

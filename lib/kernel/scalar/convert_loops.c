@@ -1,7 +1,8 @@
-/* Conversions between numbers that vectorise. */
+/* The inner loops of casts. */
 #include <float.h>
 #include <math.h>
 
+#include "column/parse_quick.h"
 #include "kernel/scalar/convert.h"
 #include "kernel/scalar/lanes.h"
 
@@ -62,6 +63,42 @@ static bool to_float(const double *values, size_t rows, float *out) {
     return !infinite;
 }
 
+/* Digits, perhaps after a minus sign, in a string that is inline. Reads into the string before. */
+ICE__INLINE bool read_integer(const ice__string *string, int64_t *out) {
+    typedef int8_t sixteen __attribute__((vector_size(16)));
+    typedef uint64_t two_words __attribute__((vector_size(16)));
+    const sixteen places = {-4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
+    const char *text = (const char *)string + 4;
+    size_t length = string->length, sign = *text == '-';
+    if (length - sign - 1 >= ICE__INLINE_BYTES - sign) return false;
+    sixteen bytes;
+    memcpy(&bytes, string, sizeof bytes);
+    two_words others = (two_words)(((bytes < '0') | (bytes > '9')) & (places >= (int8_t)sign) &
+                                   (places < (int8_t)length));
+    *out = (int64_t)((ice__digits_before(text + length, length - sign) ^ -sign) + sign);
+    return !(others[0] | others[1]);
+}
+
+static size_t read_integers(const ice__string *texts, size_t row, size_t rows, ice__limits limits,
+                            size_t width, void *out) {
+    const int64_t low = (int64_t)limits.low, high = (int64_t)ICE__MIN(limits.high, INT64_MAX);
+    for (int64_t value;
+         row < rows && read_integer(&texts[row], &value) && value >= low && value <= high; row++) {
+        if (width == sizeof value)
+            ((int64_t *)out)[row] = value;
+        else
+            ice__store_exact(out, width, row, value);
+    }
+    return row;
+}
+
+static size_t read_dates(const ice__string *texts, size_t row, size_t rows, int32_t *out) {
+    while (row < rows && texts[row].length == strlen("YYYY-MM-DD") &&
+           ice__quick_date(ice__string_bytes(&texts[row]), &out[row]))
+        row++;
+    return row;
+}
+
 const ice__convert_loop_table ICE__FOR_THIS_ISA(ice__convert_loops) = {
-    within, narrow, to_double, from_double, from_float, to_float,
+    within, narrow, to_double, from_double, from_float, to_float, read_integers, read_dates,
 };

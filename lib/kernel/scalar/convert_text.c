@@ -1,7 +1,7 @@
 /* Casts from and to text. They are more lenient than a file's reader, as the type was asked for. */
 #include "column/calendar.h"
 #include "column/format_block.h"
-#include "column/parse_quick.h"
+#include "column/parse.h"
 #include "column/utf8.h"
 #include "kernel/scalar/conversion.h"
 #include "kernel/scalar/excerpt.h"
@@ -173,48 +173,17 @@ static void read_floats(ice__conversion *conversion) {
     }
 }
 
-/* Plain digits, perhaps after a minus sign, in a string that is inline and follows another. */
-ICE__INLINE bool read_plain_integer(const ice__string *string, int64_t *out) {
-    const char *text = (const char *)string + 4;
-    size_t length = string->length, sign = *text == '-';
-    uint64_t words[] = {ice__load_u64(text) ^ 0x3030303030303030 ^ sign * ('-' ^ '0'),
-                        ice__load_u32(text + 8) ^ 0x3030303030303030};
-    for (size_t i = 0; i < 2; i++)
-        words[i] = (words[i] | (words[i] + 0x7676767676767676)) & 0x8080808080808080;
-    size_t digits =
-        (size_t)(words[0] ? __builtin_ctzll(words[0]) : 64 + __builtin_ctzll(words[1])) / 8;
-    if (length > ICE__INLINE_BYTES || digits != length || length == sign) return false;
-    *out = (int64_t)((ice__digits_before(text + length, length - sign) ^ -sign) + sign);
-    return true;
-}
-
-ICE__INLINE bool read_plain_date(const ice__string *string, int64_t *out) {
-    int32_t days = 0;
-    bool is_date = string->length == sizeof "YYYY-MM-DD" - 1 &&
-                   ice__quick_date(ice__string_bytes(string), &days);
-    *out = days;
-    return is_date;
-}
-
 /* Converts the rows from `row`, which is not 0, that have the commonest spelling. Gives the first
  * that has not. */
 static size_t read_plain_rows(const ice__conversion *conversion, ice__limits limits, size_t row) {
-    const ice__string *strings = conversion->in->values;
-    const ice__type *type = conversion->out->type;
-    const int64_t low = (int64_t)limits.low, high = (int64_t)ICE__MIN(limits.high, INT64_MAX);
-    void *values = conversion->out->values;
-    size_t rows = conversion->rows, width = type->width;
-    int64_t value;
-    if (type->kind == ICE__DATE) {
-        for (; row < rows && read_plain_date(&strings[row], &value); row++)
-            ((int32_t *)values)[row] = (int32_t)value;
-    } else if (ice__is_integer(type)) {
-        for (; row < rows && read_plain_integer(&strings[row], &value) && value >= low &&
-               value <= high;
-             row++)
-            ice__store_exact(values, width, row, value);
-    }
-    return row;
+    const ice__convert_loop_table *loops = ICE__FOR_ISA(ice__convert_loops, conversion->isa);
+    const ice__string *texts = conversion->in->values;
+    const ice__vector *out = conversion->out;
+    if (out->type->kind == ICE__DATE)
+        return loops->read_dates(texts, row, conversion->rows, out->values);
+    if (!ice__is_integer(out->type)) return row;
+    return loops->read_integers(texts, row, conversion->rows, limits, out->type->width,
+                                out->values);
 }
 
 static void read_exact(ice__conversion *conversion) {
@@ -297,6 +266,7 @@ static ice_error *cells_to_text(ice__conversion *conversion, ice__buffer *text) 
 
 ice_error *ice__to_text(ice__conversion *conversion) {
     ice__buffer text = {.memory = conversion->arena->memory};
+    conversion->out->ascii = !ice__is_nested(conversion->in->type);
     ice_error *error = cells_to_text(conversion, &text);
     ice__buffer_free(&text);
     return error;

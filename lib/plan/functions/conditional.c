@@ -4,6 +4,9 @@
 #include "kernel/scalar/compare.h"
 #include "plan/catalog.h"
 
+/* A chain of ifelse becomes one `cases`, up to this many arguments: each link copies them all. */
+enum { MAX_MERGED_ARGS = 64 };
+
 /* Checks the conditions, gives the values one type, and supplies a missing `otherwise`. */
 static ice_error *check_cases(ice__signature *call, const ice__term ***values, size_t *count) {
     const ice__planner *planner = call->planner;
@@ -63,8 +66,8 @@ static ice_error *bind_cases(ice__signature *call) {
         call->rewritten = otherwise;
         return NULL;
     }
-    ice__terms rest =
-        ice__term_calls(otherwise, "cases") ? otherwise->args : (ice__terms){&otherwise, 1};
+    bool merges = ice__term_calls(otherwise, "cases") && otherwise->args.count < MAX_MERGED_ARGS;
+    ice__terms rest = merges ? otherwise->args : (ice__terms){&otherwise, 1};
     for (size_t i = 0; i < rest.count; i++)
         ICE__TRY(ice__term_list_add(arena, &args, rest.items[i]));
 
