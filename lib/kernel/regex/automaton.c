@@ -257,24 +257,23 @@ static uint8_t run_one(const uint16_t *moves, ice__view text) {
 
 /* Each lookup must wait for the one before, so several lanes of text are run side by side. */
 #define LANES 8
-#define LANE_BYTES ((size_t)1024 + 64)
-#define LONGEST_IN_LANE 400
+#define LANE_BYTES ((size_t)1536 + 64)
+#define LONGEST_IN_LANE 500
 
-/* Notes the state after each byte, at the same place in the lanes that follow these. */
-static void run_lanes(const uint16_t *moves, uint8_t *lanes, size_t length) {
+/* Notes the state after each byte, with those of one step side by side. */
+static void run_lanes(const uint16_t *moves, const uint8_t *lanes, size_t length, uint16_t *after) {
     size_t states[LANES] = {0};
-    uint16_t *after = (uint16_t *)(lanes + LANES * LANE_BYTES);
-    for (size_t at = 0; at < length; at++) {
+    for (const uint8_t *end = lanes + length; lanes < end; lanes++, after += LANES) {
 #pragma GCC unroll 8
         for (size_t lane = 0; lane < LANES; lane++) {
-            states[lane] = moves[states[lane] + lanes[at + lane * LANE_BYTES]];
-            after[at + lane * LANE_BYTES] = (uint16_t)states[lane];
+            states[lane] = moves[states[lane] + lanes[lane * LANE_BYTES]];
+            after[lane] = (uint16_t)states[lane];
         }
     }
 }
 
-/* Copies texts into the lanes, each followed by END_BYTE at ends[i], until there is no room or a
- * text is too long. Returns how many, and the bytes in the fullest lane. */
+/* Copies texts into the lanes, each followed by END_BYTE at step ends[i], until there is no room or
+ * a text is too long. Returns how many, and the bytes in the fullest lane. */
 static size_t fill_lanes(uint8_t *lanes, const ice__view *texts, size_t count, size_t share,
                          uint16_t *ends, size_t *fullest) {
     size_t taken = 0;
@@ -283,7 +282,7 @@ static size_t fill_lanes(uint8_t *lanes, const ice__view *texts, size_t count, s
         for (; used < share && taken < count && texts[taken].length <= LONGEST_IN_LANE; taken++) {
             ice__copy_view((char *)lanes + start + used, texts[taken]);
             used += texts[taken].length;
-            ends[taken] = (uint16_t)(start + used);
+            ends[taken] = (uint16_t)(used * LANES + lane);
             lanes[start + used++] = END_BYTE;
         }
         *fullest = ICE__MAX(*fullest, used);
@@ -298,9 +297,9 @@ ice_error *ice__automaton_run(const ice__automaton *automaton, ice__arena *arena
     /* An anchored pattern is mostly settled early, and need not see all of a long text. */
     bool stops_early = automaton->is_anchored && left > 48 * count;
     uint8_t *lanes = NULL;
-    uint16_t *ends = NULL;
-    ICE__NEW(lanes, arena, 3 * LANES * LANE_BYTES);
-    memset(lanes, 0, LANES * LANE_BYTES);
+    uint16_t *ends = NULL, *after = NULL;
+    ICE__NEW_ZEROED(lanes, arena, LANES * LANE_BYTES);
+    ICE__NEW(after, arena, LANES * LANE_BYTES);
     ICE__NEW(ends, arena, count);
     size_t share = ICE__MIN(left / LANES + 1, LANE_BYTES - LONGEST_IN_LANE - 64);
     for (size_t done = 0; done < count;) {
@@ -311,9 +310,8 @@ ice_error *ice__automaton_run(const ice__automaton *automaton, ice__arena *arena
         }
         size_t fullest = 0;
         size_t taken = fill_lanes(lanes, texts + done, count - done, share, ends, &fullest);
-        run_lanes(automaton->moves, lanes, fullest);
-        for (size_t i = 0; i < taken; i++)
-            verdicts[done++] = (uint8_t)(((uint16_t *)(lanes + LANES * LANE_BYTES))[ends[i]] >> 8);
+        run_lanes(automaton->moves, lanes, fullest, after);
+        for (size_t i = 0; i < taken; i++) verdicts[done++] = (uint8_t)(after[ends[i]] >> 8);
     }
     return NULL;
 }

@@ -12,6 +12,8 @@
 #include "kernel/regex/literals.h"
 #include "kernel/text/kernels.h"
 
+/* A search for one literal costs about as much as the automaton takes for this many bytes a row. */
+#define SCREENED_BYTES 20
 #define MATCH_LIMIT 10000000
 #define STACK_BYTES ((size_t)64 << 20)
 
@@ -157,13 +159,14 @@ ICE__INLINE ice__view group_of(const matcher *self, ice__view text, size_t group
 /* Rules out the rows that lack the text which a constant pattern requires. */
 static ice_error *screen_rows(matcher *self) {
     size_t rows = self->call->rows, count = self->regex ? self->regex->required_count : 0;
+    if (count && self->regex->automaton && self->texts.total < rows * count * SCREENED_BYTES)
+        count = 0;
     uint8_t *flags = NULL;
     ICE__NEW(flags, self->call->arena, rows);
     self->may_match = memset(flags, !count, rows);
     for (size_t i = 0; i < count; i++) {
         uint32_t *places = NULL;
-        ICE__TRY(self->searches->find_in_rows(self->call, self->texts, self->regex->required[i],
-                                              &places));
+        ICE__TRY(self->searches->find_in_rows(self->call, self->regex->required[i], &places));
         for (size_t row = 0; row < rows; row++) flags[row] |= places[row] != ICE__NOWHERE;
     }
     return NULL;
@@ -193,7 +196,7 @@ static ice_error *with_matcher(const ice__call *call, ice_error *(*loop)(matcher
 /* Runs the automaton on the rows that may match. */
 static ice_error *run_automaton(const matcher *self, uint8_t *verdicts) {
     const ice__call *call = self->call;
-    if (!self->regex->required_count && self->texts.row_mask)
+    if (self->texts.row_mask && !memchr(self->may_match, false, call->rows))
         return ice__automaton_run(self->regex->automaton, call->arena, self->texts.items,
                                   call->rows, verdicts);
     ice__view *texts = NULL;

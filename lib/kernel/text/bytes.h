@@ -91,13 +91,12 @@ ICE__INLINE bool ice__ends_with(ice__view text, ice__view part) {
 /* Longer needles are left to memmem, which takes linear time whatever they are. */
 #define ICE__SHORT_NEEDLE (ICE__VIEW_PADDING - 64)
 
-/* Bit i is set where the first, middle and last bytes of a short needle agree with text + i, for
- * i below `width`, which is 32 or 64. */
-ICE__INLINE uint64_t ice__mask_candidates(const char *text, ice__view needle, size_t width) {
+/* Bit i is set where the first, middle and last bytes of a short needle agree with text + i. */
+ICE__INLINE uint64_t ice__mask_candidates(const char *text, ice__view needle) {
     size_t last = needle.length - 1, middle = last / 2;
 #if defined(__AVX2__)
     uint64_t mask = 0;
-    for (size_t half = 0; half < width; half += 32) {
+    for (size_t half = 0; half < 64; half += 32) {
 #define ICE__AGREES(at)                                                                            \
     _mm256_cmpeq_epi8(_mm256_loadu_si256((const __m256i *)(text + half + (at))),                   \
                       _mm256_set1_epi8(needle.bytes[at]))
@@ -107,7 +106,7 @@ ICE__INLINE uint64_t ice__mask_candidates(const char *text, ice__view needle, si
     }
     return mask;
 #else
-    uint64_t mask = ice__mask_equal(text, (uint8_t)needle.bytes[0]) & ice__low_bits(width);
+    uint64_t mask = ice__mask_equal(text, (uint8_t)needle.bytes[0]);
     if (!mask) return 0;
     return mask & ice__mask_equal(text + middle, (uint8_t)needle.bytes[middle]) &
            ice__mask_equal(text + last, (uint8_t)needle.bytes[last]);
@@ -119,15 +118,6 @@ ICE__INLINE size_t ice__places_for(ice__view text, ice__view needle) {
     return text.length - ICE__MIN(text.length, needle.length - 1);
 }
 
-/* The first of the candidates from `at` on where the needle is, or ICE__NONE. */
-ICE__INLINE size_t ice__first_true(ice__view text, ice__view needle, size_t at, uint64_t mask) {
-    for (; mask; mask &= mask - 1) {
-        size_t place = at + (size_t)__builtin_ctzll(mask);
-        if (ice__is_at(text.bytes + place, needle)) return place;
-    }
-    return ICE__NONE;
-}
-
 /* Where the needle first is, or ICE__NONE. */
 ICE__INLINE size_t ice__find_bytes(ice__view text, ice__view needle) {
     if (ICE__UNLIKELY(needle.length - 1 >= ICE__SHORT_NEEDLE)) {
@@ -136,9 +126,11 @@ ICE__INLINE size_t ice__find_bytes(ice__view text, ice__view needle) {
     }
     size_t places = ice__places_for(text, needle), at = 0;
     do {
-        uint64_t mask = ice__mask_candidates(text.bytes + at, needle, 64);
-        size_t place = ice__first_true(text, needle, at, mask & ice__low_bits(places - at));
-        if (place != ICE__NONE) return place;
+        uint64_t mask = ice__mask_candidates(text.bytes + at, needle) & ice__low_bits(places - at);
+        for (; mask; mask &= mask - 1) {
+            size_t place = at + (size_t)__builtin_ctzll(mask);
+            if (ice__is_at(text.bytes + place, needle)) return place;
+        }
     } while ((at += 64) < places);
     return ICE__NONE;
 }

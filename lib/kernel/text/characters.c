@@ -106,15 +106,29 @@ static ice_error *right(const ice__call *call) { return cut(call, right_window, 
 
 ICE__INLINE ice_error *append_fill(ice__writer *writer, ice__view fill, size_t count) {
     ICE__TRY(ice__writer_room(writer, ICE__MIN(count, ICE__MAX_TEXT_BYTES + 1) * fill.length));
-    if (fill.length == 1) {
-        size_t at = 0;
-        do memset(writer->next + at, *fill.bytes, 32);
-        while ((at += 32) < count);
-        writer->next += count;
-    } else if (fill.length) {
-        for (size_t i = 0; i < count; i++) ice__writer_put(writer, fill);
-    }
+    if (fill.length == 1)
+        writer->next = (char *)memset(writer->next, *fill.bytes, count) + count;
+    else
+        for (size_t i = 0; fill.length && i < count; i++) ice__writer_put(writer, fill);
     return NULL;
+}
+
+/* The usual case: a constant width of at most 32, and a fill of one byte. */
+ICE__INLINE ice_error *pad_briefly(const ice__call *call, ice__views texts, size_t width, char fill,
+                                   bool on_left) {
+    ice__writer writer;
+    ICE__TRY(ice__writer_begin(&writer, call, texts.total + width * call->rows));
+    bool is_ascii = call->out->ascii = call->args[0].ascii;
+    for (size_t row = 0, rows = call->rows; row < rows; row++) {
+        ice__view text = ice__view_at(texts, row);
+        size_t characters = is_ascii ? text.length : ice__count_characters(text);
+        if (!on_left) ice__writer_put(&writer, text);
+        memset(writer.next, fill, 32);
+        writer.next += width - ICE__MIN(width, characters);
+        if (on_left) ice__writer_put(&writer, text);
+        ice__writer_end_row(&writer, row);
+    }
+    return ice__writer_finish(writer, call);
 }
 
 ICE__INLINE ice_error *pad(const ice__call *call, bool on_left) {
@@ -122,6 +136,9 @@ ICE__INLINE ice_error *pad(const ice__call *call, bool on_left) {
     ICE__TRY(ice__argument_views(call, 0, &texts));
     ICE__TRY(ice__argument_views(call, 2, &fills));
     const int64_t *widths = call->args[1].values;
+    if (call->args[1].constant && (uint64_t)*widths <= 32 && !fills.row_mask &&
+        fills.items->length == 1)
+        return pad_briefly(call, texts, (size_t)*widths, *fills.items->bytes, on_left);
     ice__writer writer;
     ICE__TRY(ice__writer_begin(&writer, call, texts.total + 16 * call->rows));
     for (size_t row = 0, rows = call->rows; row < rows; row++) {

@@ -35,17 +35,28 @@ static ice_error *all_views(const ice__call *call, ice__views **out, size_t *tot
     return NULL;
 }
 
-ice_error *ice__concat_text(const ice__call *call) {
-    ice__views *parts = NULL;
-    size_t total = 0, count = call->arg_count;
-    ICE__TRY(all_views(call, &parts, &total));
+ICE__INLINE ice_error *concat_parts(const ice__call *call, const ice__views *restrict parts,
+                                    size_t count, size_t total) {
     ice__writer writer;
     ICE__TRY(ice__writer_begin(&writer, call, total));
     for (size_t row = 0, rows = call->rows; row < rows; row++) {
+#pragma GCC unroll 4
         for (size_t i = 0; i < count; i++) ice__writer_put(&writer, ice__view_at(parts[i], row));
         ice__writer_end_row(&writer, row);
     }
     return ice__writer_finish(writer, call);
+}
+
+ice_error *ice__concat_text(const ice__call *call) {
+    ice__views *parts = NULL;
+    size_t total = 0;
+    ICE__TRY(all_views(call, &parts, &total));
+    switch (call->arg_count) {
+    case 2: return concat_parts(call, parts, 2, total);
+    case 3: return concat_parts(call, parts, 3, total);
+    case 4: return concat_parts(call, parts, 4, total);
+    default: return concat_parts(call, parts, call->arg_count, total);
+    }
 }
 
 ice_error *ice__join_texts(const ice__call *call) {

@@ -15,9 +15,9 @@ typedef struct ice__search_kernels {
     size_t (*make_views)(const ice__vector *vector, size_t rows, ice__view *views,
                          uint32_t *unpadded, size_t *total);
     size_t (*find_bytes)(ice__view text, ice__view needle); /* ICE__NONE if it is not there */
-    /* The same for every row, with ICE__NOWHERE. */
-    ice_error *(*find_in_rows)(const ice__call *call, ice__views texts, ice__view needle,
-                               uint32_t **places);
+    /* The same for each row of the call's first argument, with ICE__NOWHERE. Under a NULL it may
+     * find anything. */
+    ice_error *(*find_in_rows)(const ice__call *call, ice__view needle, uint32_t **places);
 } ice__search_kernels;
 
 typedef struct ice__character_kernels {

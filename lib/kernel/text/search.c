@@ -22,19 +22,19 @@ ICE__INLINE ice_error *test_rows(const ice__call *call, bool (*test)(ice__view, 
 
 static size_t find_bytes(ice__view text, ice__view needle) { return ice__find_bytes(text, needle); }
 
-/* Gives the views of the first two arguments, and where the second first is in the first. */
-static ice_error *find_needles(const ice__call *call, ice__views *texts, ice__views *needles,
-                               uint32_t **out) {
-    ICE__TRY(ice__argument_views(call, 0, texts));
-    ICE__TRY(ice__argument_views(call, 1, needles));
-    if (!needles->row_mask) return find_in_rows(call, *texts, needles->items[0], out);
+/* Where the second argument first is in the first. */
+static ice_error *find_needles(const ice__call *call, uint32_t **out) {
+    ice__views texts, needles;
+    ICE__TRY(ice__argument_views(call, 1, &needles));
+    if (!needles.row_mask) return find_in_rows(call, needles.items[0], out);
+    ICE__TRY(ice__argument_views(call, 0, &texts));
     ICE__NEW(*out, call->arena, call->rows);
     for (size_t row = 0; row < call->rows; row++)
-        (*out)[row] = (uint32_t)find_bytes(ice__view_at(*texts, row), ice__view_at(*needles, row));
+        (*out)[row] = (uint32_t)find_bytes(ice__view_at(texts, row), ice__view_at(needles, row));
     return NULL;
 }
 
-/* Lists the rows where something was found. */
+/* Lists the rows where something was found, but for those whose result is NULL. */
 static ice_error *found_rows(const ice__call *call, const uint32_t *restrict places, uint32_t **out,
                              size_t *count) {
     uint8_t *flags = NULL;
@@ -42,14 +42,13 @@ static ice_error *found_rows(const ice__call *call, const uint32_t *restrict pla
     ICE__NEW(*out, call->arena, call->rows + 64);
     for (size_t row = 0, rows = call->rows; row < rows; row++)
         flags[row] = places[row] != ICE__NOWHERE;
-    *count = ICE__FOR_THIS_ISA(ice__masks).select(flags, NULL, call->rows, *out);
+    *count = ICE__FOR_THIS_ISA(ice__masks).select(flags, call->out->valid, call->rows, *out);
     return NULL;
 }
 
 static ice_error *contains(const ice__call *call) {
-    ice__views texts, needles;
     uint32_t *places = NULL;
-    ICE__TRY(find_needles(call, &texts, &needles, &places));
+    ICE__TRY(find_needles(call, &places));
     uint8_t *restrict out = call->out->values;
     for (size_t row = 0, rows = call->rows; row < rows; row++)
         out[row] = places[row] != ICE__NOWHERE;
@@ -117,14 +116,16 @@ static ice_error *find_within(const ice__call *call) {
 
 static ice_error *find(const ice__call *call) {
     if (call->arg_count > 2) return find_within(call);
-    ice__views texts, needles;
-    uint32_t *places = NULL;
-    ICE__TRY(find_needles(call, &texts, &needles, &places));
-    int64_t *out = call->out->values;
-    for (size_t row = 0, rows = call->rows; row < rows; row++) {
-        size_t missing = -(size_t)(places[row] == ICE__NOWHERE);
-        ice__view before = ice__view_part(ice__view_at(texts, row), 0, places[row] & ~missing);
-        out[row] = (int64_t)(ice__count_characters(before) | missing);
+    ice__views texts;
+    uint32_t *places = NULL, *rows = NULL;
+    size_t count = 0;
+    ICE__TRY(find_needles(call, &places));
+    ICE__TRY(found_rows(call, places, &rows, &count));
+    ICE__TRY(ice__argument_views(call, 0, &texts));
+    int64_t *out = memset(call->out->values, 0xFF, call->rows * sizeof *out);
+    for (size_t i = 0; i < count; i++) {
+        ice__view before = ice__view_part(ice__view_at(texts, rows[i]), 0, places[rows[i]]);
+        out[rows[i]] = (int64_t)ice__count_characters(before);
     }
     return NULL;
 }
@@ -220,7 +221,7 @@ static ice_error *like(const ice__call *call) {
     ICE__TRY(compile_like(call->arena, patterns.items[0], &segments, &count));
     ice__view literal = inner_literal(segments, count);
     if (!patterns.row_mask && literal.length) {
-        ICE__TRY(find_in_rows(call, texts, literal, &places));
+        ICE__TRY(find_in_rows(call, literal, &places));
         ICE__TRY(found_rows(call, places, &rows, &row_count));
     }
     ice__arena_mark mark = ice__arena_here(call->arena);
@@ -276,8 +277,10 @@ static ice_error *replace(const ice__call *call) {
     ice__vector changed;
     ice__call some = {.out = &changed, .arena = call->arena};
     uint32_t *places = NULL, *rows = NULL;
-    ICE__TRY(find_needles(call, &texts, &olds, &places));
+    ICE__TRY(find_needles(call, &places));
     ICE__TRY(found_rows(call, places, &rows, &some.rows));
+    ICE__TRY(ice__argument_views(call, 0, &texts));
+    ICE__TRY(ice__argument_views(call, 1, &olds));
     ICE__TRY(ice__argument_views(call, 2, &news));
     ICE__TRY(ice__vector_new(call->arena, call->out->type, some.rows, &changed));
     ice__writer writer;
@@ -340,26 +343,26 @@ static ice_error *split(const ice__call *call) {
         ICE__TRY(ice__pieces_add(&pieces, call, text));
         ice__pieces_end_row(pieces, call, row, first);
     }
-    return ice__pieces_finish(pieces, call);
+    ICE__TRY(ice__pieces_finish(pieces, call));
+    call->out->children->ascii = call->args[0].ascii;
+    return NULL;
 }
 
 /* False if there are too few pieces. */
-ICE__INLINE bool nth_piece(ice__view text, ice__view delimiter, uint64_t nth, ice__view *out) {
-    if (delimiter.length == 1 && nth < 64) {
-        uint64_t ends = ice__mask_equal(text.bytes, (uint8_t)*delimiter.bytes);
-        ends &= ice__low_bits(text.length);
-        ends |= (uint64_t)(text.length < 64) << (text.length & 63);
-        size_t end = ice__nth_bit(ends, nth), start = nth ? ice__nth_bit(ends, nth - 1) + 1 : 0;
-        bool found = end < 64;
-        if (found | (text.length < 64)) {
-            *out = ice__view_part(text, start & -(size_t)found, end & 63);
-            return found;
-        }
-    }
+static bool nth_piece(ice__view text, ice__view delimiter, uint64_t nth, ice__view *out) {
     for (; take_piece(&text, delimiter, out); nth--)
         if (!nth) return true;
     *out = text;
     return !nth;
+}
+
+/* The same without a branch, for text of under 64 bytes and an index below that. */
+ICE__INLINE bool nth_short_piece(ice__view text, char delimiter, size_t nth, ice__view *out) {
+    uint64_t ends = ice__mask_equal(text.bytes, (uint8_t)delimiter) & ice__low_bits(text.length);
+    ends |= (uint64_t)1 << text.length;
+    size_t start = ice__nth_bit(ends << 1 | 1, nth), end = ice__nth_bit(ends, nth);
+    *out = ice__view_part(text, start & -(size_t)(end < 64), end & 63);
+    return end < 64;
 }
 
 static ice_error *split_part(const ice__call *call) {
@@ -370,13 +373,21 @@ static ice_error *split_part(const ice__call *call) {
     const uint64_t *indexes = call->args[2].values;
     ice__string *out = call->out->values;
     uint8_t *valid = call->out->valid;
+    bool is_simple = is_one_byte(&call->args[1]) && call->args[2].constant && *indexes < 64;
+    size_t short_bytes = is_simple ? 64 : 0, nth = *indexes;
+    char delimiter = *delimiters.items->bytes;
     for (size_t row = 0, rows = call->rows; row < rows; row++) {
-        ice__view piece;
-        valid[row] &= nth_piece(ice__view_at(texts, row), ice__view_at(delimiters, row),
-                                indexes[row], &piece);
+        ice__view text = ice__view_at(texts, row), piece, any_piece;
+        if (ICE__LIKELY(text.length < short_bytes)) {
+            valid[row] &= nth_short_piece(text, delimiter, nth, &piece);
+        } else {
+            valid[row] &= nth_piece(text, ice__view_at(delimiters, row), indexes[row], &any_piece);
+            piece = any_piece;
+        }
         out[row] = ice__string_of(piece);
     }
     if (!memchr(valid, 0, call->rows)) call->out->valid = NULL;
+    call->out->ascii = call->args[0].ascii;
     return NULL;
 }
 

@@ -94,9 +94,8 @@ ICE__MUST_USE ICE__INLINE ice_error *ice__writer_begin(ice__writer *writer, cons
 
 /* Copies whole blocks of 32 bytes. */
 ICE__INLINE void ice__copy_view(char *to, ice__view view) {
-    size_t at = 0;
-    do memcpy(to + at, view.bytes + at, 32);
-    while ((at += 32) < view.length);
+    memcpy(to, view.bytes, 32);
+    for (size_t at = 32; at < view.length; at += 32) memcpy(to + at, view.bytes + at, 32);
 }
 
 /* Appends to the row in hand, for which there is room. */
