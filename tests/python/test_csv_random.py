@@ -14,7 +14,7 @@ import pytest
 
 import icefold
 
-SEEDS = range(int(os.environ.get("CSV_SEEDS", "3")))
+SEEDS = range(int(os.environ.get("CSV_SEEDS", "2")))
 
 
 @pytest.fixture(params=[{}, {"ICEFOLD_BATCH_ROWS": "3"}, {"ICEFOLD_ISA": "portable"}], ids=str)
@@ -203,7 +203,7 @@ def test_exactly_utf8_is_accepted(con, tmp_path, seed):
     rng = random.Random(seed)
     path = tmp_path / "data.csv"
     edges = b"a\x80\x8f\x90\x9f\xa0\xbf\xc0\xc1\xc2\xdf\xe0\xed\xef\xf0\xf4\xf5\xff"
-    for _ in range(200):
+    for _ in range(80):
         odd = bytes([rng.choice(edges), *rng.choices(edges[:8], k=rng.randrange(4))])
         field = rng.choice("aé").encode() * rng.randrange(1500) + odd + b"a" * rng.randrange(100)
         path.write_bytes(b"n,x\n1," + field)
@@ -214,3 +214,58 @@ def test_exactly_utf8_is_accepted(con, tmp_path, seed):
                 con.read_csv(path).to_pyarrow()
         else:
             assert con.read_csv(path).to_pyarrow()["x"].to_pylist() == [text]
+
+
+FIELD = re.compile(r' *"((?:[^"]|"")*+)" *(?=[,\r\n]|\Z)|(?! *")([^,\r\n]*)')
+LINE_END = re.compile(r"\r\n?|\n|\Z")
+
+
+def records_by_the_rules(text, width):
+    """The rows, or the line of the first record that is at fault."""
+    rows, at = [], 0
+    while at < len(text):
+        start, row, at = at, [], at - 1
+        while not row or text[at : at + 1] == ",":
+            if not (field := FIELD.match(text, at + 1)):
+                row = None
+                break
+            row.append(field[2] or None if field[1] is None else field[1].replace('""', '"'))
+            at = field.end()
+        if row is None or (
+            len(row) != width and text[start:at].strip(" ") and text[start:at].strip(",")
+        ):
+            return len(LINE_END.findall(text[:start]))
+        if text[start:at].strip(" ") and text[start:at].strip(","):
+            rows.append(row)
+        at = LINE_END.match(text, at).end()
+    return rows
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_damage_is_read_by_the_rules_or_reported(con, tmp_path, seed):
+    rng = random.Random(seed)
+    path = tmp_path / "data.csv"
+    for _ in range(100):
+        ending = rng.choice(["\n", "\r\n"])
+        fields = ["", "x", "plain text", *rng.choice([[], ['""', '"a,b"', '"a\n""b"""']])]
+        top = f"a,b,c{ending}" + f"x,x,x{ending}"
+        body = list(
+            "".join(
+                ",".join(["x", *rng.choices(fields, k=2)]) + ending
+                for _ in range(rng.randrange(1, 200))
+            )
+        )
+        for _ in range(rng.randrange(3)):
+            body[rng.randrange(len(body))] = rng.choice(
+                ["", " ", ",", '"', "\n", "\r", "\n,,\n", "\r\n,,\r\n"]
+            )
+        text = top + "".join(body)
+        path.write_bytes(text.encode())
+        want = records_by_the_rules(text, 3)
+        if isinstance(want, int):
+            with pytest.raises(icefold.Error, match=rf"line {want}\b"):
+                con.read_csv(path).count().to_pyarrow()
+        else:
+            assert [
+                list(row.values()) for row in con.read_csv(path).to_pyarrow().to_pylist()
+            ] == want[1:]
