@@ -29,9 +29,23 @@ static size_t origin_of(const ice__scope *scope, const ice__relation *relation, 
     return column;
 }
 
+/* An error starts with the verb that failed, but the user never wrote a link of the chain. */
+static ice_error *without_link_name(const ice__scope *scope, const ice_table *link,
+                                    ice_error *error) {
+    for (; error && link->verb && link != scope->result->table->inputs[0]; link = link->inputs[0]) {
+        size_t length = strlen(link->verb->name);
+        if (strncmp(error->text, link->verb->name, length) != 0 || error->text[length] != ':')
+            continue;
+        ice_error *shorter = ice__fail(error->status, "%s", error->text + length + strlen(": "));
+        ice_error_free(error);
+        return shorter;
+    }
+    return error;
+}
+
 ice_error *ice__lower_chain(const ice__scope *scope, ice_table *chain, ice__relation *out) {
     const ice__relation *result = NULL;
-    ice_error *error = ice__scope_use(scope, chain, &result);
+    ice_error *error = without_link_name(scope, chain, ice__scope_use(scope, chain, &result));
     ice_release(chain);
     if (error) return error;
     size_t *origins = NULL;

@@ -117,6 +117,17 @@ def test_results_in_every_form(t):
     assert len(t.to_pandas(limit=2)) == 2
 
 
+def test_days_reach_pandas_and_polars_as_durations(con):
+    days = con.memtable({"d": [datetime.date(2026, 3, 1)]}).d - datetime.date(2026, 2, 1)
+    assert days.execute()[0] == days.to_polars()[0] == datetime.timedelta(days=28)
+
+
+def test_expanded_selectors_are_values_of_the_table(t):
+    doubled = s.across(s.numeric(), _ * 2).expand(t)
+    chosen = t.filter(*t.bind(s.if_all(s.numeric(), _ > 1))).select(*t.bind(~s.numeric()), doubled)
+    assert chosen.to_pyarrow().to_pylist() == [{"k": "a", "x": 6, "y": 5.0}]
+
+
 def test_batches_have_the_size_asked_for(con):
     table = con.memtable({"x": range(10_000)}).mutate(y=_.x + 1)
     batches = list(table.to_pyarrow_batches(chunk_size=3000))
@@ -137,9 +148,9 @@ def test_a_stream_that_nobody_reads_is_released(t):
 
 def test_errors_are_what_habits_expect(t):
     assert not hasattr(t, "yy")
-    with pytest.raises(KeyError, match='"yy".*"y"'):
+    with pytest.raises(KeyError, match=r'"yy".*"y"'):
         t["yy"]
-    with pytest.raises(AttributeError, match='^filter: .*"yy"'):
+    with pytest.raises(AttributeError, match=r'^filter: .*"yy"'):
         t.filter(_.yy > 0)
     with pytest.raises(TypeError, match=r"^agg: mean\(k\)"):
         t.agg(_.k.mean())
@@ -156,7 +167,7 @@ def test_errors_are_what_habits_expect(t):
         (lambda t: t.x.point, "Value.point"),
         (lambda t: t.get_backend().raw_sql, "Backend.raw_sql"),
         (lambda t: icefold.udf, "udf"),
-        (lambda t: icefold.read_csv("x.csv", sample_size=1), "sample_size="),
+        (lambda t: icefold.read_csv("x.csv", ignore_errors=True), "ignore_errors="),
         (lambda t: icefold.duckdb.connect("x.db"), "x.db"),
     ],
 )
@@ -213,6 +224,25 @@ def test_the_cache_can_be_seen_and_cleared(tmp_path):
     assert con.last_run.bytes_parsed > 0
 
 
+def test_duckdbs_ways_to_name_and_type_csv_columns(con, tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("a,b\n1,2\n")
+
+    def read(**options):
+        return con.read_csv(path, **options).to_pyarrow().to_pylist()
+
+    assert read(names=["b", "c"], types={"b": str}) == [{"b": "1", "c": 2}]
+    assert read(columns={"x": "int64", "y": "string"}) == [{"x": 1, "y": "2"}]
+    assert read(all_varchar=True, types={"b": int}, sep=",") == [{"a": "1", "b": 2}]
+
+
+def test_typed_classes_and_columns_named_like_verbs(t):
+    assert isinstance(t.x, icefold.ir.NumericColumn)
+    assert isinstance(t.k.max(), icefold.ir.StringScalar)
+    assert not isinstance(t.x, icefold.ir.StringValue | icefold.ir.IntegerScalar)
+    assert t.rename(fold="x").filter(_.fold > 1).select(p=[1, _.fold]).p.to_list() == [[1, 3]]
+
+
 def test_datatypes():
     kind = dt.Struct(
         {'a, "b"': dt.Array("double"), "at": dt.Timestamp("UTC", 9), "m": dict[str, int]}
@@ -234,6 +264,7 @@ def test_reprs(t, monkeypatch):
     monkeypatch.setattr(icefold.options, "interactive", True)
     assert "277.5" in repr(lazy)
     assert "277.5" in repr(lazy.z)
+    assert repr(icefold.memtable({"x": range(99)}).filter(_.x > 0)).endswith("The first 10 rows")
     assert repr(lazy.z.max()) == "277.5"
     assert repr(_.x.sum(where=_.y)) == "_.x.sum(where=_.y)"
 

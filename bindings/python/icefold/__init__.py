@@ -23,6 +23,8 @@ from ._api import (
     desc,
     greatest,
     ifelse,
+    infer_dtype,
+    infer_schema,
     interval,
     least,
     literal,
@@ -46,7 +48,7 @@ from ._api import (
     today,
     uuid,
 )
-from ._connection import Connection, RunStats, connect, get_backend, set_backend
+from ._connection import CacheInfo, Connection, RunStats, connect, get_backend, set_backend
 from ._deferred import Deferred, _
 from ._errors import (
     CancelledError,
@@ -78,6 +80,7 @@ from ._window import (
     trailing_window,
     window,
 )
+from .expr import types as ir
 from .expr.datatypes import DataType, dtype
 
 __version__: str = _lib.ice_version().decode()
@@ -89,6 +92,7 @@ union, intersect, difference = Table.union, Table.intersect, Table.difference
 
 __all__ = [
     "BaseBackend",
+    "CacheInfo",
     "CancelledError",
     "Column",
     "ComputeError",
@@ -136,8 +140,11 @@ __all__ = [
     "get_backend",
     "greatest",
     "ifelse",
+    "infer_dtype",
+    "infer_schema",
     "intersect",
     "interval",
+    "ir",
     "join",
     "least",
     "literal",
@@ -177,7 +184,8 @@ __all__ = [
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        missing = "decompile examples param parse_sql read_delta table to_sql udf watermark"
+        missing = "IntoDtype IntoSchema api decompile examples param parse_sql read_delta table"
+        missing += " to_sql udf util watermark"
         backends = "bigquery clickhouse datafusion mysql polars postgres pyspark snowflake sqlite"
         if name in f"{missing} {backends}".split():
             raise MissingMethodError.named(name)

@@ -14,8 +14,10 @@ from ._methods.operators import flat_branches
 from ._methods.times import interval_of
 
 if TYPE_CHECKING:
+    from ._schema import Schema
     from ._table import Table
     from ._value import Value
+    from .expr.datatypes import DataType
 
 
 def read_csv(paths: Paths, /, **options: Any) -> Table:
@@ -44,6 +46,16 @@ def literal(value: Any, type: Any = None) -> Value:
     if isinstance(value, dict) and type is not None and str(type).startswith("struct"):
         result = struct(value)
     return _typed(result, type)
+
+
+def infer_dtype(value: Any, /) -> DataType:
+    """The type that a Python value has as a literal."""
+    return literal(value).type()
+
+
+def infer_schema(data: Any, /) -> Schema:
+    """The schema that data has as a `memtable`."""
+    return memtable(data).schema()
 
 
 def _typed(value: Value, kind: Any) -> Value:

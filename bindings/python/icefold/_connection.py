@@ -161,6 +161,9 @@ class Connection:
         dateformat: str | None = None,
         null_padding: bool = False,
         keep_empty_rows: bool = False,
+        names: Iterable[str] | None = None,
+        columns: Mapping[str, Any] | None = None,
+        all_varchar: bool = False,
         **shared: Any,
     ) -> Table:
         """Opens CSV files as a lazy table. What is not given is detected, or is an error.
@@ -178,17 +181,21 @@ class Connection:
             dateformat: A strptime format, tried first.
             null_padding: Whether short records are filled with NULLs.
             keep_empty_rows: Whether a record of bare delimiters is a row of NULLs.
+            names: New names for the first columns, which `types` then goes by.
+            columns: `names` and `types` in one mapping.
+            all_varchar: Whether columns that `types` leaves out are text.
             shared: `table_name`, `filename` and `hive_partitioning`: see `read_parquet`.
         """
         delim = shared.pop("sep", shared.pop("delimiter", delim))
-        types = shared.pop("dtypes", shared.pop("column_types", types)) or {}
+        dateformat = dateformat or shared.pop("timestampformat", None)
+        shared.pop("sample_size", None)  # every value decides a type, as with DuckDB's -1
+        types = shared.pop("dtypes", shared.pop("column_types", columns or types)) or {}
         if not isinstance(types, Mapping):
             raise WrongTypeError("types= must map the names of columns to their types")
         csv = _library.CsvOptions(
             delimiter=c_char_option("delim", delim),
             header=_choice("header", header),
             nullstr=_texts([c_text(text) for text in as_list(nullstr)]),
-            types=_texts([c_text(text) for k, v in types.items() for text in (k, spelling(v))]),
             quote=_optional(quote),
             has_skip=skip is not None,
             skip=c_count("skip", skip),
@@ -198,7 +205,21 @@ class Connection:
             null_padding=null_padding,
             keep_empty_rows=keep_empty_rows,
         )
-        return self._read("read_csv", paths, csv, **shared)
+        table_name, paths = shared.pop("table_name", None), as_list(paths)
+        renames: dict[str, str] = {}
+        if names or columns or all_varchar:
+            # These go by the file's own names, so it is opened once for those.
+            no_extras: dict[str, Any] = shared | {"filename": False, "hive_partitioning": False}
+            found = self._read("read_csv", paths, csv, **no_extras).columns
+            wanted = list(columns or names or ())
+            if len(wanted) > len(found):
+                raise InvalidError(f"read_csv: {len(wanted)} names for {len(found)} columns")
+            renames = dict(zip(wanted, found, strict=False))
+            declared = {renames.get(name, name): kind for name, kind in types.items()}
+            types = dict.fromkeys(found if all_varchar else (), "string") | declared
+        csv.types = _texts([c_text(text) for k, v in types.items() for text in (k, spelling(v))])
+        table = self._read("read_csv", paths, csv, **shared)
+        return self._named(table_name, table.rename(renames) if renames else table)
 
     def read_json(self, paths: Paths, /, *, encoding: str | None = None, **shared: Any) -> Table:
         """Opens files of JSON Lines, or of one array of objects. See `read_parquet`."""
@@ -240,8 +261,11 @@ class Connection:
         )
         settings.size, settings.files = sizeof(settings), ctypes.pointer(files)
         table = Table(getattr(lib, f"ice_{reader}")(self._handle, names[0], byref(settings)), self)
-        if table_name is not None:
-            self._tables[table_name] = table
+        return self._named(table_name, table)
+
+    def _named(self, name: str | None, table: Table) -> Table:
+        if name is not None:
+            self._tables[name] = table
         return table
 
     def memtable(

@@ -233,7 +233,9 @@ def bind_option(table: Table | None, item: Any) -> Node | None:
 def bind_all(table: Table | None, items: Iterable[Any], named: Mapping[str, Any]) -> list[Node]:
     """The columns that a verb's arguments stand for, and then its keywords."""
     nodes = [node for item in items for node in bind(table, item)]
-    return nodes + [alias(name, bind_one(table, item)) for name, item in named.items()]
+    for name, item in named.items():
+        nodes.append(alias(name, item if isinstance(item, list | tuple) else bind_one(table, item)))
+    return nodes
 
 
 def operand(item: Any) -> Node:

@@ -81,7 +81,7 @@ class Expr:
 
     def to_pandas(self, *, limit: int | str | None = None, **kwargs: Any) -> Any:
         """Runs the plan, and gives a pandas DataFrame or Series, or a Python value."""
-        frame = _to_pandas(_to_arrow(self._limited(limit, kwargs)))
+        frame = _to_pandas(_to_arrow(_days_as_durations(self._limited(limit, kwargs))))
         return self._shaped(frame, lambda f: f.iloc[:, 0])
 
     def execute(self, *, limit: int | str | None = None, **kwargs: Any) -> Any:
@@ -90,24 +90,26 @@ class Expr:
 
     def to_polars(self, *, limit: int | str | None = None, **kwargs: Any) -> Any:
         """Runs the plan, and gives a Polars DataFrame or Series, or a Python value."""
-        frame = _arrow.require("polars").DataFrame(self._limited(limit, kwargs).collect())
+        table = _days_as_durations(self._limited(limit, kwargs))
+        frame = _arrow.require("polars").DataFrame(table.collect())
         return self._shaped(frame, lambda f: f.to_series())
 
     def to_pyarrow_batches(
-        self, *, limit: int | str | None = None, chunk_size: int = 1_000_000, **kwargs: Any
+        self, *, limit: int | str | None = None, chunk_size: int | None = None, **kwargs: Any
     ) -> Any:
-        """Gives a pyarrow RecordBatchReader, whose batches have at most `chunk_size` rows.
+        """Gives a pyarrow RecordBatchReader, with batches of `chunk_size` rows if that is given.
 
         The plan runs as they are read, so the rows need not fit in memory.
         """
         pyarrow = _arrow.require("pyarrow")
         size = c_count("chunk_size", chunk_size, 1)
         reader = pyarrow.RecordBatchReader.from_stream(self._limited(limit, kwargs))
-        return pyarrow.RecordBatchReader.from_batches(reader.schema, _batches(reader, size))
+        batches = _resized(_batches(reader), size) if size else _batches(reader)
+        return pyarrow.RecordBatchReader.from_batches(reader.schema, batches)
 
     def to_pandas_batches(self, **kwargs: Any) -> Iterator[Any]:
         """Gives the batches of `to_pyarrow_batches` as pandas DataFrames or Series."""
-        for batch in self.to_pyarrow_batches(**kwargs):
+        for batch in _days_as_durations(self.as_table()).to_pyarrow_batches(**kwargs):
             yield self._shaped(_to_pandas(batch), lambda f: f.iloc[:, 0])
 
     def to_csv(
@@ -162,13 +164,18 @@ class Expr:
         """Whether two expressions have the same plan."""
         return self.node_hash() == other.node_hash()
 
-    def preview(self, *, max_rows: int | None = None) -> _Text:
+    def preview(self, *, max_rows: int | None = None, **_widths: object) -> _Text:
         """Computes the first rows, and gives them as a grid."""
         table = self.as_table()
         rows = options.repr.interactive.max_rows if max_rows is None else max_rows
-        if not lib.ice_is_collected(table._handle):
-            table = table.head(rows).collect()
-        return _Text(_library.returned_text(lib.ice_format, table._handle, c_count("rows", rows)))
+        lazy = not lib.ice_is_collected(table._handle)
+        if lazy:
+            table = table.head(c_count("max_rows", rows) + 1).collect()
+        grid = _library.returned_text(lib.ice_format, table._handle, c_count("max_rows", rows))
+        if lazy and lib.ice_row_count(table._handle) > rows:
+            # The last line counts the rows, of which only these few were computed.
+            grid = grid.rstrip("\n").rpartition("\n")[0] + f"\nThe first {rows} rows"
+        return _Text(grid)
 
     def __repr__(self) -> str:
         table = self.as_table()
@@ -197,6 +204,12 @@ class _Text(str):
     __repr__ = __str__
 
 
+def _days_as_durations(table: Table) -> Table:
+    """pandas and Polars have no calendar intervals, and expect days as a plain duration."""
+    days = [name for name, kind in table.schema().items() if str(kind) == "interval('D')"]
+    return table.cast(dict.fromkeys(days, "interval('us')")) if days else table
+
+
 def _to_arrow(table: Table) -> Any:
     # Collecting first makes a failure an Error of ours, and not one of pyarrow's.
     return _arrow.require("pyarrow").RecordBatchReader.from_stream(table.collect()).read_all()
@@ -213,12 +226,12 @@ def _to_pandas(table: Any) -> Any:
     return pandas.DataFrame(columns, copy=False)
 
 
-def _batches(reader: Any, size: int) -> Iterator[Any]:
-    """The reader's rows in batches of `size`, and then the rest."""
+def _resized(batches: Iterator[Any], size: int) -> Iterator[Any]:
+    """The rows in batches of `size`, and then the rest."""
     pyarrow = _arrow.require("pyarrow")
     held: list[Any] = []
     rows = 0
-    while (batch := _next_batch(reader)) is not None:
+    for batch in batches:
         while rows + batch.num_rows >= size:
             yield pyarrow.concat_batches([*held, batch[: size - rows]])
             batch, held, rows = batch[size - rows :], [], 0
@@ -228,9 +241,10 @@ def _batches(reader: Any, size: int) -> Iterator[Any]:
         yield pyarrow.concat_batches(held)
 
 
-def _next_batch(reader: Any) -> Any:
+def _batches(reader: Any) -> Iterator[Any]:
+    """The reader's batches. A failure, which reaches pyarrow as text, is an Error again."""
     try:
-        return next(reader, None)
+        yield from reader
     except (OSError, _arrow.require("pyarrow").ArrowException) as error:
         raised, _library.signals.raised = _library.signals.raised, None
         raise raised or Error(str(error)) from None

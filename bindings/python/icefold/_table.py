@@ -39,10 +39,12 @@ _NOT_HERE = _results.NOT_HERE | {
     "any_inner_join",
     "any_left_join",
     "get_name",
+    "to_array",
     "rowid",
     "sql",
     "window_by",
 }
+_BEYOND_IBIS = frozenset({"collect", "explain", "fold", "node_hash", "window"})
 
 
 def _join_as(how: str) -> Callable[..., Table]:
@@ -129,7 +131,9 @@ class Table(_results.Expr, Expandable):
         return self._column_or_name(name)
 
     def _deferred_attribute(self, name: str) -> Any:
-        return getattr(self, name) if hasattr(Table, name) else self._column_or_name(name)
+        # To ibis code, which has no verbs of these names, they are columns.
+        is_method = hasattr(Table, name) and not (name in _BEYOND_IBIS and name in self)
+        return getattr(self, name) if is_method else self._column_or_name(name)
 
     def _expand(self, table: Table) -> list[Node]:
         return [self._column(name) for name in self.columns]
@@ -173,10 +177,9 @@ class Table(_results.Expr, Expandable):
 
     def bind(self, *args: Any, **kwargs: Any) -> tuple[Value, ...]:
         """The values that a verb's arguments stand for."""
-        bound: list[Any] = []
-        for node in bind_all(self, args, kwargs):
-            bound += [node] if type(node) is not Node else self.select(node)._expand(self)
-        return tuple(bound)
+        expanded = [a.expand(self) if isinstance(a, selectors.Expansion) else a for a in args]
+        values: list[Any] = bind_all(self, expanded, kwargs)
+        return tuple(values)
 
     def as_table(self) -> Table:
         """The table itself."""

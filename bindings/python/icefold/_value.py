@@ -159,8 +159,9 @@ class _WithFields(Value):
     """A value that may be a struct, whose fields hide the methods of other types: `t.url.host`."""
 
     __slots__ = ()
-    _KEPT = frozenset({*vars(Value), *vars(Operators), *vars(_results.Expr)}) | {
-        *"arbitrary collect count first lag last lead nunique over".split()
+    _KEPT = frozenset({*vars(Value), *vars(_results.Expr)}) | {
+        *"arbitrary between cases coalesce collect count fill_null first identical_to isin".split(),
+        *"isnull lag last lead notin notnull nullif nunique over".split(),
     }
 
     def _field_names(self) -> tuple[str, ...] | None:

@@ -50,19 +50,26 @@ def _form(name: str, *args: Any, **keywords: Any) -> Node:
     return Node(lib.ice_call(f"select_{name}".encode(), _expr.list_handle(nodes)))
 
 
-class _Expansion(Expandable):
-    def __init__(self, build: Callable[[Table], Node]) -> None:
+class Expansion(Expandable):
+    """Any number of values, which depend on the table that a verb is applied to."""
+
+    def __init__(
+        self, build: Callable[[Table], Node], values: Callable[[Table], list[Value]] | None = None
+    ) -> None:
         self._build = build
+        self._values = values
 
     def _expand(self, table: Table) -> list[Node]:
         return [self._build(table)]
 
     def expand(self, table: Table) -> list[Value]:
-        """The columns that this stands for in a table."""
-        return list(table.bind(self))
+        """The values that this stands for in a table as it is now."""
+        if self._values is None:
+            return [table[name] for name in _chosen(table, self)]
+        return self._values(table)
 
 
-class Selector(_Expansion):
+class Selector(Expansion):
     """A set of columns, in the table's order. Selectors combine with `&`, `|` and `~`."""
 
     def __and__(self, other: Any) -> Selector:
@@ -79,10 +86,6 @@ class Selector(_Expansion):
     def expand_names(self, table: Table) -> frozenset[str]:
         """The names of the columns that this chooses in a table."""
         return frozenset(_chosen(table, self))
-
-    def expand(self, table: Table) -> list[Value]:
-        """The columns that this chooses in a table."""
-        return [table[name] for name in _chosen(table, self)]
 
 
 def _chosen(table: Table, selector: Any) -> list[str]:
@@ -207,7 +210,7 @@ def column_function(table: Table, function: Any) -> Node | None:
     return _expr.bind_one(table, operand(apply(function, column)))
 
 
-def across(selector: Any, func: Any, names: str | Callable[..., str] | None = None) -> _Expansion:
+def across(selector: Any, func: Any, names: str | Callable[..., str] | None = None) -> Expansion:
     """Applies functions to each chosen column.
 
     Args:
@@ -218,25 +221,25 @@ def across(selector: Any, func: Any, names: str | Callable[..., str] | None = No
     """
     functions = func if isinstance(func, Mapping) else {None: func}
 
-    def for_each_now(table: Table) -> Node:
-        results = []
+    def for_each_now(table: Table) -> list[Value]:
+        results: list[Any] = []
         for fn, function in functions.items():
             for col in _chosen(table, selector):
                 result = _expr.bind_one(table, operand(apply(function, table[col])))
                 results.append(result if result._is_alias else alias(_name(names, col, fn), result))
-        return listed(results)
+        return results
 
     def build(table: Table) -> Node:
         try:
             bodies = {fn: column_function(table, f) for fn, f in functions.items()}
         except Error:  # a function asked for its column's name or type
-            return for_each_now(table)
+            return listed(for_each_now(table))
         if callable(names) or any(body is not None and body._is_alias for body in bodies.values()):
-            return for_each_now(table)
+            return listed(for_each_now(table))
         named = [body if fn is None else alias(fn, body) for fn, body in bodies.items()]
         return _form("across", listed(bind(table, selector)), *named, names=names)
 
-    return _Expansion(build)
+    return Expansion(build, for_each_now)
 
 
 def _name(names: str | Callable[..., str] | None, col: str, fn: str | None) -> str:
@@ -245,15 +248,18 @@ def _name(names: str | Callable[..., str] | None, col: str, fn: str | None) -> s
     return names(col, fn) if callable(names) else names.format(col=col, fn=fn)
 
 
-def _condition(name: str, selector: Any, predicate: Any) -> _Expansion:
-    return _Expansion(lambda table: _form(name, across(selector, predicate)._build(table)))
+def _condition(name: str, selector: Any, predicate: Any) -> Expansion:
+    def build(table: Table) -> Value:
+        return _expr.per_row(f"select_{name}", across(selector, predicate)._build(table))
+
+    return Expansion(build, lambda table: [build(table)])
 
 
-def if_any(selector: Any, predicate: Any) -> _Expansion:
+def if_any(selector: Any, predicate: Any) -> Expansion:
     """A predicate for `filter`: whether a function of a column is true for any chosen column."""
     return _condition("if_any", selector, predicate)
 
 
-def if_all(selector: Any, predicate: Any) -> _Expansion:
+def if_all(selector: Any, predicate: Any) -> Expansion:
     """A predicate for `filter`: whether a function of a column is true for every chosen column."""
     return _condition("if_all", selector, predicate)

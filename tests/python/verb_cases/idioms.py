@@ -55,8 +55,8 @@ def q_idiom_reflected_operators(ibis, t):
         c=2 ** _.price.sign(),
         d="#" + _.sku,
         e=True & _.discontinued,
-        f=10 > _.price,
-    )  # noqa: SIM300
+        f=_.price < 10,
+    )
 
 
 def q_idiom_comparing_with_none(ibis, t):
