@@ -2,6 +2,9 @@
 #include "io/parquet/cursor.h"
 #include "io/parquet/regrow.h"
 
+/* Levels are counted this many at a time, which compilers vectorise. */
+#define STRIDE 64
+
 /* What one leaf holds for some rows. */
 typedef struct leaf_rows {
     uint8_t *definitions, *repetitions;
@@ -31,6 +34,12 @@ static ice_error *look_ahead(ice__pq_cursor *cursor, ice__pq_harvest *harvest) {
 static size_t entries_before(ice__pq_cursor *cursor, uint64_t end_row) {
     const uint8_t *level = cursor->ahead;
     uint64_t left = end_row - cursor->row;
+    while (cursor->ahead_end - level >= STRIDE && left >= STRIDE) {
+        uint8_t starts = 0;
+        for (size_t i = 0; i < STRIDE; i++) starts += level[i] == 0;
+        left -= starts;
+        level += STRIDE;
+    }
     for (; level < cursor->ahead_end && (left || *level); level++) left -= *level == 0;
     cursor->row = end_row - left;
     return (size_t)(level - cursor->ahead);
@@ -61,14 +70,18 @@ static ice_error *read_entries(ice__pq_cursor *cursor, const uint8_t *repetition
     size_t slots = count,
            values = workspace->kernels->mark(definitions, levels.defined, count, valid);
     if (values < count) {
-        bool too_high = false;
-        slots = 0;
+        uint8_t highest = 0;
+        uint16_t existing = 0;
         for (size_t i = 0; i < count; i++) {
-            valid[slots] = valid[i];
-            slots += definitions[i] >= levels.exists;
-            too_high |= definitions[i] > levels.defined;
+            highest = ICE__MAX(highest, definitions[i]);
+            existing += definitions[i] >= levels.exists;
         }
-        if (too_high) return ice__pq_damaged_levels();
+        if (highest > levels.defined) return ice__pq_damaged_levels();
+        slots = existing;
+        for (size_t i = 0, slot = 0; values < slots && slots < count && i < count; i++) {
+            valid[slot] = valid[i];
+            slot += definitions[i] >= levels.exists;
+        }
     }
     ice__pq_selection wanted = ice__pq_all(values);
     return ice__pq_harvest_add(&out->harvest, cursor, &wanted, valid, slots);
@@ -107,24 +120,33 @@ static ice_error *read_leaf(ice__pq_cursor *cursor, uint64_t start, size_t rows,
 static ice_error *read_shape(const ice__pq_node *node, const leaf_rows *leaf, size_t count,
                              ice__arena *arena, ice__vector *out) {
     ice__pq_levels own = node->levels, item = node->children->levels;
-    uint8_t *valid;
+    const uint8_t *definitions = leaf->definitions, *repetitions = leaf->repetitions;
+    size_t entries = leaf->entries;
+    uint8_t *valid, all_valid = 1;
+    uint8_t *marks; /* 1 where an entry begins a slot, plus 2 where it begins an item */
     uint32_t *starts;
-    ICE__NEW(valid, arena, leaf->entries + 1);
-    ICE__NEW(starts, arena, leaf->entries + 1);
+    ICE__NEW(marks, arena, entries);
+    ICE__NEW(valid, arena, entries + 1);
+    ICE__NEW(starts, arena, entries + 1);
     size_t slots = 0, items = 0;
-    for (size_t i = 0; i < leaf->entries; i++) {
-        uint8_t definition = leaf->definitions[i], repetition = leaf->repetitions[i];
-        valid[slots] = definition >= own.defined;
+    for (size_t i = 0; i < entries; i++) {
+        marks[i] = (uint8_t)((repetitions[i] <= own.depth) & (definitions[i] >= own.exists));
+        marks[i] |=
+            (uint8_t)(((repetitions[i] <= item.depth) & (definitions[i] >= item.exists)) << 1);
+        all_valid &= (definitions[i] >= own.defined) | (definitions[i] < own.exists);
+    }
+    for (size_t i = 0; i < entries; i++) {
+        if (!all_valid) valid[slots] = definitions[i] >= own.defined;
         starts[slots] = (uint32_t)items;
-        slots += (repetition <= own.depth) & (definition >= own.exists);
-        items += (repetition <= item.depth) & (definition >= item.exists);
+        slots += marks[i] & 1;
+        items += marks[i] >> 1;
     }
     if (slots != count) return uneven();
     if (items > UINT32_MAX)
         return ice__fail(ICE_UNSUPPORTED, "a batch of lists has over 2^32 items");
     starts[slots] = (uint32_t)items;
     ICE__TRY(ice__vector_new(arena, node->type, count, out));
-    out->valid = memchr(valid, 0, count) ? valid : NULL;
+    out->valid = all_valid ? NULL : valid;
     if (node->type->kind == ICE__STRUCT) return NULL;
     out->item_count = items;
     for (size_t i = 0; i < count; i++)

@@ -84,7 +84,8 @@ ice_error *ice__pq_pages_next(ice__pq_pages *self, ice__pq_page *out) {
     return NULL;
 }
 
-/* Gives the stored body: from the window, or read into `room`, or else into the arena. */
+/* Gives the stored body: from the window, or read into `room`, or else into the arena. In that
+ * last case the next page's header comes along, which halves the number of reads. */
 static ice_error *read_body(ice__pq_pages *self, const ice__pq_page *page, uint8_t *room,
                             ice__arena *arena, ice__thrift_bytes *out) {
     size_t length = (size_t)page->header.compressed_bytes;
@@ -93,12 +94,19 @@ static ice_error *read_body(ice__pq_pages *self, const ice__pq_page *page, uint8
     out->length = length;
     self->bytes_read += length;
     if (held && held >= length) return NULL;
-    if (!room) ICE__NEW(room, arena, length);
+    bool leads_on = !room && page->body_offset + length == self->next && self->next < self->end;
+    size_t ahead = leads_on ? ICE__MIN(self->read_ahead, self->end - self->next) : 0;
+    if (!room) ICE__NEW(room, arena, length + ahead);
     if (held) memcpy(room, out->bytes, held);
     out->bytes = room;
-    return length ? ice__file_read(self->file->file, page->body_offset + held, length - held,
-                                   room + held)
-                  : NULL;
+    if (length + ahead)
+        ICE__TRY(ice__file_read(self->file->file, page->body_offset + held, length + ahead - held,
+                                room + held));
+    if (!ahead) return NULL;
+    self->window_offset = self->next;
+    self->window.length = 0;
+    ice__buffer_append(&self->window, room + length, ahead);
+    return ice__buffer_check(&self->window);
 }
 
 ice_error *ice__pq_pages_load(ice__pq_pages *self, const ice__pq_page *page, ice__pq_codecs *codecs,

@@ -16,6 +16,8 @@
 #define TRIAL_VALUES 4096
 #define STRINGS_A_REPEAT 32
 #define NUMBERS_A_REPEAT 8
+/* Fewer values do not repay the padding of a block of deltas. */
+#define MIN_DELTAS 512
 
 typedef struct chunk_writer {
     ice__pq_encoder *encoder;
@@ -34,7 +36,9 @@ typedef struct chunk_writer {
     size_t page_capacity, rows;
 } chunk_writer;
 
-static bool holds_strings(const chunk_writer *self) { return self->leaf->decoded_bytes == sizeof(ice__string); }
+static bool holds_strings(const chunk_writer *self) {
+    return self->leaf->decoded_bytes == sizeof(ice__string);
+}
 
 static ice_error *too_large(void) { return ice__fail(ICE_UNSUPPORTED, "one row holds over 1 GiB"); }
 
@@ -46,7 +50,9 @@ static size_t text_bytes(const ice__string *strings, size_t count) {
     return total;
 }
 
-static void write_strings(const ice__string *strings, size_t count, size_t prefix, ice__buffer *out) {
+/* `prefix` is 4 if each string follows its length, and otherwise 0. */
+static void write_strings(const ice__string *strings, size_t count, size_t prefix,
+                          ice__buffer *out) {
     size_t total = text_bytes(strings, count) + count * prefix;
     char *next = ice__buffer_room(out, total);
     if (!next) return;
@@ -54,8 +60,10 @@ static void write_strings(const ice__string *strings, size_t count, size_t prefi
         size_t length = strings[i].length;
         memcpy(next, &strings[i].length, 4);
         next += prefix;
-        if (length <= ICE__INLINE_BYTES) memcpy(next, (const char *)&strings[i] + 4, ICE__INLINE_BYTES);
-        else ice__copy_long_text(next, strings[i].pointer, length);
+        if (length <= ICE__INLINE_BYTES)
+            memcpy(next, (const char *)&strings[i] + 4, ICE__INLINE_BYTES);
+        else
+            ice__copy_long_text(next, strings[i].pointer, length);
         next += length;
     }
     out->length += total;
@@ -63,9 +71,12 @@ static void write_strings(const ice__string *strings, size_t count, size_t prefi
 
 static void write_plain(const chunk_writer *self, const void *stored, size_t count) {
     ice__buffer *page = &self->encoder->page;
-    if (holds_strings(self)) write_strings(stored, count, self->leaf->stored_bytes ? 0 : 4, page);
-    else if (self->leaf->physical == ICE__PQ_BOOLEAN) self->kernels->write_flags(stored, count, page);
-    else ice__buffer_append(page, stored, count * self->leaf->stored_bytes);
+    if (holds_strings(self))
+        write_strings(stored, count, self->leaf->stored_bytes ? 0 : 4, page);
+    else if (self->leaf->physical == ICE__PQ_BOOLEAN)
+        self->kernels->write_flags(stored, count, page);
+    else
+        ice__buffer_append(page, stored, count * self->leaf->stored_bytes);
 }
 
 /* Writes the values as codes, or else gives up the dictionary for the rest of the chunk. */
@@ -75,10 +86,15 @@ static ice_error *try_codes(chunk_writer *self, const char *stored, size_t count
     ICE__NEW(codes, &self->worker->scratch, count + 8);
     size_t trial = self->entries_used ? 0 : ICE__MIN(count, TRIAL_VALUES);
     ICE__TRY(ice__pq_number(numbering, stored, trial, codes));
-    self->is_numbering = !trial || trial - numbering->count > trial / (holds_strings(self) ? STRINGS_A_REPEAT : NUMBERS_A_REPEAT);
+    self->is_numbering =
+        !trial || trial - numbering->count >
+                      trial / (holds_strings(self) ? STRINGS_A_REPEAT : NUMBERS_A_REPEAT);
     if (!self->is_numbering) return NULL;
-    ICE__TRY(ice__pq_number(numbering, stored + trial * numbering->width, count - trial, codes + trial));
-    self->is_numbering = numbering->count * numbering->width + numbering->text_bytes <= DICTIONARY_BYTES;
+    ICE__TRY(
+        ice__pq_number(numbering, stored + trial * numbering->width, count - trial, codes + trial));
+    self->is_numbering =
+        !numbering->is_clogged &&
+        numbering->count * numbering->width + numbering->text_bytes <= DICTIONARY_BYTES;
     if (!self->is_numbering) return NULL;
     self->entries_used = numbering->count;
     uint8_t width = (uint8_t)ICE__MAX(ice__bit_width(numbering->count - 1), 1);
@@ -88,24 +104,45 @@ static ice_error *try_codes(chunk_writer *self, const char *stored, size_t count
     return NULL;
 }
 
-static ice_error *write_values(chunk_writer *self, const ice__pq_shreds *shreds, int64_t *encoding) {
+/* With the lengths apart, there is less to compress and nothing for a reader to walk. */
+static ice_error *try_lengths_first(chunk_writer *self, const ice__string *strings, size_t count,
+                                    int64_t *encoding) {
+    uint32_t *lengths;
+    ICE__NEW(lengths, &self->worker->scratch, count);
+    for (size_t i = 0; i < count; i++) lengths[i] = strings[i].length;
+    if (!self->kernels->write_deltas(lengths, sizeof *lengths, count, &self->encoder->page))
+        return NULL;
+    write_strings(strings, count, 0, &self->encoder->page);
+    *encoding = ICE__PQ_DELTA_LENGTH_BYTE_ARRAY;
+    return NULL;
+}
+
+static ice_error *write_values(chunk_writer *self, const ice__pq_shreds *shreds,
+                               int64_t *encoding) {
     size_t count = shreds->value_count;
     *encoding = ICE__PQ_PLAIN;
     if (!count) return NULL;
     const void *stored;
-    ICE__TRY(ice__pq_to_stored(&self->worker->scratch, shreds->type, shreds->values, count, &stored));
+    ICE__TRY(
+        ice__pq_to_stored(&self->worker->scratch, shreds->type, shreds->values, count, &stored));
     if (self->is_numbering) ICE__TRY(try_codes(self, stored, count));
-    bool is_integer = self->leaf->physical == ICE__PQ_INT32 || self->leaf->physical == ICE__PQ_INT64;
-    if (self->is_numbering) *encoding = ICE__PQ_RLE_DICTIONARY;
-    else if (is_integer && count >= TRIAL_VALUES / 8 &&
-             self->kernels->write_deltas(stored, self->leaf->stored_bytes, count, &self->encoder->page))
+    if (self->is_numbering) {
+        *encoding = ICE__PQ_RLE_DICTIONARY;
+        return NULL;
+    }
+    ice__pq_physical physical = self->leaf->physical;
+    if (count >= MIN_DELTAS && physical == ICE__PQ_BYTE_ARRAY)
+        ICE__TRY(try_lengths_first(self, stored, count, encoding));
+    if (count >= MIN_DELTAS && (physical == ICE__PQ_INT32 || physical == ICE__PQ_INT64) &&
+        self->kernels->write_deltas(stored, self->leaf->stored_bytes, count, &self->encoder->page))
         *encoding = ICE__PQ_DELTA_BINARY_PACKED;
-    else write_plain(self, stored, count);
+    if (*encoding == ICE__PQ_PLAIN) write_plain(self, stored, count);
     return NULL;
 }
 
 /* NULL stands for levels that are all the highest. */
-static void write_levels(const chunk_writer *self, const uint32_t *levels, size_t count, uint8_t highest) {
+static void write_levels(const chunk_writer *self, const uint32_t *levels, size_t count,
+                         uint8_t highest) {
     ice__buffer *page = &self->encoder->page;
     size_t start = page->length;
     ice__buffer_append(page, &(uint32_t){0}, 4);
@@ -116,7 +153,8 @@ static void write_levels(const chunk_writer *self, const uint32_t *levels, size_
         *end++ = highest;
         ice__buffer_append(page, run, (size_t)(end - run));
     }
-    if (!page->failed) memcpy(page->bytes + start, &(uint32_t){(uint32_t)(page->length - start - 4)}, 4);
+    if (!page->failed)
+        memcpy(page->bytes + start, &(uint32_t){(uint32_t)(page->length - start - 4)}, 4);
 }
 
 /* ---- Pages ----------------------------------------------------------------------------------- */
@@ -126,19 +164,22 @@ static ice_error *seal_page(chunk_writer *self, ice__pq_page_header header, ice_
     ice__pq_encoder *encoder = self->encoder;
     ICE__TRY(ice__buffer_check(&encoder->page));
     ice__thrift_bytes body = {(uint8_t *)encoder->page.bytes, encoder->page.length};
-    if (body.length > MAX_PAGE_BYTES || header.details.value_count > MAX_PAGE_BYTES) return too_large();
+    if (body.length > MAX_PAGE_BYTES || header.details.value_count > MAX_PAGE_BYTES)
+        return too_large();
     header.uncompressed_bytes = (int64_t)body.length;
     if (encoder->codec != ICE__PQ_UNCOMPRESSED) {
         encoder->compressed.length = 0;
         ICE__TRY(ice__pq_compress(&encoder->codecs, encoder->codec, body, &encoder->compressed));
-        body = (ice__thrift_bytes){(uint8_t *)encoder->compressed.bytes, encoder->compressed.length};
+        body =
+            (ice__thrift_bytes){(uint8_t *)encoder->compressed.bytes, encoder->compressed.length};
     }
     header.present |= ICE__PQ_HAS_CHECKSUM;
     header.checksum = (int32_t)ice__pq_checksum(body);
     header.compressed_bytes = (int64_t)body.length;
     size_t start = out->length;
     ice__thrift_encode(&ice__pq_page_header_layout, &header, out);
-    self->out->details.uncompressed_bytes += (int64_t)(out->length - start) + header.uncompressed_bytes;
+    self->out->details.uncompressed_bytes +=
+        (int64_t)(out->length - start) + header.uncompressed_bytes;
     ice__buffer_append(out, body.bytes, body.length);
     self->encodings |= ICE__FIELD(header.details.encoding);
     encoder->page.length = 0;
@@ -146,11 +187,13 @@ static ice_error *seal_page(chunk_writer *self, ice__pq_page_header header, ice_
 }
 
 /* Comparing strings is slow, so a page of their codes takes the range of the dictionary so far. */
-static ice_error *note_statistics(chunk_writer *self, const ice__pq_shreds *shreds, size_t entries_before) {
+static ice_error *note_statistics(chunk_writer *self, const ice__pq_shreds *shreds,
+                                  size_t entries_before) {
     ice__pq_extremes own = {0};
     if (self->is_numbering && holds_strings(self)) {
         own = self->extremes;
-        ice__pq_extremes_add(&own, self->isa, shreds->type, (ice__string *)self->numbering.entries + entries_before,
+        ice__pq_extremes_add(&own, self->isa, shreds->type,
+                             (ice__string *)self->numbering.entries + entries_before,
                              self->entries_used - entries_before);
     } else {
         ice__pq_extremes_add(&own, self->isa, shreds->type, shreds->values, shreds->value_count);
@@ -160,7 +203,8 @@ static ice_error *note_statistics(chunk_writer *self, const ice__pq_shreds *shre
     self->out->details.statistics.null_count += nulls;
 
     ice__pq_statistics stated = {0};
-    if (shreds->value_count) ICE__TRY(ice__pq_extremes_state(&own, self->leaf, &self->out->arena, &stated));
+    if (shreds->value_count)
+        ICE__TRY(ice__pq_extremes_state(&own, self->leaf, &self->out->arena, &stated));
     self->has_index &= !shreds->value_count || stated.present & ICE__PQ_HAS_RANGE;
     ice__pq_column_index *index = &self->index;
     index->all_null.items[index->all_null.count++] = !shreds->value_count;
@@ -174,7 +218,9 @@ static ice_error *make_room_for_page(chunk_writer *self) {
     size_t count = self->out->places.pages.count;
     if (count < self->page_capacity) return NULL;
     self->page_capacity = 2 * count + 16;
-#define REGROW(list) ICE__TRY(ice__pq_regrow(&self->out->arena, &(list).items, count, self->page_capacity, sizeof *(list).items))
+#define REGROW(list)                                                                               \
+    ICE__TRY(ice__pq_regrow(&self->out->arena, &(list).items, count, self->page_capacity,          \
+                            sizeof *(list).items))
     REGROW(self->out->places.pages);
     REGROW(self->index.all_null);
     REGROW(self->index.mins);
@@ -186,8 +232,9 @@ static ice_error *make_room_for_page(chunk_writer *self) {
 static ice_error *write_page(chunk_writer *self, const ice__pq_shreds *shreds, size_t rows) {
     ice__pq_encoded_chunk *out = self->out;
     ice__pq_levels levels = self->leaf->levels;
-    ice__pq_page_header header = {ICE__PQ_HAS_DATA_DETAILS, ICE__PQ_DATA_PAGE,
-                                  .details = {0, (int64_t)shreds->count, 0, ICE__PQ_RLE, ICE__PQ_RLE}};
+    ice__pq_page_header header = {
+        ICE__PQ_HAS_DATA_DETAILS, ICE__PQ_DATA_PAGE,
+        .details = {0, (int64_t)shreds->count, 0, ICE__PQ_RLE, ICE__PQ_RLE}};
     size_t entries_before = self->entries_used, start = out->pages.length;
     if (levels.depth) write_levels(self, shreds->repetitions, shreds->count, levels.depth);
     write_levels(self, shreds->definitions, shreds->count, levels.defined);
@@ -195,8 +242,8 @@ static ice_error *write_page(chunk_writer *self, const ice__pq_shreds *shreds, s
     ICE__TRY(make_room_for_page(self));
     ICE__TRY(note_statistics(self, shreds, entries_before));
     ICE__TRY(seal_page(self, header, &out->pages));
-    out->places.pages.items[out->places.pages.count++] =
-        (ice__pq_page_place){0, (int64_t)start, (int64_t)(out->pages.length - start), (int64_t)self->rows};
+    out->places.pages.items[out->places.pages.count++] = (ice__pq_page_place){
+        0, (int64_t)start, (int64_t)(out->pages.length - start), (int64_t)self->rows};
     out->details.value_count += header.details.value_count;
     self->rows += rows;
     return NULL;
@@ -218,7 +265,8 @@ static ice_error *write_pages(chunk_writer *self, size_t leaf, ice__pq_stretch l
         rows = ice__ceil_div(rows, ice__ceil_div(rows, most));
         ice__pq_shreds shreds;
         ICE__TRY(ice__poll(self->worker));
-        ICE__TRY(ice__pq_shred(scratch, self->isa, &self->encoder->layout->schema, leaf, batch, left.start, rows, &shreds));
+        ICE__TRY(ice__pq_shred(scratch, self->isa, &self->encoder->layout->schema, leaf, batch,
+                               left.start, rows, &shreds));
         size_t weight = weigh(self, &shreds) + 1;
         most = ICE__MAX(ICE__MIN(rows * (PAGE_BYTES / 2) / weight, PAGE_ROWS), 1);
         if (weight > PAGE_BYTES && rows > 1) continue;
@@ -234,9 +282,11 @@ static ice_error *finish_chunk(chunk_writer *self) {
     ice__pq_chunk_details *details = &out->details;
     if (self->entries_used) {
         write_plain(self, self->numbering.entries, self->entries_used);
-        ICE__TRY(seal_page(self, (ice__pq_page_header){ICE__PQ_HAS_DICTIONARY_DETAILS, ICE__PQ_DICTIONARY_PAGE,
-                                                       .details = {0, (int64_t)self->entries_used, ICE__PQ_PLAIN}},
-                           &out->dictionary));
+        ICE__TRY(seal_page(
+            self,
+            (ice__pq_page_header){ICE__PQ_HAS_DICTIONARY_DETAILS, ICE__PQ_DICTIONARY_PAGE,
+                                  .details = {0, (int64_t)self->entries_used, ICE__PQ_PLAIN}},
+            &out->dictionary));
         details->present |= ICE__PQ_HAS_DICTIONARY;
     }
     details->compressed_bytes = (int64_t)(out->dictionary.length + out->pages.length);
@@ -245,8 +295,10 @@ static ice_error *finish_chunk(chunk_writer *self) {
         details->encodings.items[details->encodings.count++] = __builtin_ctz(left);
     details->present |= ICE__PQ_HAS_STATISTICS;
     details->statistics.present |= ICE__PQ_HAS_NULL_COUNT;
-    ICE__TRY(ice__pq_extremes_state(&self->extremes, self->leaf, &out->arena, &details->statistics));
-    if (self->has_index) ice__thrift_encode(&ice__pq_column_index_layout, &self->index, &out->column_index);
+    ICE__TRY(
+        ice__pq_extremes_state(&self->extremes, self->leaf, &out->arena, &details->statistics));
+    if (self->has_index)
+        ice__thrift_encode(&ice__pq_column_index_layout, &self->index, &out->column_index);
     return ice__buffer_check(&out->column_index);
 }
 
@@ -254,17 +306,28 @@ ice_error *ice__pq_encode_chunk(ice__pq_encoder *encoder, ice__worker *worker, s
                                 ice__pq_stretch rows, ice__pq_encoded_chunk *out) {
     const ice__settings *settings = &worker->run->settings;
     const ice__pq_leaf *stored = &encoder->layout->schema.leaves[leaf];
-    out->arena.memory = out->dictionary.memory = out->pages.memory = out->column_index.memory = settings->memory;
+    out->arena.memory = out->dictionary.memory = out->pages.memory = out->column_index.memory =
+        settings->memory;
     out->details = encoder->layout->blanks[leaf];
     out->details.codec = encoder->codec;
-    chunk_writer self = {encoder, worker, settings->isa, ICE__FOR_ISA(ice__pq_encoders, settings->isa),
-                         stored, out, {settings->memory, stored->decoded_bytes},
-                         .is_numbering = stored->physical != ICE__PQ_BOOLEAN && stored->physical != ICE__PQ_FIXED_BYTES,
-                         .encodings = ICE__FIELD(ICE__PQ_RLE), .index = {ICE__PQ_HAS_NULL_COUNTS}, .has_index = true};
+    chunk_writer self = {encoder,
+                         worker,
+                         settings->isa,
+                         ICE__FOR_ISA(ice__pq_encoders, settings->isa),
+                         stored,
+                         out,
+                         {settings->memory, stored->decoded_bytes},
+                         .is_numbering = stored->physical != ICE__PQ_BOOLEAN &&
+                                         stored->physical != ICE__PQ_FIXED_BYTES,
+                         .encodings = ICE__FIELD(ICE__PQ_RLE),
+                         .index = {ICE__PQ_HAS_NULL_COUNTS},
+                         .has_index = true};
     ice_error *error = write_pages(&self, leaf, rows);
     if (!error) error = finish_chunk(&self);
     ice__pq_numbering_free(&self.numbering);
-    return error && error->status != ICE_CANCELLED ? ice__error_in(error, "writing column \"%s\"", stored->path) : error;
+    return error && error->status != ICE_CANCELLED
+               ? ice__error_in(error, "writing column \"%s\"", stored->path)
+               : error;
 }
 
 void ice__pq_encoded_chunk_free(ice__pq_encoded_chunk *self) {

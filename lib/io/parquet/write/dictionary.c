@@ -4,9 +4,10 @@
 #include "kernel/keys.h"
 
 /* The table is kept sparse, since a collision costs a mispredicted branch. */
-#define SLOTS_AN_ENTRY 4
-#define FIRST_SLOT_BITS 12
+#define SLOTS_AN_ENTRY 8
+#define FIRST_SLOT_BITS 13
 #define STEP 256
+#define MAX_PROBES 200
 
 static ice_error *grow(ice__pq_numbering *self) {
     unsigned bits = self->slots ? self->slot_bits + 2 : FIRST_SLOT_BITS;
@@ -28,45 +29,73 @@ static ice_error *grow(ice__pq_numbering *self) {
     return NULL;
 }
 
+/* One multiplication spreads runs of numbers or labels more evenly than a good hash would. */
 ICE__INLINE uint32_t hash_of(const char *value, size_t width) {
-    if (width == sizeof(ice__string)) return (uint32_t)(ice__hash_string((const ice__string *)value) >> 32);
-    return (uint32_t)(ice__hash_word(0, width == 4 ? ice__load_u32(value) : ice__load_u64(value)) >> 32);
+    const ice__string *text = (const ice__string *)value;
+    uint64_t word = width == 4 ? ice__load_u32(value) : ice__load_u64(value);
+    if (width == sizeof *text) {
+        word = text->length > ICE__INLINE_BYTES ? ice__hash_long_string(text)
+                                                : word * 0xA0761D6478BD642F + text->words[1];
+        word ^= word >> 29;
+    }
+    return (uint32_t)(word * 0x9E3779B97F4A7C15 >> 32);
 }
 
 ICE__INLINE bool is_same(const char *a, const char *b, size_t width) {
-    if (width == sizeof(ice__string)) return ice__string_equal((const ice__string *)a, (const ice__string *)b);
+    if (width == sizeof(ice__string))
+        return ice__string_equal((const ice__string *)a, (const ice__string *)b);
     return memcmp(a, b, width) == 0;
 }
 
-/* There is room for every value to be new. `codes` first holds the hashes. */
+/* The number of a value that is not in the first slot that its hash names. */
+ICE__INLINE uint32_t find_or_add(ice__pq_numbering *self, const char *value, size_t width,
+                                 uint32_t hash) {
+    unsigned shift = 32 - self->slot_bits;
+    uint32_t slot = hash >> shift;
+    for (size_t probes = 0; self->slots[slot]; slot = (slot + 1) & UINT32_MAX >> shift) {
+        uint32_t number = self->slots[slot] - 1;
+        if (self->hashes[number] == hash && is_same(self->entries + number * width, value, width))
+            return number;
+        self->is_clogged |= ++probes == MAX_PROBES;
+    }
+    memcpy(self->entries + self->count * width, value, width);
+    if (width == sizeof(ice__string)) self->text_bytes += ((const ice__string *)value)->length;
+    self->hashes[self->count++] = hash;
+    self->slots[slot] = (uint32_t)self->count;
+    return self->slots[slot] - 1;
+}
+
+/* There is room for every value to be new. Strings are hashed first, so that the table's cache
+ * lines are on their way while that goes on. */
 ICE__INLINE void number_as(ice__pq_numbering *self, const char *values, size_t width, size_t count,
                            uint32_t *codes) {
-    char *entries = self->entries;
-    uint32_t *slots = self->slots;
+    const char *entries = self->entries;
+    const uint32_t *slots = self->slots;
     unsigned shift = 32 - self->slot_bits;
-    for (size_t i = 0; i < count; i++) codes[i] = hash_of(values + i * width, width);
+    for (size_t i = 0; width == sizeof(ice__string) && i < count; i++) {
+        codes[i] = hash_of(values + i * width, width);
+        __builtin_prefetch(&slots[codes[i] >> shift]);
+    }
     for (size_t i = 0; i < count; i++, values += width) {
-        uint32_t slot = codes[i] >> shift, found;
-        while ((found = slots[slot]) && !is_same(entries + (found - 1) * width, values, width))
-            slot = (slot + 1) & UINT32_MAX >> shift;
-        if (!found) {
-            memcpy(entries + self->count * width, values, width);
-            if (width == sizeof(ice__string)) self->text_bytes += ((const ice__string *)values)->length;
-            self->hashes[self->count++] = codes[i];
-            found = slots[slot] = (uint32_t)self->count;
-        }
-        codes[i] = found - 1;
+        uint32_t hash = width == sizeof(ice__string) ? codes[i] : hash_of(values, width);
+        size_t found = slots[hash >> shift];
+        bool is_there = ICE__LIKELY(found && is_same(entries + (found - 1) * width, values, width));
+        codes[i] = is_there ? (uint32_t)found - 1 : find_or_add(self, values, width, hash);
     }
 }
 
-ice_error *ice__pq_number(ice__pq_numbering *self, const void *values, size_t count, uint32_t *codes) {
-    for (size_t done = 0; done < count; done += STEP) {
+ice_error *ice__pq_number(ice__pq_numbering *self, const void *values, size_t count,
+                          uint32_t *codes) {
+    for (size_t done = 0; done < count && !self->is_clogged; done += STEP) {
         if (self->count + STEP > self->capacity) ICE__TRY(grow(self));
         const char *next = (const char *)values + done * self->width;
         size_t step = ICE__MIN(count - done, STEP);
-        if (self->width == 4) number_as(self, next, 4, step, codes + done);
-        else if (self->width == 8) number_as(self, next, 8, step, codes + done);
-        else number_as(self, next, sizeof(ice__string), step, codes + done);
+        if (self->width == 4)
+            number_as(self, next, 4, step, codes + done);
+        else if (self->width == 8)
+            number_as(self, next, 8, step, codes + done);
+        else
+            number_as(self, next, sizeof(ice__string), step, codes + done);
     }
     return NULL;
 }

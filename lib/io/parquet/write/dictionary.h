@@ -14,6 +14,7 @@ typedef struct ice__pq_numbering {
     size_t text_bytes;
     uint32_t *slots; /* an entry's number plus one, or 0 */
     unsigned slot_bits;
+    bool is_clogged; /* the values collide so much that numbering stopped, and the codes are void */
 } ice__pq_numbering;
 
 ICE__MUST_USE ice_error *ice__pq_number(ice__pq_numbering *numbering, const void *values,
