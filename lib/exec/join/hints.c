@@ -7,6 +7,7 @@
 /* A bitmap is exact and quicker to test than a Bloom filter, and so may be larger than one. */
 #define BITMAP_BITS_PER_ROW 128
 #define SMALL_BITMAP_BATCHES 4096
+#define ONE_WRITER_BATCHES 256
 #define BLOOM_BITS_PER_ROW 12
 /* A set that lets most of a sample through rests for this many times the sample's rows. */
 #define SAMPLE_BATCHES 2
@@ -55,7 +56,7 @@ typedef struct key_set {
     const ice__store *store;
     size_t key;
     bool *wanted;
-    bool is_bitmap;
+    bool is_bitmap, has_one_writer;
     ice__range range;
     unsigned word_bits; /* of a Bloom filter */
     _Atomic uint64_t *words;
@@ -83,9 +84,12 @@ static ice_error *codes_of(ice__worker *worker, const ice__vector *keys, size_t 
     return NULL;
 }
 
-static void set_bits(_Atomic uint64_t *word, uint64_t bits) {
-    if (bits & ~atomic_load_explicit(word, memory_order_relaxed))
-        atomic_fetch_or_explicit(word, bits, memory_order_relaxed);
+static void set_bits(const key_set *set, size_t word, uint64_t bits) {
+    uint64_t old = atomic_load_explicit(&set->words[word], memory_order_relaxed);
+    if (set->has_one_writer)
+        atomic_store_explicit(&set->words[word], old | bits, memory_order_relaxed);
+    else if (bits & ~old)
+        atomic_fetch_or_explicit(&set->words[word], bits, memory_order_relaxed);
 }
 
 static ice_error *add_piece(void *context, ice__worker *worker, const ice__store_piece *piece) {
@@ -101,13 +105,13 @@ static ice_error *add_piece(void *context, ice__worker *worker, const ice__store
             set->is_bitmap ? codes[i] - (uint64_t)set->range.low : ice__hash_code(codes[i]);
         uint64_t word = set->is_bitmap ? place / 64 : ice__top_bits(place, set->word_bits);
         if (word != open_word) {
-            set_bits(&set->words[open_word], open_bits);
+            set_bits(set, open_word, open_bits);
             open_word = word;
             open_bits = 0;
         }
         open_bits |= set->is_bitmap ? (uint64_t)1 << place % 64 : ice__bloom_bits(place);
     }
-    set_bits(&set->words[open_word], open_bits);
+    set_bits(set, open_word, open_bits);
     return NULL;
 }
 
@@ -126,6 +130,8 @@ static ice_error *build_set(const ice__join_table *table, size_t key, key_set **
     set.is_bitmap = set.range.low <= set.range.high &&
                     span < ICE__MAX(rows * BITMAP_BITS_PER_ROW,
                                     run->settings.batch_rows * SMALL_BITMAP_BATCHES);
+    /* Threads that write all over a small set only take its cache lines from each other. */
+    set.has_one_writer = rows <= run->settings.batch_rows * ONE_WRITER_BATCHES;
     set.word_bits = ICE__MAX(ice__bit_width(rows * BLOOM_BITS_PER_ROW / 64), 9);
     size_t words = set.is_bitmap ? (span + 1) / 64 + 1 : (size_t)1 << set.word_bits;
     if (ice__memory_tight(run->settings.memory, words * sizeof *set.words)) return NULL;
@@ -136,7 +142,8 @@ static ice_error *build_set(const ice__join_table *table, size_t key, key_set **
     ICE__NEED(*out = ice__arena_copy(&run->arena, &set, 1, sizeof set));
     ICE__TRY(ice__arena_defer(&run->arena, free_set, *out));
     ICE__NEED((*out)->words = ice__alloc_zeroed(run->settings.memory, words, sizeof *set.words));
-    return ice__parallel(run, 0, ice__store_stretch_count(table->store), add_stretch, *out);
+    return ice__crew_run((ice__crew){run->workers, set.has_one_writer},
+                         ice__store_stretch_count(table->store), add_stretch, *out);
 }
 
 /* A NULL may pass or not: the join rejects it. */
@@ -214,6 +221,15 @@ static double largest_source(const ice__node *node, size_t *budget) {
     return rows;
 }
 
+/* A table that nothing has filtered seldom rejects many rows, so its set must be cheap to try. */
+static bool set_may_pay(const ice__join_table *table) {
+    double rows = (double)ice__store_rows(table->store);
+    bool is_filtered =
+        rows < 0.8 * largest_source(table->shape->build.input, &(size_t){MOST_NODES_SEARCHED});
+    return rows * (is_filtered ? 2 : 32) <=
+           largest_source(table->shape->probe.input, &(size_t){MOST_NODES_SEARCHED});
+}
+
 /* The probe side's column behind a key, which may have been widened to meet the build side's. */
 static const ice__term *column_of_key(const ice__term *key) {
     if (ice__term_calls(key, "cast") && ice__is_integer(key->type) && !key->can_fail &&
@@ -239,9 +255,7 @@ ice_error *ice__join_add_key_hints(const ice__join_table *table, const ice__hint
     const ice__join_shape *shape = table->shape;
     ice__run *run = table->run;
     if (shape->probe.is_kept || shape->kind == ICE__JOIN_MARK) return NULL;
-    size_t budget = MOST_NODES_SEARCHED;
-    bool set_pays =
-        (double)ice__store_rows(table->store) * 2 <= largest_source(shape->probe.input, &budget);
+    bool set_pays = set_may_pay(table);
     for (size_t key = 0; key < shape->key_count; key++) {
         const ice__term *column = column_of_key(shape->probe.laid_out.items[key]);
         if (!column || shape->null_safe[key]) continue;

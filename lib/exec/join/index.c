@@ -3,10 +3,11 @@
 #include "exec/join/kernels.h"
 
 #define MOST_PART_BITS 10
-#define PART_BATCHES 8
+#define PART_BATCHES 4
 /* An array of heads is used while it is no larger than buckets would be, or is small anyway. */
 #define DENSE_CODES_PER_ROW 8
 #define SMALL_ARRAY_BATCHES 128
+#define SMALL_INDEX_CODES 8192
 #define HEADS_PER_TASK ((size_t)1 << 18)
 
 typedef struct builder {
@@ -23,6 +24,7 @@ typedef struct builder {
     ice__coded_row *divided; /* each stretch's rows, part by part */
     uint32_t *part_starts;   /* for each stretch, where in it each part starts, and its end */
     atomic_size_t list_words, longest_list;
+    atomic_size_t usual_codes; /* in a part, going by the last one */
 } builder;
 
 static size_t part_count(const ice__index *index) { return (size_t)1 << index->part_bits; }
@@ -120,7 +122,10 @@ static ice_error *divide_stretch(void *context, ice__worker *worker, size_t stre
     ICE__TRY(read_stretch(self, worker, stretch, &rows, &count));
     ICE__NEW(parts, &worker->scratch, count);
     ICE__NEW_ZEROED(next, &worker->scratch, part_count(index));
+    ice__coded_row *divided = self->divided + self->input->rows_before[stretch];
     for (size_t i = 0; i < count; i++) {
+        /* Fetched in order now, these lines will not miss when they are written at random. */
+        __builtin_prefetch(&divided[i], 1, 2);
         parts[i] = (uint16_t)(index->heads
                                   ? (rows[i].code - index->first_code) >> self->dense_shift
                                   : ice__top_bits(ice__hash_code(rows[i].code), index->part_bits));
@@ -132,7 +137,6 @@ static ice_error *divide_stretch(void *context, ice__worker *worker, size_t stre
         starts[part + 1] = starts[part] + next[part];
         next[part] = starts[part];
     }
-    ice__coded_row *divided = self->divided + self->input->rows_before[stretch];
     for (size_t i = 0; i < count; i++) divided[next[parts[i]]++] = rows[i];
     return NULL;
 }
@@ -145,7 +149,11 @@ static ice_error *collect_part(const builder *self, ice__arena *scratch, size_t 
     for (size_t i = 0; i < stretches; i++) *count += starts[i * stride + 1] - starts[i * stride];
     ICE__NEW(*rows, scratch, *count);
     for (size_t i = 0, done = 0; i < stretches; i++) {
-        size_t length = starts[i * stride + 1] - starts[i * stride];
+        size_t length = starts[i * stride + 1] - starts[i * stride],
+               later = ICE__MIN(i + 4, stretches - 1);
+        const char *soon = (const char *)(self->divided + self->input->rows_before[later] +
+                                          starts[later * stride]);
+        for (size_t at = 0; at < 256; at += 64) __builtin_prefetch(soon + at);
         memcpy(*rows + done, self->divided + self->input->rows_before[i] + starts[i * stride],
                length * sizeof **rows);
         done += length;
@@ -153,38 +161,27 @@ static ice_error *collect_part(const builder *self, ice__arena *scratch, size_t 
     return NULL;
 }
 
-/* Counts the bits that the codes set in a roomy bitmap, which falls short by a few per cent. */
-static ice_error *estimate_distinct(ice__arena *scratch, unsigned part_bits,
-                                    const ice__coded_row *rows, size_t count, size_t *out) {
-    unsigned bits = ice__bit_width(count) + 3;
-    uint64_t *seen = NULL;
-    ICE__NEW_ZEROED(seen, scratch, ((size_t)1 << bits) / 64 + 1);
-    size_t distinct = 0;
-    for (size_t i = 0; i < count; i++) {
-        size_t bit = ice__top_bits(ice__hash_code(rows[i].code) << part_bits, bits);
-        distinct += ~seen[bit / 64] >> bit % 64 & 1;
-        seen[bit / 64] |= (uint64_t)1 << bit % 64;
-    }
-    *out = distinct;
-    return NULL;
-}
-
-static ice_error *place_in_buckets(const builder *self, ice__arena *scratch, size_t part,
-                                   const ice__coded_row *rows, size_t count, uint32_t **heads) {
+/* Guesses how many codes there are, and starts again if that was far off. */
+static ice_error *place_in_buckets(builder *self, size_t part, const ice__coded_row *rows,
+                                   size_t count, uint32_t **heads, size_t *distinct) {
     ice__index *index = self->index;
-    size_t distinct = 0;
-    ICE__TRY(estimate_distinct(scratch, index->part_bits, rows, count, &distinct));
-    /* An index that fits the cache anyway is left emptier, so that hardly a bucket overflows. */
-    bool is_small = distinct << index->part_bits < 8192;
-    for (size_t buckets = distinct * (is_small ? 5 : 3) / 8 + 2;; buckets *= 2) {
+    size_t usual = self->usual_codes;
+    for (size_t expected = ICE__MIN(count, usual + usual / 16);;) {
+        /* An index that fits the cache anyway is left emptier, so that hardly a bucket overflows.
+         */
+        size_t buckets =
+            expected * (expected << index->part_bits < SMALL_INDEX_CODES ? 5 : 3) / 8 + 2;
         ice__free(index->blocks[part]);
         char *block = ice__alloc_zeroed(self->memory, buckets + 1, sizeof(ice__bucket));
         ICE__NEED(index->blocks[part] = block);
         index->parts[part] =
             (ice__index_part){(ice__bucket *)(block + (-(uintptr_t)block & 63)), buckets};
-        if (self->loops->place(index->parts[part], index->part_bits, rows, count, heads)) break;
+        *distinct = self->loops->place(index->parts[part], index->part_bits, rows, count, heads);
+        if (*distinct != ICE__NONE && *distinct + 16 >= expected / 3 * 2) break;
+        expected = *distinct == ICE__NONE ? expected * 2 + 8 : *distinct;
     }
-    for (size_t i = 0; i < count; i++) *heads[i] = 0;
+    self->usual_codes = *distinct;
+    if (*distinct < count) self->met_duplicate = true;
     return NULL;
 }
 
@@ -204,12 +201,9 @@ static ice_error *link_rows(builder *self, ice__arena *scratch, size_t part,
         firsts[distinct] = (uint32_t)i;
         distinct += (*heads[i])++ == 0;
     }
-    if (distinct < count) self->met_duplicate = true;
-    ice__duplicates duplicates = self->input->duplicates;
-    uint32_t shortest = duplicates == ICE__LIST_ALL ? 1 : 2, longest = 0;
-    if (duplicates == ICE__DROP_DUPLICATES) shortest = UINT32_MAX;
+    uint32_t shortest = self->input->duplicates == ICE__LIST_ALL ? 1 : 2, longest = 0;
     size_t words = 0;
-    for (size_t i = 0; (distinct < count || shortest == 1) && i < distinct; i++) {
+    for (size_t i = 0; i < distinct; i++) {
         uint32_t length = *heads[firsts[i]];
         words += length >= shortest ? length + 1 : 0;
         longest = ICE__MAX(longest, length);
@@ -242,9 +236,18 @@ static ice_error *index_part(void *context, ice__worker *worker, size_t part) {
     uint32_t **heads = NULL;
     ICE__TRY(collect_part(self, &worker->scratch, part, &rows, &count));
     ICE__NEW(heads, &worker->scratch, count);
-    if (!index->heads) ICE__TRY(place_in_buckets(self, &worker->scratch, part, rows, count, heads));
-    for (size_t i = 0; index->heads && i < count; i++)
-        heads[i] = &index->heads[rows[i].code - index->first_code];
+    if (index->heads) {
+        for (size_t i = 0; i < count; i++)
+            heads[i] = &index->heads[rows[i].code - index->first_code];
+    } else {
+        size_t distinct = 0;
+        ICE__TRY(place_in_buckets(self, part, rows, count, heads, &distinct));
+        ice__duplicates duplicates = self->input->duplicates;
+        if (duplicates == ICE__DROP_DUPLICATES ||
+            (duplicates == ICE__LIST_DUPLICATES && distinct == count))
+            return NULL;
+        for (size_t i = 0; i < count; i++) *heads[i] = 0;
+    }
     return link_rows(self, &worker->scratch, part, rows, heads, count);
 }
 
@@ -257,7 +260,9 @@ static ice_error *build_in_parts(builder *self, ice__crew crew) {
     size_t parts = part_count(index), stretches = self->input->stretch_count;
     ICE__NEED(index->parts = ice__alloc(self->memory, parts, sizeof *index->parts));
     ICE__NEED(index->blocks = ice__alloc_zeroed(self->memory, parts, sizeof *index->blocks));
-    ICE__NEED(index->list_spans = ice__alloc(self->memory, parts, sizeof *index->list_spans));
+    self->usual_codes = self->row_count / parts;
+    ICE__NEED(index->list_spans =
+                  ice__alloc_zeroed(self->memory, parts, sizeof *index->list_spans));
     ICE__NEED(index->lists = ice__alloc(self->memory, self->row_count, 2 * sizeof(uint32_t)));
     ICE__NEED(self->divided = ice__alloc(self->memory, self->row_count, sizeof *self->divided));
     ICE__NEED(self->part_starts =

@@ -49,57 +49,88 @@ static uint32_t find_past_home(const ice__index *index, uint64_t code) {
     }
 }
 
-static void find_hashed(const ice__index *index, const uint64_t *restrict codes, size_t count,
-                        uint32_t *restrict heads) {
-    /* A bucket's address has room in its low bits for the overflow bit's number. */
-    uintptr_t homes[ICE__MAX_BATCH_ROWS + FETCH_AHEAD];
-    uint16_t unsettled[ICE__MAX_BATCH_ROWS];
-    const ice__index_part *parts = index->parts;
-    unsigned part_bits = index->part_bits;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t hash = ice__hash_code(codes[i]);
-        ice__index_part part = parts[ice__top_bits(hash, part_bits)];
-        homes[i] = (uintptr_t)&part.buckets[home_of(part, part_bits, hash)] | overflow_bit(hash);
-    }
-    for (size_t i = 0; i < FETCH_AHEAD; i++) homes[count + i] = (uintptr_t)parts;
+/* A bucket's address has room in its low bits for the number of the code's overflow bit. */
+ICE__INLINE const char *fetch_home(const ice__index_part *parts, unsigned part_bits,
+                                   uint64_t code) {
+    uint64_t hash = ice__hash_code(code);
+    ice__index_part part = parts[ice__top_bits(hash, part_bits)];
+    const char *home = (const char *)&part.buckets[home_of(part, part_bits, hash)];
+    __builtin_prefetch(home);
+    return home + overflow_bit(hash);
+}
 
-    size_t unsettled_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch((const void *)homes[i + FETCH_AHEAD]);
-        const ice__bucket *home = (const ice__bucket *)(homes[i] & ~(uintptr_t)63);
-        uint32_t head = heads[i] = head_in(home, codes[i]);
-        unsettled[unsettled_count] = (uint16_t)i;
-        unsettled_count += (head == 0) & home->overflow >> (homes[i] & 31);
+ICE__INLINE void look_at_home(const char *tagged, uint64_t code, uint32_t *head,
+                              uint8_t *unsettled) {
+    size_t bit = (uintptr_t)tagged % sizeof(ice__bucket);
+    const ice__bucket *home = (const ice__bucket *)(tagged - bit);
+    uint32_t found = head_in(home, code), overflow = home->overflow;
+    *head = found;
+    *unsettled = (found == 0) & overflow >> bit;
+}
+
+ICE__INLINE size_t look_at_homes(const ice__index *index, unsigned part_bits,
+                                 const uint64_t *restrict codes, size_t count,
+                                 uint32_t *restrict heads, const char **restrict homes,
+                                 uint32_t *unsettled) {
+    uint8_t flags[ICE__MAX_BATCH_ROWS + 64];
+    const ice__index_part only = index->parts[0], *parts = part_bits ? index->parts : &only;
+    size_t ahead = ICE__MIN(count, FETCH_AHEAD), i = 0;
+    for (size_t j = 0; j < ahead; j++) homes[j] = fetch_home(parts, part_bits, codes[j]);
+    for (; i + ahead < count; i++) {
+        homes[i + ahead] = fetch_home(parts, part_bits, codes[i + ahead]);
+        look_at_home(homes[i], codes[i], &heads[i], &flags[i]);
     }
-    for (size_t i = 0; i < unsettled_count; i++)
-        __builtin_prefetch((const char *)homes[unsettled[i]] + sizeof(ice__bucket));
-    for (size_t i = 0; i < unsettled_count; i++)
+    for (; i < count; i++) look_at_home(homes[i], codes[i], &heads[i], &flags[i]);
+    return ICE__FOR_THIS_ISA(ice__masks).select(flags, NULL, count, unsettled);
+}
+
+static void find_hashed(const ice__index *index, const uint64_t *codes, size_t count,
+                        uint32_t *heads) {
+    const char *homes[ICE__MAX_BATCH_ROWS];
+    uint32_t unsettled[ICE__MAX_BATCH_ROWS + 64];
+    size_t left = index->part_bits ? look_at_homes(index, index->part_bits, codes, count, heads,
+                                                   homes, unsettled)
+                                   : look_at_homes(index, 0, codes, count, heads, homes, unsettled);
+    for (size_t i = 0; i < left; i++) __builtin_prefetch(homes[unsettled[i]] + sizeof(ice__bucket));
+    for (size_t i = 0; i < left; i++)
         heads[unsettled[i]] = find_past_home(index, codes[unsettled[i]]);
 }
 
-static bool place(ice__index_part part, unsigned part_bits, const ice__coded_row *rows,
-                  size_t count, uint32_t **heads) {
+ICE__INLINE unsigned filled_slots(const ice__bucket *bucket) {
+#if defined(__AVX2__)
+    __m128i empty =
+        _mm_cmpeq_epi32(_mm_loadu_si128((const __m128i *)bucket->heads), _mm_setzero_si128());
+    unsigned mask = (unsigned)_mm_movemask_ps(_mm_castsi128_ps(empty));
+    return (unsigned)__builtin_ctz(mask | 1U << 4) + (bucket->heads[4] != 0);
+#else
+    unsigned filled = 0;
+    for (unsigned i = 0; i < ICE__BUCKET_SLOTS; i++) filled += bucket->heads[i] != 0;
+    return filled;
+#endif
+}
+
+static size_t place(ice__index_part part, unsigned part_bits, const ice__coded_row *rows,
+                    size_t count, uint32_t **heads) {
     /* Some bucket must never overflow, so that every search ends. */
-    size_t room = (part.bucket_count - 1) * (ICE__BUCKET_SLOTS - 1);
+    size_t room = (part.bucket_count - 1) * (ICE__BUCKET_SLOTS - 1), distinct = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t code = rows[i].code, hash = ice__hash_code(code);
         for (size_t at = home_of(part, part_bits, hash);;) {
             ice__bucket *bucket = &part.buckets[at];
-            unsigned filled = 0, found = slot_of(bucket, code);
-            for (unsigned j = 0; j < ICE__BUCKET_SLOTS; j++) filled += bucket->heads[j];
+            unsigned filled = filled_slots(bucket), found = slot_of(bucket, code);
             unsigned slot = ICE__MIN(found, filled);
             if (ICE__LIKELY(slot < ICE__BUCKET_SLOTS)) {
                 bucket->codes[slot] = code;
-                *(heads[i] = &bucket->heads[slot]) = 1;
-                room -= slot == filled;
+                *(heads[i] = &bucket->heads[slot]) = rows[i].row;
+                distinct += slot == filled;
                 break;
             }
             bucket->overflow |= 1U << overflow_bit(hash);
             at = at + 1 == part.bucket_count ? 0 : at + 1;
         }
-        if (!room) return false;
+        if (distinct == room) return ICE__NONE;
     }
-    return true;
+    return distinct;
 }
 
 static void pack(const int64_t *restrict keys, ice__range range, uint64_t radix, size_t count,

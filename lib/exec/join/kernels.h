@@ -23,10 +23,10 @@ typedef struct ice__join_kernels {
                        uint32_t *heads);
     void (*find_hashed)(const ice__index *index, const uint64_t *codes, size_t count,
                         uint32_t *heads);
-    /* Gives the head of each row's code, and sets it to 1 where it adds the code. Returns false if
-     * the buckets are too few. */
-    bool (*place)(ice__index_part part, unsigned part_bits, const ice__coded_row *rows,
-                  size_t count, uint32_t **heads);
+    /* Gives the head of each row's code, and sets it to the last row with that code. Returns how
+     * many codes there are, or ICE__NONE if the buckets are too few. */
+    size_t (*place)(ice__index_part part, unsigned part_bits, const ice__coded_row *rows,
+                    size_t count, uint32_t **heads);
 
     /* Appends a key, less `range.low`, to each code as its last digit in base `radix`. Clears
      * usable[i] where the key is outside the range. */

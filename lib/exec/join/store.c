@@ -3,7 +3,7 @@
 #define PAGE_BYTES ((size_t)256 << 10)
 #define SMALL_BATCHES 48
 #define SMALL_BYTES ((size_t)12 << 20)
-#define STRETCH_BATCHES 16
+#define STRETCH_BATCHES 8
 /* Rows whose cache lines are fetched while the ones before them are copied. */
 #define GATHER_BLOCK 32
 
