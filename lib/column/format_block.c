@@ -60,7 +60,30 @@ ICE__INLINE uint64_t find_sizes(const int64_t *values, size_t count, uint64_t *s
     return bound;
 }
 
+/* Counts and codes, the commonest integers, have no sign and fit one word. False for any other. */
+static bool format_counts(block self, const int64_t *values) {
+    numbers counts, lengths;
+    digits words;
+    uint64_t bound = 0;
+    for (size_t i = 0; i < self.count; i++)
+        bound |= (uint64_t)values[i], counts[i] = (uint32_t)values[i];
+    if (bound >= HUNDRED_MILLION) return false;
+    find_digits(counts, self.count, words);
+    for (size_t i = 0; i < self.count; i++) {
+        int32_t n = (int32_t)counts[i];
+        lengths[i] = (uint32_t)(1 + (n > 9) + (n > 99) + (n > 999) + (n > 9999) + (n > 99999) +
+                                (n > 999999) + (n > 9999999));
+    }
+    for (size_t i = 0; i < self.count; i++)
+        words[i] = (words[i] | 0x3030303030303030) >> (uint64_t)(64 - 8 * lengths[i]);
+    for (size_t i = 0; i < self.count; i++) self.slots->lengths[i] = (uint8_t)lengths[i];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < self.count; i++) memcpy(start_of(self, i), &words[i], sizeof *words);
+    return true;
+}
+
 static void format_integers(block self, const int64_t *values) {
+    if (format_counts(self, values)) return;
     digits sizes, low, middle;
     numbers lows, middles;
     if (find_sizes(values, self.count, sizes) < HUNDRED_MILLION) {

@@ -93,6 +93,18 @@ ICE__INLINE void ice__fill_with_strings(const ice__string *strings, size_t count
     }
 }
 
+/* Appends what a slot holds, or gives false. Most values take only half of it. */
+ICE__INLINE bool ice__put_slot(ice__cursor *cursor, const char *slot, size_t length) {
+    const size_t half = ICE__SLOT_BYTES / 2;
+    memcpy(cursor->next, slot, half);
+    if (ICE__UNLIKELY(length > half)) {
+        if (length > ICE__SLOT_BYTES) return false;
+        memcpy(cursor->next + half, slot + half, half);
+    }
+    cursor->next += length;
+    return true;
+}
+
 typedef struct ice__block {
     const ice__vector *columns; /* flat */
     ice__slots *slots;          /* for each column */

@@ -106,13 +106,10 @@ static bool join(const ice__line_writer *lines, ice__block *block, ice__buffer *
         for (const ice__slots *slots = first; slots < end; slots++) {
             size_t length = slots->lengths[i];
             any |= length;
-            if (ICE__LIKELY(length <= ICE__SLOT_BYTES)) {
-                memcpy(cursor.next, slots->text[i], ICE__SLOT_BYTES);
-                cursor.next += length;
-            } else if (!put_cell(self, &cursor, block, &block->columns[slots - first],
-                                 block->first + i, line_room)) {
+            if (!ice__put_slot(&cursor, slots->text[i], length) &&
+                !put_cell(self, &cursor, block, &block->columns[slots - first], block->first + i,
+                          line_room))
                 return false;
-            }
             *cursor.next++ = delimiter;
         }
         if (!any && self->marked_column != ICE__NONE)

@@ -171,14 +171,10 @@ static bool join(const ice__line_writer *lines, ice__block *block, ice__buffer *
                 memcpy(cursor.next, before.text, before.length);
             cursor.next += before.length;
             size_t length = slots[column].lengths[i];
-            if (ICE__LIKELY(length <= ICE__SLOT_BYTES)) {
-                memcpy(cursor.next, slots[column].text[i], ICE__SLOT_BYTES);
-                cursor.next += length;
-            } else if (!put_value(&cursor, &block->scratch, &block->columns[column],
-                                  block->first + i) ||
-                       !ice__cursor_reserve(&cursor, line_room)) {
+            if (!ice__put_slot(&cursor, slots[column].text[i], length) &&
+                (!put_value(&cursor, &block->scratch, &block->columns[column], block->first + i) ||
+                 !ice__cursor_reserve(&cursor, line_room)))
                 return false;
-            }
         }
         cursor.next = mempcpy(cursor.next, "}\n", 2);
     }
