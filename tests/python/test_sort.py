@@ -95,6 +95,14 @@ def test_sort_larger_than_memory(monkeypatch, tmp_path, limit):
     assert done == len(expected)
 
 
+def test_long_keys_larger_than_memory(tmp_path):
+    keys = [f"{i * 7919 % 3001:05}" * 1000 for i in range(3001)]
+    (tmp_path / "in.csv").write_text("\n".join(["key", *(f"k{key}" for key in keys)]))
+    con = icefold.connect(cache=False, threads=2, memory_limit="12MB")
+    con.read_csv(tmp_path / "in.csv").order_by("key").to_csv(tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().split()[1:] == [f"k{key}" for key in sorted(keys)]
+
+
 def test_a_folder_that_cannot_take_a_spill_is_an_error(monkeypatch, tmp_path):
     data = pa.table({"key": range(500_000)})
     t = beyond_memory(monkeypatch, tmp_path, data, temp_directory=tmp_path / "absent")

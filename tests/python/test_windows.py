@@ -188,6 +188,18 @@ def test_groups_and_nested_windows():
     assert result["steps"].to_pylist() == [1, 1, 1, 1, 1]
 
 
+def test_windows_in_successive_verbs():
+    t = icefold.memtable({"g": [1, 2, 1, 2], "x": [4, 3, 2, 1]})
+    t = t.mutate(a=_.x.cumsum(group_by="g") + 1).mutate(y=_.x * 2).mutate(b=_.y.lag(default=0))
+    t = t.mutate(c=_.x.rank()).mutate(d=(_.a + _.b).cummax())
+    assert t.select("a", "b", "c", "d").to_pyarrow().to_pydict() == {
+        "a": [5, 4, 7, 5],
+        "b": [0, 8, 6, 4],
+        "c": [3, 2, 1, 0],
+        "d": [5, 12, 13, 13],
+    }
+
+
 def test_large_values_leave_no_trace():
     t = icefold.memtable({"x": [1e30, math.inf, 1e9 + 1, 1e9 + 2, 1e9 + 4]})
     assert column(t, _.x.sum().over(rows=(-1, 0)))[3:] == [2e9 + 3, 2e9 + 6]

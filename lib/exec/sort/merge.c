@@ -162,7 +162,7 @@ typedef struct part_reader {
     size_t part;
     ice__sort_key *keys; /* of the batch that is being searched */
     slice *slices;
-    size_t slice_count;
+    size_t slice_count, runs_met;
     uint64_t rows_before; /* in the whole order */
 } part_reader;
 
@@ -257,14 +257,18 @@ ice_error *ice__merge_part(const ice__merge *merge, ice__worker *worker, size_t 
     ICE__NEW(reader.slices, reader.arena, most_slices);
     ICE__NEED(reader.keys = ice__arena_copy(reader.arena, merge->fences, how->key_count,
                                             sizeof *reader.keys));
-    for (size_t r = 0; r < merge->run_count; r++) ICE__TRY(slice_run(&reader, r));
+    for (size_t r = 0; r < merge->run_count; r++) {
+        size_t slices_before = reader.slice_count;
+        ICE__TRY(slice_run(&reader, r));
+        reader.runs_met += reader.slice_count > slices_before;
+    }
 
     *out = (ice__batch){0};
     if (!reader.slice_count || reader.rows_before >= how->limit) return NULL;
     ICE__TRY(concat_slices(reader.arena, reader.slices, reader.slice_count, out));
     if (how->number_rows) ICE__TRY(renumber(&reader, out));
     uint64_t wanted = how->limit - reader.rows_before;
-    if (reader.slice_count > 1)
+    if (reader.runs_met > 1)
         return ice__sort_batch(worker, how->keys, how->key_count, wanted, out, NULL, out);
     out->rows = ICE__MIN(out->rows, wanted);
     return NULL;

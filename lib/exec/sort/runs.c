@@ -37,6 +37,10 @@ static uint64_t *block_column(const ice__batch *index, size_t column) {
 static ice_error *keep_segments(ice__worker *worker, const ice__batch *sorted,
                                 ice__sorted_run *run) {
     size_t most_rows = run->segment_blocks * run->block_rows;
+    size_t row_bytes =
+        0; /* if no row has more, there is no need to weigh them in their new order */
+    for (size_t i = 0; i < sorted->column_count; i++)
+        row_bytes += sorted->columns[i].type->width + (sorted->columns[i].valid ? 2U : 0);
     for (size_t start = 0; start < sorted->rows; start += most_rows) {
         ice__run_segment *segment = &run->segments[run->segment_count++];
         ice__batch rows;
@@ -44,7 +48,9 @@ static ice_error *keep_segments(ice__worker *worker, const ice__batch *sorted,
         ICE__TRY(ice__batch_slice(&worker->scratch, sorted, start,
                                   ICE__MIN(most_rows, sorted->rows - start), &rows));
 
-        ICE__TRY(ice__batch_keep(&segment->arena, &rows, ice__batch_weight(&rows), &segment->rows));
+        size_t bytes = run->bytes <= row_bytes * sorted->rows ? row_bytes * rows.rows
+                                                              : ice__batch_weight(&rows);
+        ICE__TRY(ice__batch_keep(&segment->arena, &rows, bytes, &segment->rows));
     }
     return NULL;
 }
@@ -103,6 +109,7 @@ static ice_error *write_blocks(ice__run_writer *writer, ice__worker *worker,
     for (size_t i = 0; i < index.rows; i++) offsets[i] += written.offset;
     writer->run->row_count += sorted->rows;
     writer->run->bytes += written.length;
+    writer->run->block_count += index.rows;
     return ice__rows_append(&writer->index, &index);
 }
 

@@ -41,6 +41,7 @@ typedef struct ice__sorted_run {
     size_t segment_count, block_rows, segment_blocks;
     /* On disk. */
     ice__extent index_extent;
+    size_t block_count;
 } ice__sorted_run;
 
 /* Copies sorted rows into a run whose `bytes` are set. Its index lies in `arena`. */

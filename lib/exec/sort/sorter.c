@@ -7,8 +7,8 @@
 #define SMALLEST_BLOCK_BYTES ((size_t)2 << 10)
 /* How many runs on disk are merged at once, unless their blocks have had to grow. */
 #define MOST_MERGED_RUNS 512
-/* About what a block takes in memory while a merge is planned. */
-#define FENCE_BYTES 128
+/* About what planning a merge takes for each block, beside its row of the index. */
+#define PLAN_BYTES_A_BLOCK 80
 
 /* One thread's runs. */
 typedef struct collector {
@@ -55,6 +55,13 @@ ice_error *ice__sort_keys_of(ice__arena *arena, const ice__sort_column *keys, si
     return NULL;
 }
 
+static bool is_identity(const uint32_t *picks, size_t count) {
+    if (count && picks[count / 2] != count / 2) return false;
+    uint32_t moved = 0;
+    for (uint32_t i = 0, end = (uint32_t)count; i < end; i++) moved |= picks[i] ^ i;
+    return !moved;
+}
+
 ice_error *ice__sort_batch(ice__worker *worker, const ice__sort_column *keys, size_t key_count,
                            uint64_t limit, const ice__batch *batch, const uint32_t **order,
                            ice__batch *out) {
@@ -64,9 +71,9 @@ ice_error *ice__sort_batch(ice__worker *worker, const ice__sort_column *keys, si
     ICE__NEW(picks, &worker->scratch, batch->rows);
     ICE__TRY(ice__sort_rows(worker, flat_keys, key_count, batch->rows, picks));
     if (order) *order = picks;
-    size_t in_place = 0, rows = ICE__MIN(batch->rows, limit);
-    while (in_place < rows && picks[in_place] == in_place) in_place++;
-    if (in_place < rows) return ice__batch_pick(&worker->scratch, batch, picks, rows, out);
+    size_t rows = ICE__MIN(batch->rows, limit);
+    if (!is_identity(picks, rows))
+        return ice__batch_pick(&worker->scratch, batch, picks, rows, out);
     *out = (ice__batch){batch->columns, batch->column_count, rows};
     return NULL;
 }
@@ -178,20 +185,45 @@ static ice_error *merge_group(void *context, ice__worker *worker, size_t group) 
     return ice__run_close(&writer, worker, write_parts(&merge, worker, &writer));
 }
 
+/* What merging the runs on disk would hold in memory. */
+typedef struct merge_load {
+    uint64_t bytes, blocks, index_bytes; /* of all runs */
+    uint64_t largest_block, largest_index;
+} merge_load;
+
+static merge_load weigh_runs(const sorter *self) {
+    merge_load load = {0};
+    for (const ice__sorted_run *run = self->runs; run < self->runs + self->run_count; run++) {
+        uint64_t index_bytes = run->index_extent.length + run->block_count * PLAN_BYTES_A_BLOCK;
+        load.bytes += run->bytes;
+        load.blocks += run->block_count;
+        load.index_bytes += index_bytes;
+        load.largest_block = ICE__MAX(load.largest_block, run->bytes / run->block_count);
+        load.largest_index = ICE__MAX(load.largest_index, index_bytes);
+    }
+    return load;
+}
+
+static size_t runs_that_fit(const sorter *self, uint64_t bytes_a_run) {
+    return ICE__MAX(self->layout.part_bytes / bytes_a_run, 2);
+}
+
 /* Merges neighbours, which keeps the sort stable, until a block of every run fits in a part and
- * the indexes of all fit in memory. */
+ * the indexes of all fit in memory. Larger blocks make smaller indexes. */
 static ice_error *reduce_runs(sorter *self) {
-    uint64_t bytes = 0,
-             most_blocks = ice__memory_limit(self->run->settings.memory) / 4 / FENCE_BYTES;
-    for (size_t r = 0; r < self->run_count; r++) bytes += self->runs[r].bytes;
-    size_t part_bytes = self->layout.part_bytes, needed_block_bytes = bytes / (most_blocks + 1);
+    uint64_t index_room = ice__memory_limit(self->run->settings.memory) / 8;
     for (;;) {
-        size_t fan_in = ICE__MAX(part_bytes / self->block_bytes, 2);
-        if (self->run_count <= fan_in && self->block_bytes >= needed_block_bytes) return NULL;
+        merge_load load = weigh_runs(self);
+        size_t needed_block_bytes =
+            load.bytes / (index_room / (load.index_bytes / load.blocks) + 1);
+        bool indexes_fit =
+            load.index_bytes <= 2 * index_room || 2 * self->block_bytes >= needed_block_bytes;
+        if (indexes_fit && self->run_count <= runs_that_fit(self, load.largest_block)) return NULL;
         self->block_bytes = ICE__MAX(self->block_bytes, needed_block_bytes);
-        size_t next_fan_in = ICE__MAX(part_bytes / self->block_bytes, 2);
+        size_t wanted_runs = runs_that_fit(self, ICE__MAX(self->block_bytes, load.largest_block));
         /* Half as many runs as would do, for fewer blocks to be read twice. */
-        self->group_size = ICE__MIN(fan_in, 2 * ice__ceil_div(self->run_count, next_fan_in));
+        self->group_size = ICE__MIN(runs_that_fit(self, load.largest_block + load.largest_index),
+                                    2 * ice__ceil_div(self->run_count, wanted_runs));
         size_t groups = ice__ceil_div(self->run_count, self->group_size);
         ICE__NEW_ZEROED(self->merged_runs, &self->arena, groups);
         ICE__TRY(ice__spill_create(self->run, &self->next_spill));

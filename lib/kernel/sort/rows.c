@@ -167,10 +167,9 @@ static bool has_digits(const sorting *sort, cursor at) {
 
 /* Fills the words, and returns the first digit that they do not hold in full. */
 static cursor pack_words(const sorting *sort, tie *tied, cursor at) {
-    if (tied->rows)
-        for (size_t i = 0; i < tied->count; i++) tied->words[i] = tied->rows[i];
-    else
-        for (size_t i = 0; i < tied->count; i++) tied->words[i] = i;
+    const uint32_t *restrict rows = tied->rows;
+    uint64_t *restrict words = tied->words;
+    for (size_t i = 0, count = tied->count; i < count; i++) words[i] = rows ? rows[i] : i;
     unsigned all_bits = tied->free_bits, ample = ice__bit_width(tied->count) + AMPLE_EXTRA_BITS;
     while (has_digits(sort, at) && tied->free_bits && all_bits - tied->free_bits < ample) {
         ice__digit_range range = load_digits(sort, tied, at);
@@ -256,6 +255,24 @@ static ice_error *sort_round(const sorting *sort, uint32_t *order, uint64_t *wor
     return NULL;
 }
 
+/* For one key that is one digit, which is checked sooner than it is packed. */
+static bool is_sorted_already(const sorting *sort, size_t rows) {
+    if (!sort->key_count || !is_last_digit(sort, (cursor){0})) return false;
+    ice__sort_key key = *sort->keys;
+    for (size_t done = 0, step = 32; done + 1 < rows;
+         done += step - 1, step = ICE__MIN(2 * step, 2048)) {
+        size_t count = ICE__MIN(step, rows - done);
+        key.values.values = (char *)sort->keys->values.values + done * key.values.type->width;
+        sort->kernels->load(&key, 0, NULL, count, sort->spare);
+        if (!sort->kernels->never_fall(sort->spare, count)) return false;
+    }
+    return true;
+}
+
+static void number_rows(uint32_t *order, size_t rows) {
+    for (uint32_t i = 0, end = (uint32_t)rows; i < end; i++) order[i] = i;
+}
+
 ice_error *ice__sort_rows(ice__worker *worker, const ice__sort_key *keys, size_t key_count,
                           size_t rows, uint32_t *order) {
     sorting sort = {.worker = worker,
@@ -264,7 +281,7 @@ ice_error *ice__sort_rows(ice__worker *worker, const ice__sort_key *keys, size_t
                     .key_count = key_count,
                     .row_bits = ice__bit_width(rows)};
     if (rows <= INSERTION_ROWS) {
-        for (size_t i = 0; i < rows; i++) order[i] = (uint32_t)i;
+        number_rows(order, rows);
         return merge_sort(&sort, 0, order, rows);
     }
     ice__arena_mark mark = ice__arena_here(&worker->scratch);
@@ -276,7 +293,11 @@ ice_error *ice__sort_rows(ice__worker *worker, const ice__sort_key *keys, size_t
     ICE__NEW(words, &worker->scratch, rows);
     ICE__NEW(sort.spare, &worker->scratch, rows);
     ICE__NEW(sort.counters, &worker->scratch, ICE__RADIX_COUNTERS);
-    ice_error *error = sort_round(&sort, order, words, rows, (cursor){0, NULL_FLAG_PART}, 0);
+    ice_error *error = NULL;
+    if (is_sorted_already(&sort, rows))
+        number_rows(order, rows);
+    else
+        error = sort_round(&sort, order, words, rows, (cursor){0, NULL_FLAG_PART}, 0);
     ice__arena_rewind(&worker->scratch, mark);
     return error;
 }
