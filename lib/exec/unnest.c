@@ -13,6 +13,8 @@ typedef struct progress {
     ice__batch lists;
     uint32_t *lengths; /* of each row's longest list */
     uint32_t row, index;
+    bool is_one_run; /* there is one list, and its items can go out as they lie */
+    size_t next_item;
 } progress;
 
 /* The next rows of output, as an input row and an index in its lists. */
@@ -23,7 +25,7 @@ typedef struct places {
 } places;
 
 /* Places are written this many at a time, needed or not, so that short lists take no branch. */
-#define STRIDE 8
+#define STRIDE 16
 
 static void next_places(progress *at, bool keep_empty, size_t most, places *out) {
     uint32_t *restrict rows = out->rows, row = at->row, index = at->index;
@@ -35,7 +37,7 @@ static void next_places(progress *at, bool keep_empty, size_t most, places *out)
         do {
             for (size_t i = 0; i < STRIDE; i++) rows[count + done + i] = row;
             for (size_t i = 0; i < STRIDE; i++)
-                indexes[count + done + i] = (int64_t)(index + done + i);
+                indexes[count + done + i] = (int64_t)(index + done) + (int64_t)i;
         } while ((done += STRIDE) < taken);
         count += taken;
         index += (uint32_t)taken;
@@ -50,15 +52,11 @@ static ice_error *items_at(ice__arena *arena, const ice__vector *lists, places a
                            ice__vector *out) {
     uint32_t *picks = NULL;
     ICE__NEW(picks, arena, at.count);
-    bool is_one_run = true;
-    uint32_t first = ice__span_at(lists, at.rows[0]).start + (uint32_t)at.indexes[0];
     for (size_t i = 0; i < at.count; i++) {
         ice__span span = ice__span_at(lists, at.rows[i]);
         bool exists = at.indexes[i] < span.length;
         picks[i] = (span.start + (uint32_t)at.indexes[i]) | -(uint32_t)!exists;
-        is_one_run &= picks[i] == first + i;
     }
-    if (is_one_run) return ice__vector_slice(arena, lists->children, first, out);
     return ice__take_or_null(arena, lists->children, picks, at.count, out);
 }
 
@@ -71,8 +69,12 @@ static ice_error *push_places(const unnester *self, ice__worker *worker, const p
     size_t count = 0;
     ICE__NEW(columns, arena, parents.column_count + from->lists.column_count + 1);
     for (; count < parents.column_count; count++) columns[count] = parents.columns[count];
-    for (size_t i = 0; i < from->lists.column_count; i++)
-        ICE__TRY(items_at(arena, &from->lists.columns[i], at, &columns[count++]));
+    for (size_t i = 0; i < from->lists.column_count; i++, count++) {
+        const ice__vector *lists = &from->lists.columns[i];
+        ICE__TRY(from->is_one_run
+                     ? ice__vector_slice(arena, lists->children, from->next_item, &columns[count])
+                     : items_at(arena, lists, at, &columns[count]));
+    }
 
     ice__vector *index = &columns[count++];
     *index = (ice__vector){ICE__TYPE(INT64), at.indexes};
@@ -95,6 +97,9 @@ static ice_error *unnest_batch(void *context, ice__worker *worker, const ice__ba
             at.lengths[row] =
                 ICE__MAX(at.lengths[row], ice__span_at(&at.lists.columns[i], row).length);
 
+    at.is_one_run = !self->keep_empty && at.lists.column_count == 1 &&
+                    ice__items_are_one_run(at.lists.columns, batch->rows, &at.next_item);
+
     size_t most = worker->run->settings.batch_rows;
     places next;
     ICE__NEW(next.rows, arena, most + STRIDE);
@@ -103,6 +108,7 @@ static ice_error *unnest_batch(void *context, ice__worker *worker, const ice__ba
     for (next_places(&at, self->keep_empty, most, &next); next.count;
          next_places(&at, self->keep_empty, most, &next)) {
         ICE__TRY(push_places(self, worker, &at, next, out));
+        at.next_item += next.count;
         ice__arena_rewind(arena, mark);
         ICE__TRY(ice__poll(worker));
     }

@@ -84,6 +84,9 @@ def test_lists(data):
         t.a.intersect(t.b)
         t.a.sums()
         t.x.sums()
+        t.a.filter(lambda x: x.notnull()).sums()
+        t.a.filter(lambda x: x.notnull()).maxs()
+        t.a.filter(lambda x: x.notnull()).mins()
         t.b.means()
         t.a.mins()
         t.x.maxs()
@@ -135,6 +138,8 @@ def test_structs_and_maps(data):
         t.m.get(t.s, 7)
         t.m.contains(t.s)
         t.m + t.o
+        ibis.map({"a": 1, "é": 2}).get(t.s, 0)
+        ibis.array([3, 1, 1, -2]).index(t.n)
         ibis.map(t.m.keys(), t.m.values())
         """,
     )

@@ -1,4 +1,5 @@
 /* Looking into lists, structs and maps. */
+#include "column/concat.h"
 #include "kernel/masks.h"
 #include "kernel/nested/items.h"
 #include "kernel/nested/kernels.h"
@@ -40,11 +41,36 @@ ice_error *ice__slice_list(const ice__call *call) {
     return NULL;
 }
 
+static const ice__vector *keys_of(const ice__call *call, const ice__items *items) {
+    return call->args[0].type->kind == ICE__MAP ? items->values.children : &items->values;
+}
+
+/* For one list that all rows look into. With the rows' values put after its keys, each value's
+ * first equal is its answer. */
+static ice_error *find_in_constant(const ice__call *call, ice__items *items, uint32_t **out) {
+    ICE__TRY(ice__items_of(call->arena, call->args, 1, items));
+    ice__piece pieces[] = {{keys_of(call, items), 0, items->count},
+                           {&call->args[1], 0, call->rows}};
+    ice__span whole;
+    ice__items all = {.spans = &whole};
+    ICE__TRY(ice__span_next(&all.count, items->count + call->rows, &whole));
+    ICE__TRY(ice__vector_concat(call->arena, pieces, 2, &all.values));
+    uint32_t *firsts = NULL;
+    ICE__TRY(ice__first_equals(&(ice__call){.rows = 1, .arena = call->arena}, &all, &all.values,
+                               &firsts));
+    *out = firsts += items->count;
+    for (size_t row = 0; row < call->rows; row++)
+        if (firsts[row] >= items->count || !ice__is_valid(call->out, row))
+            firsts[row] = ICE__NO_ITEM;
+    ICE__NEW_ZEROED(items->spans, call->arena, call->rows);
+    return NULL;
+}
+
 /* For each row, the first of its items whose key is the second argument, or ICE__NO_ITEM. */
 static ice_error *find_items(const ice__call *call, ice__items *items, uint32_t **out) {
+    if (call->args[0].constant) return find_in_constant(call, items, out);
     ICE__TRY(ice__items_of(call->arena, call->args, call->rows, items));
-    const ice__vector *keys =
-        call->args[0].type->kind == ICE__MAP ? items->values.children : &items->values;
+    const ice__vector *keys = keys_of(call, items);
     uint32_t *owners = NULL, *found = NULL, *hits = NULL;
     uint8_t *same = NULL;
     ICE__TRY(ice__match_items(call, items, keys, &owners, &same));

@@ -9,19 +9,29 @@ ice_error *ice__too_many_items(void) {
     return ice__fail(ICE_UNSUPPORTED, "a batch of lists has over %zu items", ICE__MAX_ITEMS);
 }
 
+bool ice__items_are_one_run(const ice__vector *lists, size_t rows, size_t *first) {
+    size_t row = 0;
+    while (row < rows && !ice__span_at(lists, row).length) row++;
+    size_t next = *first = row < rows ? ice__span_at(lists, row).start : 0;
+    bool is_one_run = true;
+    for (; row < rows; row++) {
+        ice__span span = ice__span_at(lists, row);
+        is_one_run &= (span.start == next) | !span.length;
+        next += span.length;
+    }
+    return is_one_run;
+}
+
 ice_error *ice__items_of(ice__arena *arena, const ice__vector *lists, size_t rows,
                          ice__items *out) {
-    ICE__NEW(out->spans, arena, rows);
-    size_t count = 0, first = rows ? ice__span_at(lists, 0).start : 0;
-    bool is_one_run = true;
-    for (size_t row = 0; row < rows; row++) {
-        ice__span span = ice__span_at(lists, row);
-        is_one_run &= (span.start == first + count) | !span.length;
-        ICE__TRY(ice__span_next(&count, span.length, &out->spans[row]));
-    }
-    out->count = count;
-    if (is_one_run) {
-        ICE__TRY(ice__vector_slice(arena, lists->children, count ? first : 0, &out->values));
+    ice__span *spans = NULL;
+    size_t count = 0, first = 0;
+    ICE__NEW(spans, arena, rows);
+    for (size_t row = 0; row < rows; row++)
+        ICE__TRY(ice__span_next(&count, ice__span_at(lists, row).length, &spans[row]));
+    *out = (ice__items){.count = count, .spans = spans};
+    if (ice__items_are_one_run(lists, rows, &first)) {
+        ICE__TRY(ice__vector_slice(arena, lists->children, first, &out->values));
         out->values.constant = false;
         return NULL;
     }
@@ -59,7 +69,7 @@ ice_error *ice__items_of_all(const ice__call *call, ice__items *out) {
 }
 
 ice_error *ice__item_owners(const ice__call *call, const ice__items *items, uint32_t **out) {
-    enum { STRIDE = 8 }; /* written whether needed or not, so short lists take no branch */
+    enum { STRIDE = 16 }; /* written whether needed or not, so short lists take no branch */
     uint32_t *owners = NULL;
     ICE__NEW(owners, call->arena, items->count + STRIDE);
     for (uint32_t row = 0, rows = (uint32_t)call->rows; row < rows; row++) {

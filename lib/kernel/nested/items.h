@@ -13,6 +13,8 @@ typedef struct ice__items {
     ice__span *spans; /* one after another; those of NULL lists are empty */
 } ice__items;
 
+/* Whether the items of flat lists lie one list after another, and from where. */
+bool ice__items_are_one_run(const ice__vector *lists, size_t rows, size_t *first);
 /* `lists` is flat. */
 ICE__MUST_USE ice_error *ice__items_of(ice__arena *arena, const ice__vector *lists, size_t rows,
                                        ice__items *out);

@@ -18,7 +18,8 @@ ice__nested_kernel ice__list_position, ice__list_contains, ice__map_value;
 ice__nested_kernel ice__struct_field, ice__entry_fields; /* options: the field's index, as size_t */
 
 /* transform.c */
-ice__nested_kernel ice__map_list, ice__filter_list; /* a lambda of an item and its index */
+/* These take a lambda of an item, and have options if it reads the item's index too. */
+ice__nested_kernel ice__map_list, ice__filter_list;
 ice__nested_kernel ice__remove_item, ice__common_items, ice__all_items; /* these see NULLs */
 ice__nested_kernel ice__unique_items, ice__sort_list;
 

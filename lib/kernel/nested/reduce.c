@@ -54,12 +54,38 @@ ICE__INLINE ice_error *sum_exactly(const ice__call *call, bool is_wide) {
     return NULL;
 }
 
-ice_error *ice__list_sum(const ice__call *call) {
-    switch (call->out->type->storage) {
-    case ICE__F64: return sum_floats(call, false);
-    case ICE__I128: return sum_exactly(call, true);
-    default: return sum_exactly(call, false);
+/* Each sum is a difference of running totals, which needs no loop over its list. Not `*done` if an
+ * item is NULL or has over 32 bits, so that a sum might overflow. */
+static ice_error *sum_small_integers(const ice__call *call, bool *done) {
+    ice__items items;
+    ICE__TRY(ice__items_of(call->arena, call->args, call->rows, &items));
+    if (items.values.valid) return NULL;
+    const uint64_t *values = items.values.values;
+    uint64_t *totals = NULL, *out = call->out->values, total = 0, excess = 0;
+    ICE__NEW(totals, call->arena, items.count + 1);
+    totals[0] = 0;
+    for (size_t item = 0, count = items.count; item < count; item++) {
+        excess |= values[item] - (uint64_t)INT32_MIN;
+        totals[item + 1] = total += values[item];
     }
+    *done = !(excess >> 32);
+    uint8_t *valid = NULL;
+    ICE__NEW(valid, call->arena, call->rows);
+    for (size_t row = 0, rows = call->rows; row < rows; row++) {
+        ice__span span = items.spans[row];
+        out[row] = totals[span.start + span.length] - totals[span.start];
+        valid[row] = span.length > 0;
+    }
+    call->out->valid = valid;
+    return NULL;
+}
+
+ice_error *ice__list_sum(const ice__call *call) {
+    if (call->out->type->storage == ICE__F64) return sum_floats(call, false);
+    if (call->out->type->storage == ICE__I128) return sum_exactly(call, true);
+    bool done = false;
+    ICE__TRY(sum_small_integers(call, &done));
+    return done ? NULL : sum_exactly(call, false);
 }
 
 ice_error *ice__list_mean(const ice__call *call) { return sum_floats(call, true); }
@@ -89,10 +115,30 @@ static ice_error *return_least(const ice__call *call, const ice__items *items,
     return ice__take_or_null(call->arena, values, picks, call->rows, call->out);
 }
 
+/* For int64 without NULLs. Flipping all bits turns the greatest into the least. */
+static ice_error *integer_extremes(const ice__call *call, const ice__items *items, int64_t flip) {
+    const int64_t *values = items->values.values;
+    int64_t *out = call->out->values;
+    uint8_t *valid = NULL;
+    ICE__NEW(valid, call->arena, call->rows);
+    for (size_t row = 0, rows = call->rows; row < rows; row++) {
+        ice__span span = items->spans[row];
+        int64_t least = INT64_MAX;
+        for (size_t i = 0; i < span.length; i++)
+            least = ICE__MIN(least, values[span.start + i] ^ flip);
+        out[row] = least ^ flip;
+        valid[row] = span.length > 0;
+    }
+    call->out->valid = valid;
+    return NULL;
+}
+
 static ice_error *list_extreme(const ice__call *call, bool is_max) {
     ice__items items;
     uint64_t *words = NULL;
     ICE__TRY(ice__items_of(call->arena, call->args, call->rows, &items));
+    if (items.values.type->storage == ICE__I64 && !items.values.valid)
+        return integer_extremes(call, &items, -(int64_t)is_max);
     ICE__NEW(words, call->arena, items.count);
     ice__sort_words(call->isa, &(ice__sort_key){items.values, is_max}, items.count, words);
     return return_least(call, &items, words, is_max ? -1 : 1);

@@ -14,11 +14,13 @@ static ice_error *apply_lambda(const ice__call *call, const ice__type *type, ice
     uint32_t *owners = NULL;
     ICE__TRY(ice__item_owners(call, items, &owners));
     ice__vector parameters[2] = {items->values};
-    ICE__TRY(ice__vector_new(call->arena, ICE__TYPE(INT64), items->count, &parameters[1]));
-    int64_t *indexes = parameters[1].values;
-    const ice__span *spans = items->spans;
-    for (size_t item = 0, count = items->count; item < count; item++)
-        indexes[item] = (int64_t)item - spans[owners[item]].start;
+    if (call->options) {
+        ICE__TRY(ice__vector_new(call->arena, ICE__TYPE(INT64), items->count, &parameters[1]));
+        int64_t *indexes = parameters[1].values;
+        const ice__span *spans = items->spans;
+        for (size_t item = 0, count = items->count; item < count; item++)
+            indexes[item] = (int64_t)item - spans[owners[item]].start;
+    }
     ICE__TRY(call->apply(call, parameters, owners, items->count, results));
     return ice__vector_flatten(call->arena, results, items->count, results);
 }

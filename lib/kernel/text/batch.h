@@ -168,11 +168,17 @@ static bool search_long(block_search *self, const ice__string *strings, size_t r
     return true;
 }
 
+ICE__INLINE void find_in_each(ice__views texts, size_t rows, ice__view needle,
+                              uint32_t *restrict places) {
+    for (size_t row = 0; row < rows; row++)
+        places[row] = (uint32_t)ice__find_bytes(ice__view_at(texts, row), needle);
+}
+
 static ice_error *find_in_rows(const ice__call *call, ice__view needle, uint32_t **out) {
     const ice__string *strings = call->args[0].values;
     size_t rows = call->rows;
     uint32_t *places = NULL, *ends = NULL;
-    block_search search = {needle, .most = rows};
+    block_search search = {needle, .most = rows - rows / 3};
     ICE__NEW(places, call->arena, rows);
     ICE__NEW(ends, call->arena, rows);
     ICE__NEW(search.offsets, call->arena, search.most + 64);
@@ -184,7 +190,9 @@ static ice_error *find_in_rows(const ice__call *call, ice__view needle, uint32_t
         return NULL;
     ice__views texts;
     ICE__TRY(ice__argument_views(call, 0, &texts));
-    for (size_t row = 0; row < rows; row++)
-        places[row] = (uint32_t)ice__find_bytes(ice__view_at(texts, row), needle);
+    if (needle.length == 1)
+        find_in_each(texts, rows, (ice__view){needle.bytes, 1}, places);
+    else
+        find_in_each(texts, rows, needle, places);
     return NULL;
 }

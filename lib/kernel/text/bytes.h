@@ -129,7 +129,7 @@ ICE__INLINE size_t ice__find_bytes(ice__view text, ice__view needle) {
         uint64_t mask = ice__mask_candidates(text.bytes + at, needle) & ice__low_bits(places - at);
         for (; mask; mask &= mask - 1) {
             size_t place = at + (size_t)__builtin_ctzll(mask);
-            if (ice__is_at(text.bytes + place, needle)) return place;
+            if (needle.length <= 3 || ice__is_at(text.bytes + place, needle)) return place;
         }
     } while ((at += 64) < places);
     return ICE__NONE;

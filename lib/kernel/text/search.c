@@ -120,9 +120,12 @@ static ice_error *find(const ice__call *call) {
     uint32_t *places = NULL, *rows = NULL;
     size_t count = 0;
     ICE__TRY(find_needles(call, &places));
+    int64_t *restrict out = call->out->values;
+    for (size_t row = 0, end = call->rows; row < end; row++)
+        out[row] = (int64_t)(uint32_t)(places[row] + 1) - 1;
+    if (call->args[0].ascii) return NULL;
     ICE__TRY(found_rows(call, places, &rows, &count));
     ICE__TRY(ice__argument_views(call, 0, &texts));
-    int64_t *out = memset(call->out->values, 0xFF, call->rows * sizeof *out);
     for (size_t i = 0; i < count; i++) {
         ice__view before = ice__view_part(ice__view_at(texts, rows[i]), 0, places[rows[i]]);
         out[rows[i]] = (int64_t)ice__count_characters(before);

@@ -107,10 +107,19 @@ static ice_error *bind_union(ice__signature *call) {
     return NULL;
 }
 
+static ice_error *note_index(void *context, const ice__term *term, const ice__term **out) {
+    ice__signature *call = context;
+    if (term->kind == ICE__TERM_PARAMETER && term->index == call->args[1]->index + 1)
+        call->options = term;
+    if (!ice__term_has(term, ICE__TERM_PARAMETER)) *out = term;
+    return NULL;
+}
+
 /* The forms of these names make the lambda. */
 static ice_error *bind_lambda(ice__signature *call) {
     if (call->args[1]->kind != ICE__TERM_LAMBDA) return ice__wrong_type(call, 1, "a lambda");
     ICE__TRY(ice__bind_plain(call));
+    ICE__TRY(ice__term_rewrite(call->planner, call->args[1], note_index, call, &call->args[1]));
     return call->kernel == ice__map_list ? give_list_of(call, call->args[1]->type) : NULL;
 }
 
