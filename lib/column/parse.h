@@ -2,7 +2,7 @@
  * spaces around it, says whether it is one, and reads nothing past it. */
 #pragma once
 
-#include "base/common.h"
+#include "column/calendar.h"
 
 static inline bool ice__is_digit(char c) { return (unsigned char)(c - '0') < 10; }
 
@@ -65,4 +65,11 @@ bool ice__parse_time(const char *start, size_t length, ice__moment *out);
 /* YYYY-MM-DD, then perhaps T or a space and a time. */
 bool ice__parse_moment(const char *start, size_t length, ice__moment *out);
 /* Ticks since 1970 in UTC, rounded down. False if they do not fit. */
-bool ice__moment_ticks(const ice__moment *moment, int64_t ticks_per_second, int64_t *out);
+static inline bool ice__moment_ticks(const ice__moment *moment, int64_t ticks_per_second,
+                                     int64_t *out) {
+    int64_t seconds = (int64_t)moment->days * ICE__SECONDS_PER_DAY - moment->offset_seconds;
+    ice__i128 ticks = (ice__i128)seconds * ticks_per_second +
+                      moment->nanoseconds / (ICE__NANOSECONDS_PER_SECOND / ticks_per_second);
+    *out = (int64_t)ticks;
+    return ticks == *out;
+}

@@ -78,11 +78,3 @@ bool ice__parse_moment(const char *start, size_t length, ice__moment *out) {
     out->irregular |= text.irregular || year == 0;
     return true;
 }
-
-bool ice__moment_ticks(const ice__moment *moment, int64_t ticks_per_second, int64_t *out) {
-    int64_t seconds = (int64_t)moment->days * ICE__SECONDS_PER_DAY - moment->offset_seconds;
-    ice__i128 ticks = (ice__i128)seconds * ticks_per_second +
-                      moment->nanoseconds / (ICE__NANOSECONDS_PER_SECOND / ticks_per_second);
-    *out = (int64_t)ticks;
-    return ticks == *out;
-}

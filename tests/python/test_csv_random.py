@@ -41,6 +41,11 @@ def any_double(rng, _):
     return f"{value:.{rng.randrange(25)}e}" if abs(value) < 1e308 else "1.5"
 
 
+def scientific(rng, most):
+    value = rng.uniform(-1, 1) * 10 ** rng.randint(-9, 12)
+    return f"{value:.{rng.randrange(most)}e}".replace("e-0", rng.choice(["e-0", "E-"]))
+
+
 def near_halfway(rng, _):
     """Up to 19 digits, at or beside the middle of two doubles."""
     places = rng.randint(1, 3)
@@ -68,6 +73,9 @@ SPELLINGS = [
     (integer, int),
     (decimal, float),
     (any_double, float),
+    (scientific, float),
+    (lambda rng, most: integer(rng, most).center(12), int),
+    (lambda rng, most: timestamp(rng, most)[:16], datetime.fromisoformat),
     (near_halfway, float),
     (lambda rng, _: repr(rng.random() * 100), float),
     (day, date.fromisoformat),
@@ -131,7 +139,10 @@ def test_one_wrong_character_is_noticed(con, tmp_path, seed):
     rng = random.Random(seed)
     columns = []
     while len(columns) < 1500:
-        spell, most = rng.choice([integer, decimal, timestamp, instant]), rng.choice([3, 7, 19])
+        spell, most = (
+            rng.choice([integer, decimal, scientific, timestamp, instant]),
+            rng.choice([3, 7, 19]),
+        )
         text = spell(rng, most)
         at = rng.randrange(len(text) + 1)
         broken = text[:at] + rng.choice(["", *"0369-+.:eZx\x7f"]) + text[at + rng.randrange(2) :]

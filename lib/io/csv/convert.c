@@ -59,6 +59,28 @@ ice_error *ice__csv_convert_text(ice__worker *worker, const ice__csv_settings *s
 
 /* ---- Other types ----------------------------------------------------------------------------- */
 
+/* Spaces mean nothing outside text. A column that is padded at all is so from its first rows. */
+static ice_error *trim_if_padded(ice__arena *arena, ice__csv_spans *spans) {
+    bool is_padded = false;
+    for (size_t row = 0; row < ICE__MIN(spans->rows, 4); row++) {
+        ice__csv_field field = ice__csv_field_at(spans, row);
+        is_padded |= *field.start == ' ' || field.end[-1] == ' ';
+    }
+    if (!is_padded) return NULL;
+    const size_t rows = ice__round_up(spans->rows, ICE__CSV_GROUP);
+    uint32_t *before = ice__arena_copy(arena, spans->before, rows, sizeof *before);
+    uint32_t *after = ice__arena_copy(arena, spans->after, rows, sizeof *after);
+    if (!before || !after) return ice__out_of_memory();
+    for (size_t row = 0; row < spans->rows; row++) {
+        ice__csv_field field = ice__csv_trim(ice__csv_field_at(spans, row));
+        before[row] = (uint32_t)(field.start - spans->base) - 1;
+        after[row] = (uint32_t)(field.end - spans->base);
+    }
+    spans->before = before;
+    spans->after = after;
+    return NULL;
+}
+
 static ice__csv_converter *float_kernel(ice__isa isa, const ice__csv_rules *rules,
                                         const ice__csv_decision *decision) {
     bool has_choice = rules->marks == ICE__CSV_EITHER_MARK;
@@ -153,7 +175,9 @@ ice_error *ice__csv_draft_column(ice__worker *worker, const ice__csv_rules *rule
     ICE__NEED(out->values = ice__arena_alloc(&worker->scratch, rows + ICE__CSV_GROUP, width));
     ICE__NEW(out->valid, &worker->scratch, rows + ROW_SLACK);
     if (kernel) {
-        kernel(spans, out->values, out->valid);
+        ice__csv_spans trimmed = *spans;
+        if (!rules->settings->has_padded_null) ICE__TRY(trim_if_padded(&worker->scratch, &trimmed));
+        kernel(&trimmed, out->values, out->valid);
         for (size_t i = 0; i < rules->settings->sentinel_count; i++)
             decline_sentinel(&rules->settings->sentinels[i], decision->reading, out->values, rows,
                              out->valid);
@@ -203,8 +227,8 @@ ice_error *ice__csv_convert_values(ice__worker *worker, const ice__csv_rules *ru
         ice__csv_evidence evidence =
             ice__csv_read_value(rules, ice__csv_field_at(&inside, row), decision->required, ways);
         if (decision->required & ~evidence) return NULL;
-        store(typing->type, draft.values, row, &ways[decision->way]);
         draft.valid[row] = !ways[decision->way].is_null;
+        if (draft.valid[row]) store(typing->type, draft.values, row, &ways[decision->way]);
     }
     *misfit = ICE__NONE;
     bool has_nulls = draft.has_gaps && memchr(draft.valid, 0, spans->rows);

@@ -4,7 +4,7 @@
 /* The parts of a date, such as "31", "Jan" and "2024", and what stands between them. */
 typedef struct date_part {
     int32_t value;
-    size_t digits; /* 0 for a month's name */
+    int32_t digits; /* 0 for a month's name */
 } date_part;
 
 typedef struct written_date {
@@ -26,12 +26,12 @@ static int32_t month_named(const char *word, size_t length) {
     return 0;
 }
 
-static const char *take_part(const char *start, const char *end, date_part *out) {
+ICE__INLINE const char *take_part(const char *start, const char *end, date_part *out) {
     const char *at = start;
-    *out = (date_part){0};
-    for (; at < end && ice__is_digit(*at) && out->digits < 4; out->digits++)
-        out->value = out->value * 10 + (*at++ - '0');
-    if (out->digits) return at;
+    int32_t value = 0;
+    for (; at < end && ice__is_digit(*at) && at - start < 4; at++) value = value * 10 + (*at - '0');
+    *out = (date_part){value, (int32_t)(at - start)};
+    if (at > start) return at;
     while (at < end && is_letter(*at)) at++;
     out->value = month_named(start, (size_t)(at - start));
     return at;
@@ -47,7 +47,7 @@ static bool split_date(ice__csv_field text, written_date *out) {
     return take_part(at + 1, text.end, &out->parts[2]) == text.end;
 }
 
-static bool to_days(date_part year, date_part month, date_part day, int32_t *out) {
+ICE__INLINE bool to_days(date_part year, date_part month, date_part day, int32_t *out) {
     if (year.digits != 4 || !year.value || month.digits > 2 || !day.digits || day.digits > 2 ||
         !ice__is_real_date(year.value, month.value, day.value))
         return false;
@@ -56,7 +56,8 @@ static bool to_days(date_part year, date_part month, date_part day, int32_t *out
 }
 
 /* Whether the date is real in this way of reading it. */
-static bool read_date(const written_date *date, bool may_end_in_year, unsigned way, int32_t *days) {
+ICE__INLINE bool read_date(const written_date *date, bool may_end_in_year, unsigned way,
+                           int32_t *days) {
     const date_part *parts = date->parts;
     const char separator = date->separator;
     const bool is_slash_or_dash = separator == '/' || separator == '-';

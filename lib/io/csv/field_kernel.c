@@ -132,6 +132,7 @@ static void booleans(const ice__csv_spans *spans, void *values, uint8_t *done) {
 #define CHUNK ((size_t)64)
 enum { YEAR, MONTH, DAY, MINUTE, SECOND, FRACTION, TAIL = 8, WORD_COUNT = TAIL + 2 };
 #define DATE_LENGTH 10U
+#define MINUTES_LENGTH 16U
 #define SECONDS_LENGTH 19U
 
 typedef struct moment_chunk {
@@ -213,9 +214,12 @@ ICE__INLINE void read_clocks(moment_chunk *chunk, size_t rows, bool has_offsets)
     for (size_t i = 0; i < rows; i++) {
         uint32_t day = chunk->words[DAY][i], minute = chunk->words[MINUTE][i];
         uint32_t faults = (byte_at(day, 2) != ' ') & (byte_at(day, 2) != 'T');
+        bool lacks_seconds = chunk->lengths[i] == MINUTES_LENGTH;
+        uint32_t second = chunk->words[SECOND][i];
+        second = lacks_seconds ? ice__load_u32(":00") : second;
+        chunk->lengths[i] += lacks_seconds ? SECONDS_LENGTH - MINUTES_LENGTH : 0;
         uint32_t early = digit_pairs(less_pattern(day >> 24 | minute << 8, "00:0", &faults));
-        uint32_t late =
-            digit_pairs(less_pattern(minute >> 24 | chunk->words[SECOND][i] << 8, "0:00", &faults));
+        uint32_t late = digit_pairs(less_pattern(minute >> 24 | second << 8, "0:00", &faults));
         uint32_t hours = byte_at(early, 0), seconds = byte_at(late, 2);
         uint32_t minutes = (byte_at(minute, 2) & 15) * 10 + (byte_at(minute, 3) & 15);
         chunk->faults[i] |= faults | (hours > 23) | (minutes > 59) | (seconds > 59);

@@ -1,5 +1,5 @@
 /* Converting plain numbers: an optional minus, digits without a leading zero, and for floats
- * perhaps a decimal mark and more digits. An integer beyond 2^53 is not a float.
+ * perhaps a decimal mark, more digits and an exponent. An integer beyond 2^53 is not a float.
  *
  * The vector versions take four fields at a time. They load the words that end where a field ends,
  * so that each digit's weight is known without looking at the length. */
@@ -167,18 +167,54 @@ ICE__INLINE void store_flags(uint8_t *done, __m256i faults) {
     memcpy(done, &flags, sizeof flags);
 }
 
+/* Takes exponents such as e-5 or E+12 off the fields' ends. */
+static void split_exponents(const ice__csv_spans *spans, size_t first, size_t rows, uint32_t *after,
+                            int64_t *exponents) {
+    for (size_t i = 0; i < rows; i++) {
+        uint32_t end = spans->after[first + i], tail = ice__load_u32(spans->base + end - 4);
+        uint32_t ones = (tail >> 24) - '0', tens = (tail >> 16 & 0xFF) - '0', is_long = tens < 10;
+        uint32_t start = tail >> 8 * !is_long, sign = start >> 8 & 0xFF, length = 3 + is_long;
+        bool has_exponent = (ones < 10) & ((start & 0xDF) == 'E') &
+                            ((sign == '+') | (sign == '-')) &
+                            (end - spans->before[first + i] > length + 1) & (end > length);
+        int64_t exponent = ones + 10 * tens * is_long;
+        after[i] = end - length * has_exponent;
+        exponents[i] = (sign == '-' ? -exponent : exponent) * has_exponent;
+    }
+}
+
+/* Declines those that leave no division by an exact power of ten. */
+ICE__INLINE void apply_exponents(numerals *numbers, __m256i exponents) {
+    numbers->places -= exponents;
+    numbers->faults |= _mm256_srli_epi64(numbers->places | (EACH(22) - numbers->places), 63);
+}
+
+/* A column that has many exponents has one among its first rows. */
+ICE__INLINE bool seems_scientific(const ice__csv_spans *spans) {
+    uint32_t after[ICE__CSV_GROUP];
+    int64_t exponents[ICE__CSV_GROUP];
+    split_exponents(spans, 0, ICE__CSV_GROUP, after, exponents);
+    return memcmp(after, spans->after, sizeof after) != 0;
+}
+
 /* Each step is a loop of its own: in one long chain the processor could not overlap the groups.
  * A `mark` of 0 is for integers. */
 ICE__INLINE void convert_words(const ice__csv_spans *spans, __m256i *values, uint8_t *done,
-                               char mark, size_t width) {
+                               char mark, size_t width, bool has_exponents) {
     const ice__csv_spans in = *spans;
+    uint32_t shortened[CHUNK_GROUPS * LANES];
+    __m256i exponents[CHUNK_GROUPS];
     const __m256i marks = EACH_BYTE(mark ^ '0');
     numerals chunk[CHUNK_GROUPS];
     for (size_t first = 0; first < in.rows; first += CHUNK_GROUPS * LANES) {
         numerals *const end = chunk + ICE__MIN(ice__ceil_div(in.rows - first, LANES), CHUNK_GROUPS);
-        size_t row = first;
-        for (numerals *at = chunk; at < end; at++, row += LANES)
-            load_numerals(in.base, in.before + row, in.after + row, width, at);
+        const uint32_t *before = in.before + first,
+                       *after = has_exponents ? shortened : in.after + first;
+        if (has_exponents)
+            split_exponents(&in, first, (size_t)(end - chunk) * LANES, shortened,
+                            (int64_t *)exponents);
+        for (numerals *at = chunk; at < end; at++, before += LANES, after += LANES)
+            load_numerals(in.base, before, after, width, at);
         for (numerals *at = chunk; mark && at < end; at++) remove_mark(at, marks, width);
         for (numerals *at = chunk; mark && at < end; at++) {
             at->words[0] = digits_value(at, width);
@@ -186,6 +222,8 @@ ICE__INLINE void convert_words(const ice__csv_spans *spans, __m256i *values, uin
                 at->faults |=
                     _mm256_andnot_si256(at->has_mark, _mm256_srli_epi64(at->words[0], 52));
         }
+        for (numerals *at = chunk; has_exponents && at < end; at++)
+            apply_exponents(at, exponents[at - chunk]);
         for (numerals *at = chunk; at < end; at++, done += LANES) {
             _mm256_storeu_si256(values++,
                                 mark ? float_values(at, width) : integer_values(at, width));
@@ -226,14 +264,16 @@ ICE__INLINE void convert_short_integers(const ice__csv_spans *spans, __m256i *va
 
 ICE__INLINE void convert(const ice__csv_spans *spans, void *values, uint8_t *done, char mark) {
     uint32_t longest = ice__measure_fields(spans).most;
-    if (longest <= 4 && !mark)
+    if (mark && seems_scientific(spans))
+        convert_words(spans, values, done, mark, MAX_WORDS, true);
+    else if (longest <= 4 && !mark)
         convert_short_integers(spans, values, done);
     else if (longest <= 8)
-        convert_words(spans, values, done, mark, 1);
+        convert_words(spans, values, done, mark, 1, false);
     else if (longest <= 16)
-        convert_words(spans, values, done, mark, 2);
+        convert_words(spans, values, done, mark, 2, false);
     else
-        convert_words(spans, values, done, mark, MAX_WORDS);
+        convert_words(spans, values, done, mark, MAX_WORDS, false);
 }
 
 #else

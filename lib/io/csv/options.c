@@ -48,6 +48,7 @@ static ice_error *keep_nulls(ice__arena *arena, const char *const *given, ice__c
         out->sentinel_count +=
             ice__parse_double(number, length, &sentinel->real) && isfinite(sentinel->real);
 
+        out->has_padded_null |= strchr(text, ' ') != NULL;
         bool truth;
         ice__moment moment;
         out->has_typed_null |=

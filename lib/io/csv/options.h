@@ -25,6 +25,8 @@ typedef struct ice__csv_settings {
     size_t sentinel_count;
     bool has_typed_null; /* one of `nulls` looks like a boolean or a date */
 
+    bool has_padded_null; /* one has a space in it */
+
     ice__schema declared;
     const ice__time_format *dateformat; /* may be NULL */
 } ice__csv_settings;

@@ -44,7 +44,7 @@ static size_t separator_length(const char *at, const char *end, char mark) {
 }
 
 /* Spells a number with a point and without groups, in `room` if that changes it. */
-static bool respell(ice__csv_field *number, char mark, char room[MAX_RESPELLED_BYTES]) {
+ICE__INLINE bool respell(ice__csv_field *number, char mark, char room[MAX_RESPELLED_BYTES]) {
     const char *end = number->end;
     const char *first = number->start + (*number->start == '-' || *number->start == '+');
     const char *at = skip_digits(first, end);
@@ -102,8 +102,8 @@ static bool is_sentinel(const ice__csv_settings *settings, const ice__numeral *n
 }
 
 /* Sets `real` for any number. */
-static unsigned read_number(const ice__csv_rules *rules, ice__csv_field number, char mark,
-                            ice__csv_value *out) {
+ICE__INLINE unsigned read_number(const ice__csv_rules *rules, ice__csv_field number, char mark,
+                                 ice__csv_value *out) {
     char room[MAX_RESPELLED_BYTES];
     ice__numeral numeral;
     if (!respell(&number, mark, room)) return 0;
@@ -124,7 +124,7 @@ static unsigned read_number(const ice__csv_rules *rules, ice__csv_field number, 
 }
 
 static ice__csv_evidence read_numbers(const ice__csv_rules *rules, ice__csv_field field,
-                                      ice__csv_value ways[2]) {
+                                      ice__csv_evidence known, ice__csv_value ways[2]) {
     unsigned first = read_number(rules, field, rules->marks == ICE__CSV_COMMA ? ',' : '.', ways);
     ice__csv_evidence evidence = NO_OBJECTION;
     if (first && !isfinite(ways[0].real)) evidence |= ICE__CSV_NO_WITNESS;
@@ -138,7 +138,7 @@ static ice__csv_evidence read_numbers(const ice__csv_rules *rules, ice__csv_fiel
         if (differ && memchr(field.start, ',', ice__csv_length(field)))
             evidence ^= ICE__CSV_COMMA_HARMLESS;
     }
-    ways[1] = ways[0];
+    if (!ice__csv_readings(known, 0)) ways[1] = ways[0];
     return evidence | ICE__CSV_BOTH_WAYS(first);
 }
 
@@ -162,7 +162,7 @@ ice__csv_evidence ice__csv_read_value(const ice__csv_rules *rules, ice__csv_fiel
                                       ice__csv_evidence known, ice__csv_value ways[2]) {
     const ice__csv_settings *settings = rules->settings;
     ice__csv_field text = ice__csv_trim(field);
-    ways[0] = ways[1] = (ice__csv_value){.is_null = true};
+    ways[0].is_null = ways[1].is_null = true;
     if (text.start == text.end || is_nullstr(settings, field) || is_nullstr(settings, text))
         return ICE__CSV_NO_EVIDENCE;
     if (is_null_marker(text)) return ICE__CSV_NO_EVIDENCE ^ ICE__CSV_BLANK;
@@ -174,7 +174,8 @@ ice__csv_evidence ice__csv_read_value(const ice__csv_rules *rules, ice__csv_fiel
         return NO_OBJECTION | ICE__CSV_BOTH_WAYS(ICE__READS_AS_BOOL);
     }
     ice__csv_evidence evidence = NO_OBJECTION;
-    if (known & ICE__CSV_BOTH_WAYS(ICE__CSV_NUMBERS)) evidence = read_numbers(rules, text, ways);
+    if (known & ICE__CSV_BOTH_WAYS(ICE__CSV_NUMBERS))
+        evidence = read_numbers(rules, text, known, ways);
     /* Only a format can make a date of a number. */
     if (!(known & ICE__CSV_BOTH_WAYS(ICE__CSV_MOMENTS)) ||
         (evidence & ICE__CSV_ANY_READING && !settings->dateformat))

@@ -69,7 +69,8 @@ unsigned ice__csv_allowed_readings(const ice__type *declared);
 /* Whether a field is a `nullstr`, or a marker such as NA that is NULL outside text columns. */
 bool ice__csv_is_null(const ice__csv_settings *settings, ice__csv_field field);
 
-/* Reads a field, given without its quotes. Readings that `known` lacks may be left out. */
+/* Reads a field, given without its quotes. Readings that `known` lacks may be left out, and so may
+ * the second value if it has any for the first. */
 ice__csv_evidence ice__csv_read_value(const ice__csv_rules *rules, ice__csv_field field,
                                       ice__csv_evidence known, ice__csv_value ways[2]);
 
