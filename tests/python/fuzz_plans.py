@@ -44,7 +44,7 @@ def load(con: icefold.Connection, setup: str, table: pa.Table, stem: Path) -> ic
     if setup != "CSV":
         return held
     held.to_csv(stem.with_suffix(".csv"))
-    types = {name: str(kind) for name, kind in held.schema().items()}
+    types = {name: str(kind).replace("int32", "int64") for name, kind in held.schema().items()}
     return con.read_csv(stem.with_suffix(".csv"), types=types)
 
 
