@@ -19,6 +19,7 @@ sources += files(
   'write/dictionary.c',
   'write/layout.c',
   'write/shred.c',
+  'write/slab.c',
   'write/statistics.c',
   'write/writer.c',
 )

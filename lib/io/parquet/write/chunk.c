@@ -10,12 +10,6 @@
 #define PAGE_ROWS 16384
 #define PAGE_BYTES (1 << 20)
 #define MAX_PAGE_BYTES (1 << 30)
-#define DICTIONARY_BYTES (2 << 20)
-/* A dictionary is dropped if, among this many first values, too few are repeats. The shares imply
- * about 60,000 distinct strings, or 16,000 numbers, which have less to gain. */
-#define TRIAL_VALUES 4096
-#define STRINGS_A_REPEAT 32
-#define NUMBERS_A_REPEAT 8
 /* Fewer values do not repay the padding of a block of deltas. */
 #define MIN_DELTAS 512
 
@@ -33,7 +27,14 @@ typedef struct chunk_writer {
     ice__pq_extremes extremes;
     ice__pq_column_index index;
     bool has_index;
-    size_t page_capacity, rows;
+    size_t page_capacity, rows, values_numbered;
+
+    /* If the slab in hand holds codes: its entries, and the chunk's codes for those that are known.
+     */
+    const ice__string *slab_entries;
+    uint32_t *renumbered;
+    uint8_t *is_known;
+    size_t unknown_count;
 } chunk_writer;
 
 static bool holds_strings(const chunk_writer *self) {
@@ -79,28 +80,64 @@ static void write_plain(const chunk_writer *self, const void *stored, size_t cou
         ice__buffer_append(page, stored, count * self->leaf->stored_bytes);
 }
 
-/* Writes the values as codes, or else gives up the dictionary for the rest of the chunk. */
-static ice_error *try_codes(chunk_writer *self, const char *stored, size_t count) {
+static ice_error *number_values(chunk_writer *self, const char *stored, size_t count,
+                                uint32_t *codes) {
     ice__pq_numbering *numbering = &self->numbering;
+    for (size_t done = 0; done < count && self->is_numbering; done += ICE__PQ_TRIAL_VALUES) {
+        size_t step = ICE__MIN(count - done, ICE__PQ_TRIAL_VALUES);
+        ICE__TRY(ice__pq_number(numbering, stored + done * numbering->width, step, codes + done));
+        self->is_numbering = ice__pq_numbering_pays(numbering, self->values_numbered += step);
+    }
+    return NULL;
+}
+
+/* Turns a slab's codes into the chunk's, numbering each of its entries when it is first used. */
+static ice_error *renumber(chunk_writer *self, const uint32_t *slab_codes, size_t count,
+                           uint32_t *codes) {
+    uint32_t *fresh, *renumbered = self->renumbered;
+    uint8_t *is_known = self->is_known;
+    ice__string *strings;
+    size_t fresh_count = 0;
+    ICE__NEW(fresh, &self->worker->scratch, count);
+    for (size_t i = 0; i < count && self->unknown_count; i++) {
+        fresh[fresh_count] = slab_codes[i];
+        fresh_count += 1 - is_known[slab_codes[i]];
+        is_known[slab_codes[i]] = 1;
+    }
+    self->unknown_count -= fresh_count;
+    ICE__NEW(strings, &self->worker->scratch, fresh_count);
+    ice__gather(strings, self->slab_entries, sizeof *strings, fresh, fresh_count);
+    ICE__TRY(ice__pq_number(&self->numbering, strings, fresh_count, codes));
+    self->is_numbering = ice__pq_numbering_pays(&self->numbering, 0);
+    self->values_numbered += count;
+    ice__scatter(renumbered, codes, sizeof *codes, fresh, fresh_count);
+    ice__gather(codes, renumbered, sizeof *codes, slab_codes, count);
+    return NULL;
+}
+
+/* Writes the values as codes, or else gives up the dictionary for the rest of the chunk. */
+static ice_error *try_codes(chunk_writer *self, const void *stored, size_t count) {
     uint32_t *codes;
     ICE__NEW(codes, &self->worker->scratch, count + 8);
-    size_t trial = self->entries_used ? 0 : ICE__MIN(count, TRIAL_VALUES);
-    ICE__TRY(ice__pq_number(numbering, stored, trial, codes));
-    self->is_numbering =
-        !trial || trial - numbering->count >
-                      trial / (holds_strings(self) ? STRINGS_A_REPEAT : NUMBERS_A_REPEAT);
+    ICE__TRY(self->slab_entries ? renumber(self, stored, count, codes)
+                                : number_values(self, stored, count, codes));
     if (!self->is_numbering) return NULL;
-    ICE__TRY(
-        ice__pq_number(numbering, stored + trial * numbering->width, count - trial, codes + trial));
-    self->is_numbering =
-        !numbering->is_clogged &&
-        numbering->count * numbering->width + numbering->text_bytes <= DICTIONARY_BYTES;
-    if (!self->is_numbering) return NULL;
-    self->entries_used = numbering->count;
-    uint8_t width = (uint8_t)ICE__MAX(ice__bit_width(numbering->count - 1), 1);
+    self->entries_used = self->numbering.count;
+    uint8_t width = (uint8_t)ICE__MAX(ice__bit_width(self->entries_used - 1), 1);
     memset(codes + count, 0, 8 * sizeof *codes);
     ice__buffer_append(&self->encoder->page, &width, 1);
     self->kernels->write_runs(codes, count, width, &self->encoder->page);
+    return NULL;
+}
+
+/* Puts strings in place of a slab's codes, unless they can stay codes. */
+static ice_error *look_up_codes(const chunk_writer *self, ice__pq_shreds *shreds) {
+    if (!self->slab_entries || self->is_numbering) return NULL;
+    ice__string *strings;
+    ICE__NEW(strings, &self->worker->scratch, shreds->value_count);
+    ice__gather(strings, self->slab_entries, sizeof *strings, shreds->values, shreds->value_count);
+    shreds->values = strings;
+    shreds->type = self->leaf->type;
     return NULL;
 }
 
@@ -125,10 +162,9 @@ static ice_error *write_values(chunk_writer *self, const ice__pq_shreds *shreds,
     const void *stored;
     ICE__TRY(
         ice__pq_to_stored(&self->worker->scratch, shreds->type, shreds->values, count, &stored));
-    if (self->is_numbering) ICE__TRY(try_codes(self, stored, count));
     if (self->is_numbering) {
         *encoding = ICE__PQ_RLE_DICTIONARY;
-        return NULL;
+        return try_codes(self, stored, count);
     }
     ice__pq_physical physical = self->leaf->physical;
     if (count >= MIN_DELTAS && physical == ICE__PQ_BYTE_ARRAY)
@@ -192,7 +228,7 @@ static ice_error *note_statistics(chunk_writer *self, const ice__pq_shreds *shre
     ice__pq_extremes own = {0};
     if (self->is_numbering && holds_strings(self)) {
         own = self->extremes;
-        ice__pq_extremes_add(&own, self->isa, shreds->type,
+        ice__pq_extremes_add(&own, self->isa, self->leaf->type,
                              (ice__string *)self->numbering.entries + entries_before,
                              self->entries_used - entries_before);
     } else {
@@ -239,6 +275,10 @@ static ice_error *write_page(chunk_writer *self, const ice__pq_shreds *shreds, s
     if (levels.depth) write_levels(self, shreds->repetitions, shreds->count, levels.depth);
     write_levels(self, shreds->definitions, shreds->count, levels.defined);
     ICE__TRY(write_values(self, shreds, &header.details.encoding));
+    if (header.details.encoding == ICE__PQ_RLE_DICTIONARY && !self->is_numbering) {
+        self->encoder->page.length = 0;
+        return NULL;
+    }
     ICE__TRY(make_room_for_page(self));
     ICE__TRY(note_statistics(self, shreds, entries_before));
     ICE__TRY(seal_page(self, header, &out->pages));
@@ -249,30 +289,51 @@ static ice_error *write_page(chunk_writer *self, const ice__pq_shreds *shreds, s
     return NULL;
 }
 
-/* Roughly what the entries take before compression. Codes make strings small. */
+/* Roughly what the entries take before compression. */
 static size_t weigh(const chunk_writer *self, const ice__pq_shreds *shreds) {
-    bool is_text = shreds->type->storage == ICE__TEXT;
-    size_t text = is_text ? text_bytes(shreds->values, shreds->value_count) : 0;
-    return shreds->count * 4 + (self->is_numbering ? text / 8 : text);
+    bool is_text = shreds->type->storage == ICE__TEXT && !self->is_numbering;
+    return shreds->count * 4 + (is_text ? text_bytes(shreds->values, shreds->value_count) : 0);
 }
 
-static ice_error *write_pages(chunk_writer *self, size_t leaf, ice__pq_stretch left) {
+static ice_error *enter_stash(chunk_writer *self, const ice__pq_stash *stash) {
+    self->slab_entries = (const ice__string *)stash->numbering.entries;
+    self->unknown_count = stash->numbering.count;
+    ICE__NEW(self->renumbered, &self->worker->scratch, self->unknown_count);
+    ICE__NEW_ZEROED(self->is_known, &self->worker->scratch, self->unknown_count);
+    return NULL;
+}
+
+/* A page that is too heavy, or at which the dictionary is given up, is begun again. */
+static ice_error *write_pages(chunk_writer *self, const ice__pq_node *column, size_t leaf,
+                              const ice__vector *vector, size_t start, size_t end) {
     ice__arena *scratch = &self->worker->scratch;
     ice__arena_mark mark = ice__arena_here(scratch);
-    for (size_t most = PAGE_ROWS; left.rows; ice__arena_rewind(scratch, mark)) {
-        const ice__batch *batch = &left.slab->rows.batch;
-        size_t rows = ICE__MIN(left.rows, batch->rows - left.start);
-        rows = ice__ceil_div(rows, ice__ceil_div(rows, most));
+    for (size_t most = PAGE_ROWS; start < end; ice__arena_rewind(scratch, mark)) {
+        size_t rows = ice__ceil_div(end - start, ice__ceil_div(end - start, most));
         ice__pq_shreds shreds;
         ICE__TRY(ice__poll(self->worker));
-        ICE__TRY(ice__pq_shred(scratch, self->isa, &self->encoder->layout->schema, leaf, batch,
-                               left.start, rows, &shreds));
-        size_t weight = weigh(self, &shreds) + 1;
+        ICE__TRY(ice__pq_shred(scratch, self->isa, column, leaf, vector, start, rows, &shreds));
+        ICE__TRY(look_up_codes(self, &shreds));
+        size_t weight = weigh(self, &shreds), rows_before = self->rows;
         most = ICE__MAX(ICE__MIN(rows * (PAGE_BYTES / 2) / weight, PAGE_ROWS), 1);
-        if (weight > PAGE_BYTES && rows > 1) continue;
-        ICE__TRY(write_page(self, &shreds, rows));
-        left = (ice__pq_stretch){left.slab, left.start + rows, left.rows - rows};
-        if (left.start == batch->rows) left = (ice__pq_stretch){left.slab->next, 0, left.rows};
+        if (weight <= PAGE_BYTES || rows == 1) ICE__TRY(write_page(self, &shreds, rows));
+        start += self->rows - rows_before;
+    }
+    return NULL;
+}
+
+static ice_error *write_stretch(chunk_writer *self, size_t leaf, ice__pq_stretch left) {
+    const ice__pq_node *root = &self->encoder->layout->schema.root;
+    size_t column = ice__pq_child_with(root, leaf);
+    ice__arena_mark mark = ice__arena_here(&self->worker->scratch);
+    while (left.rows) {
+        const ice__pq_stash *stash = &left.slab->stashes[column];
+        size_t rows = ICE__MIN(left.rows, left.slab->rows - left.start);
+        ICE__TRY(enter_stash(self, stash));
+        ICE__TRY(write_pages(self, &root->children[column], leaf, &stash->column.vector, left.start,
+                             left.start + rows));
+        ice__arena_rewind(&self->worker->scratch, mark);
+        left = (ice__pq_stretch){left.slab->next, 0, left.rows - rows};
     }
     return NULL;
 }
@@ -322,7 +383,7 @@ ice_error *ice__pq_encode_chunk(ice__pq_encoder *encoder, ice__worker *worker, s
                          .encodings = ICE__FIELD(ICE__PQ_RLE),
                          .index = {ICE__PQ_HAS_NULL_COUNTS},
                          .has_index = true};
-    ice_error *error = write_pages(&self, leaf, rows);
+    ice_error *error = write_stretch(&self, leaf, rows);
     if (!error) error = finish_chunk(&self);
     ice__pq_numbering_free(&self.numbering);
     return error && error->status != ICE_CANCELLED

@@ -2,15 +2,10 @@
 #pragma once
 
 #include "base/run.h"
-#include "column/column.h"
+
 #include "io/parquet/codec.h"
 #include "io/parquet/write/layout.h"
-
-/* Rows that wait to be written, in a list. */
-typedef struct ice__pq_slab {
-    ice__rows rows;
-    struct ice__pq_slab *next;
-} ice__pq_slab;
+#include "io/parquet/write/slab.h"
 
 /* Consecutive rows, which may run on into later slabs. */
 typedef struct ice__pq_stretch {

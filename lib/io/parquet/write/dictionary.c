@@ -3,15 +3,22 @@
 
 #include "kernel/keys.h"
 
-/* The table is kept sparse, since a collision costs a mispredicted branch. */
-#define SLOTS_AN_ENTRY 8
-#define FIRST_SLOT_BITS 13
+#define MAX_BYTES (2 << 20)
+/* One value in this many must be a repeat. At the end of the trial that means under about 60,000
+ * distinct strings, or 7,000 numbers, which have less to gain. */
+#define STRINGS_A_REPEAT 32
+#define NUMBERS_A_REPEAT 4
+/* While it fits in cache the table is kept very sparse, since a collision is a mispredicted branch.
+ */
+#define FIRST_SLOT_BITS 11
+#define CACHED_SLOT_BITS 15
 #define STEP 256
 #define MAX_PROBES 200
 
 static ice_error *grow(ice__pq_numbering *self) {
     unsigned bits = self->slots ? self->slot_bits + 2 : FIRST_SLOT_BITS;
-    size_t mask = ((size_t)1 << bits) - 1, capacity = (mask + 1) / SLOTS_AN_ENTRY;
+    size_t mask = ((size_t)1 << bits) - 1,
+           capacity = (mask + 1) / (bits <= CACHED_SLOT_BITS ? 8 : 3);
     void *grown = ice__resize(self->memory, self->entries, capacity, self->width);
     ICE__NEED(grown);
     self->entries = grown;
@@ -98,6 +105,13 @@ ice_error *ice__pq_number(ice__pq_numbering *self, const void *values, size_t co
             number_as(self, next, sizeof(ice__string), step, codes + done);
     }
     return NULL;
+}
+
+bool ice__pq_numbering_pays(const ice__pq_numbering *self, size_t values) {
+    size_t values_a_repeat =
+        self->width == sizeof(ice__string) ? STRINGS_A_REPEAT : NUMBERS_A_REPEAT;
+    return !self->is_clogged && self->count * self->width + self->text_bytes <= MAX_BYTES &&
+           (values < ICE__PQ_TRIAL_VALUES || values - self->count > values / values_a_repeat);
 }
 
 void ice__pq_numbering_free(ice__pq_numbering *self) {

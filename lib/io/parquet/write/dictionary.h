@@ -19,4 +19,8 @@ typedef struct ice__pq_numbering {
 
 ICE__MUST_USE ice_error *ice__pq_number(ice__pq_numbering *numbering, const void *values,
                                         size_t count, uint32_t *codes);
+/* Whether the codes are sound and worth having, after `values` values. It is first worth asking
+ * after this many. */
+#define ICE__PQ_TRIAL_VALUES 4096
+bool ice__pq_numbering_pays(const ice__pq_numbering *numbering, size_t values);
 void ice__pq_numbering_free(ice__pq_numbering *numbering);

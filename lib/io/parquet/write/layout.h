@@ -23,9 +23,12 @@ typedef struct ice__pq_shreds {
     size_t value_count;
 } ice__pq_shreds;
 
-/* `batch` is flat. */
-ICE__MUST_USE ice_error *ice__pq_shred(ice__arena *arena, ice__isa isa, const ice__pq_schema *schema,
-                                       size_t leaf, const ice__batch *batch, size_t start,
+/* The index of the child that holds a leaf. */
+size_t ice__pq_child_with(const ice__pq_node *node, size_t leaf);
+
+/* `vector` is flat, and holds the column that `node` describes. */
+ICE__MUST_USE ice_error *ice__pq_shred(ice__arena *arena, ice__isa isa, const ice__pq_node *node,
+                                       size_t leaf, const ice__vector *vector, size_t start,
                                        size_t rows, ice__pq_shreds *out);
 
 /* Gives values as a reader decodes them: the reverse of ice__pq_convert. */

@@ -23,7 +23,8 @@ static ice_error *pass_nulls(descent *self, const ice__pq_node *node, const ice_
         if (definitions[i] != self->level) continue;
         if (vector->type->kind != ICE__NULL && ice__is_valid(vector, self->slots[i]))
             definitions[i] = node->levels.defined;
-        else if (is_required) return ice__fail(ICE_VALUE, "a map's key is NULL");
+        else if (is_required)
+            return ice__fail(ICE_VALUE, "a map's key is NULL");
     }
     self->level = node->levels.defined;
     return NULL;
@@ -56,8 +57,7 @@ static ice_error *enter_lists(descent *self, ice__pq_levels item, const ice__spa
     return NULL;
 }
 
-/* The index of the child that holds a leaf. */
-static size_t child_with(const ice__pq_node *node, size_t leaf) {
+size_t ice__pq_child_with(const ice__pq_node *node, size_t leaf) {
     size_t low = 0, high = node->type->children.count;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
@@ -74,8 +74,9 @@ static ice_error *shred_nested(ice__arena *arena, const ice__pq_node *node, size
     for (size_t i = 0; i < out->count; i++) self.slots[i] = (uint32_t)(start + i);
     ICE__TRY(pass_nulls(&self, node, vector));
     while (node->children) {
-        size_t child = child_with(node, leaf);
-        if (vector->type->storage == ICE__SPAN) ICE__TRY(enter_lists(&self, node->children->levels, vector->values));
+        size_t child = ice__pq_child_with(node, leaf);
+        if (vector->type->storage == ICE__SPAN)
+            ICE__TRY(enter_lists(&self, node->children->levels, vector->values));
         node = &node->children[child];
         vector = &vector->children[child];
         ICE__TRY(pass_nulls(&self, node, vector));
@@ -89,13 +90,12 @@ static ice_error *shred_nested(ice__arena *arena, const ice__pq_node *node, size
     return NULL;
 }
 
-ice_error *ice__pq_shred(ice__arena *arena, ice__isa isa, const ice__pq_schema *schema, size_t leaf,
-                         const ice__batch *batch, size_t start, size_t rows, ice__pq_shreds *out) {
-    size_t column = child_with(&schema->root, leaf);
-    const ice__pq_node *node = &schema->root.children[column];
-    const ice__vector *vector = &batch->columns[column];
+ice_error *ice__pq_shred(ice__arena *arena, ice__isa isa, const ice__pq_node *node, size_t leaf,
+                         const ice__vector *vector, size_t start, size_t rows,
+                         ice__pq_shreds *out) {
     *out = (ice__pq_shreds){rows, .type = vector->type};
-    if (node->children || vector->type->kind == ICE__NULL) return shred_nested(arena, node, leaf, vector, start, out);
+    if (node->children || vector->type->kind == ICE__NULL)
+        return shred_nested(arena, node, leaf, vector, start, out);
 
     size_t width = vector->type->width;
     out->values = (const char *)vector->values + start * width;
@@ -107,7 +107,8 @@ ice_error *ice__pq_shred(ice__arena *arena, ice__isa isa, const ice__pq_schema *
     for (size_t i = 0; i < rows; i++) definitions[i] = valid[i];
     void *dense = ice__arena_alloc(arena, rows, width);
     ICE__NEED(dense);
-    out->value_count = ICE__FOR_ISA(ice__pq_encoders, isa)->drop_nulls(out->values, width, valid, rows, dense);
+    out->value_count =
+        ICE__FOR_ISA(ice__pq_encoders, isa)->drop_nulls(out->values, width, valid, rows, dense);
     out->definitions = definitions;
     out->values = dense;
     return NULL;

@@ -68,13 +68,15 @@ static ice_error *keep_details(ice__arena *arena, ice__pq_chunk_details *details
     ice__thrift_bytes *min = &details->statistics.min, *max = &details->statistics.max;
     ICE__NEED(min->bytes = ice__arena_copy(arena, min->bytes, min->length, 1));
     ICE__NEED(max->bytes = ice__arena_copy(arena, max->bytes, max->length, 1));
-    ICE__NEED(details->encodings.items = ice__arena_copy(arena, details->encodings.items, details->encodings.count, sizeof(int64_t)));
+    ICE__NEED(details->encodings.items = ice__arena_copy(
+                  arena, details->encodings.items, details->encodings.count, sizeof(int64_t)));
     return NULL;
 }
 
 /* The indexes' offsets are counted from the start of their buffers, until those are written. */
 static ice_error *write_chunk(writer *self, ice__pq_encoded_chunk *encoded, ice__pq_chunk *out) {
-    *out = (ice__pq_chunk){ICE__PQ_HAS_DETAILS | ICE__PQ_HAS_OFFSET_INDEX, .details = encoded->details};
+    *out = (ice__pq_chunk){ICE__PQ_HAS_DETAILS | ICE__PQ_HAS_OFFSET_INDEX,
+                           .details = encoded->details};
     ICE__TRY(keep_details(&self->arena, &out->details));
     out->details.dictionary_offset = (int64_t)ice__output_size(self->output);
     ICE__TRY(write_buffer(self, &encoded->dictionary));
@@ -89,15 +91,18 @@ static ice_error *write_chunk(writer *self, ice__pq_encoded_chunk *encoded, ice_
     if (encoded->column_index.length) out->present |= ICE__PQ_HAS_COLUMN_INDEX;
     out->column_index_offset = (int64_t)self->column_indexes.length;
     out->column_index_length = (int64_t)encoded->column_index.length;
-    ice__buffer_append(&self->column_indexes, encoded->column_index.bytes, encoded->column_index.length);
+    ice__buffer_append(&self->column_indexes, encoded->column_index.bytes,
+                       encoded->column_index.length);
     return NULL;
 }
 
 static ice_error *write_group(writer *self, ice__pq_encoded_chunk *chunks, size_t rows) {
     ice__pq_footer *footer = &self->layout.footer;
-    ICE__TRY(ICE__RESERVE(self->arena.memory, footer->groups.items, self->group_capacity, footer->groups.count + 1));
+    ICE__TRY(ICE__RESERVE(self->arena.memory, footer->groups.items, self->group_capacity,
+                          footer->groups.count + 1));
     ice__pq_row_group *group = &footer->groups.items[footer->groups.count++];
-    *group = (ice__pq_row_group){ICE__PQ_HAS_EXTENT, .chunks.count = leaf_count(self), .rows = (int64_t)rows,
+    *group = (ice__pq_row_group){ICE__PQ_HAS_EXTENT, .chunks.count = leaf_count(self),
+                                 .rows = (int64_t)rows,
                                  .offset = (int64_t)ice__output_size(self->output)};
     footer->rows += group->rows;
     ICE__NEW(group->chunks.items, &self->arena, group->chunks.count);
@@ -132,14 +137,6 @@ static ice_error *write_footer(writer *self) {
 
 /* ---- Jobs ------------------------------------------------------------------------------------ */
 
-static void free_slabs(ice__pq_slab *slab) {
-    for (ice__pq_slab *next; slab; slab = next) {
-        next = slab->next;
-        ice__rows_free(&slab->rows);
-        ice__free(slab);
-    }
-}
-
 static size_t rows_of_group(const job *self, size_t group) {
     return ICE__MIN(self->group_rows, self->rows - group * self->group_rows);
 }
@@ -148,15 +145,17 @@ static ice_error *encode_chunk(void *context, ice__worker *worker, size_t index)
     const job *self = context;
     size_t leaves = leaf_count(self->writer), group = index / leaves;
     ice__pq_stretch rows = {self->slabs, group * self->group_rows, rows_of_group(self, group)};
-    for (; rows.start >= rows.slab->rows.batch.rows; rows.slab = rows.slab->next)
-        rows.start -= rows.slab->rows.batch.rows;
-    return ice__pq_encode_chunk(&self->writer->lanes[worker->index].encoder, worker, index % leaves, rows, &self->chunks[index]);
+    for (; rows.start >= rows.slab->rows; rows.slab = rows.slab->next)
+        rows.start -= rows.slab->rows;
+    return ice__pq_encode_chunk(&self->writer->lanes[worker->index].encoder, worker, index % leaves,
+                                rows, &self->chunks[index]);
 }
 
 /* `worker` is NULL outside a task, where all threads can help. */
 static ice_error *encode_and_write(job *self, ice__worker *worker, size_t chunk_count) {
     writer *owner = self->writer;
-    ICE__NEED(self->chunks = ice__alloc_zeroed(owner->arena.memory, chunk_count, sizeof *self->chunks));
+    ICE__NEED(self->chunks =
+                  ice__alloc_zeroed(owner->arena.memory, chunk_count, sizeof *self->chunks));
     if (!worker) ICE__TRY(ice__parallel(owner->run, 0, chunk_count, encode_chunk, self));
     for (size_t i = 0; worker && i < chunk_count; i++) ICE__TRY(encode_chunk(self, worker, i));
     if (worker) ICE__TRY(ice__await(worker, &owner->jobs_written, self->number));
@@ -170,16 +169,18 @@ static ice_error *run_job(job *self, ice__worker *worker) {
     if (!self->slabs) return NULL;
     size_t chunk_count = self->group_count * leaf_count(self->writer);
     ice_error *error = encode_and_write(self, worker, chunk_count);
-    for (size_t i = 0; self->chunks && i < chunk_count; i++) ice__pq_encoded_chunk_free(&self->chunks[i]);
+    for (size_t i = 0; self->chunks && i < chunk_count; i++)
+        ice__pq_encoded_chunk_free(&self->chunks[i]);
     ice__free(self->chunks);
-    free_slabs(self->slabs);
+    ice__pq_slabs_free(self->slabs);
     return error;
 }
 
 /* Takes the whole queue, of which the first `rows` rows are to be written. */
 static job take_queue(writer *self, size_t rows) {
     size_t even_share = ice__ceil_div(rows, ICE__MAX(rows / self->group_rows, 1));
-    job taken = {self, self->jobs_begun++, self->queue.first, rows, self->is_exact ? self->group_rows : even_share};
+    job taken = {self, self->jobs_begun++, self->queue.first, rows,
+                 self->is_exact ? self->group_rows : even_share};
     taken.group_count = rows ? ice__ceil_div(rows, taken.group_rows) : 0;
     self->queue = (slab_queue){0};
     return taken;
@@ -187,58 +188,49 @@ static job take_queue(writer *self, size_t rows) {
 
 /* ---- The stream ------------------------------------------------------------------------------ */
 
-static ice_error *new_slab(const writer *self, size_t rows, ice__pq_slab **out) {
-    ICE__NEED(*out = ice__alloc_zeroed(self->arena.memory, 1, sizeof **out));
-    ICE__TRY(ice__rows_init(&(*out)->rows, self->arena.memory, self->schema));
-    return ice__rows_reserve(&(*out)->rows, rows);
-}
-
 /* Moves the lane's slab, if it has one, to the queue. */
-static ice_error *enqueue(writer *self, lane *own) {
+static ice_error *enqueue(writer *self, ice__worker *worker) {
+    lane *own = &self->lanes[worker->index];
     slab_queue *queue = &self->queue;
     ice__pq_slab *slab = own->slab, *last = queue->last;
     if (!slab) return NULL;
-    queue->rows += slab->rows.batch.rows;
-    if (last && slab->rows.batch.rows < self->run->settings.batch_rows * SMALL_SLAB_BATCHES) {
-        queue->bytes -= ice__rows_bytes(&last->rows);
-        ICE__TRY(ice__rows_append(&last->rows, &slab->rows.batch));
-        free_slabs(slab);
+    queue->rows += slab->rows;
+    if (last && slab->rows < self->run->settings.batch_rows * SMALL_SLAB_BATCHES) {
+        queue->bytes -= ice__pq_slab_bytes(last);
+        ICE__TRY(ice__pq_slab_append_tail(last, &worker->scratch, slab, slab->rows));
+        ice__pq_slabs_free(slab);
     } else {
         queue->last = *(last ? &last->next : &queue->first) = slab;
     }
     own->slab = NULL;
-    queue->bytes += ice__rows_bytes(&queue->last->rows);
+    queue->bytes += ice__pq_slab_bytes(queue->last);
     return NULL;
-}
-
-/* Copies the queue's last rows, which all came with its last slab, to a new slab of the lane's. */
-static ice_error *copy_remainder(writer *self, ice__worker *worker, lane *own, size_t rows) {
-    const ice__batch *last = &self->queue.last->rows.batch;
-    ice__batch remainder;
-    ICE__TRY(ice__batch_slice(&worker->scratch, last, last->rows - rows, rows, &remainder));
-    ICE__TRY(new_slab(self, rows, &own->slab));
-    return ice__rows_append(&own->slab->rows, &remainder);
 }
 
 /* Waits for the worker's turn, and gives a job if the queue has grown long enough for one. */
 static ice_error *hand_in(writer *self, ice__worker *worker, job *out) {
     lane *own = &self->lanes[worker->index];
-    own->expected_rows = own->slab ? own->slab->rows.batch.rows : 0;
+    own->expected_rows = own->slab ? own->slab->rows : 0;
     ICE__TRY(ice__await(worker, &self->turn, worker->task));
-    ICE__TRY(enqueue(self, own));
+    ICE__TRY(enqueue(self, worker));
     size_t rows = self->queue.rows;
     if (rows < self->group_rows && self->queue.bytes < self->group_bytes) return NULL;
     size_t remainder = self->is_exact && rows > self->group_rows ? rows % self->group_rows : 0;
-    if (remainder) ICE__TRY(copy_remainder(self, worker, own, remainder));
+    if (remainder) {
+        /* The queue was short of a group before, so these rows all came with its last slab. */
+        ICE__TRY(ice__pq_slab_new(self->arena.memory, self->schema, remainder, &own->slab));
+        ICE__TRY(
+            ice__pq_slab_append_tail(own->slab, &worker->scratch, self->queue.last, remainder));
+    }
     *out = take_queue(self, rows - remainder);
-    return enqueue(self, own);
+    return enqueue(self, worker);
 }
 
 static ice_error *take_turn(writer *self, ice__worker *worker, bool passes_it_on) {
     job taken = {0};
     ice_error *error = hand_in(self, worker, &taken);
     if (error) {
-        free_slabs(taken.slabs);
+        ice__pq_slabs_free(taken.slabs);
         return error;
     }
     if (passes_it_on) self->turn = worker->task + 1;
@@ -248,12 +240,17 @@ static ice_error *take_turn(writer *self, ice__worker *worker, bool passes_it_on
 static ice_error *push_rows(ice__consumer *consumer, ice__worker *worker, const ice__batch *batch) {
     writer *self = (writer *)consumer;
     lane *own = &self->lanes[worker->index];
-    if (!own->slab) ICE__TRY(new_slab(self, own->expected_rows, &own->slab));
-    ICE__TRY(ice__rows_append(&own->slab->rows, batch));
-    return ice__rows_bytes(&own->slab->rows) < self->group_bytes ? NULL : take_turn(self, worker, false);
+    if (!own->slab)
+        ICE__TRY(
+            ice__pq_slab_new(self->arena.memory, self->schema, own->expected_rows, &own->slab));
+    ICE__TRY(ice__pq_slab_append(own->slab, &worker->scratch, batch));
+    return ice__pq_slab_bytes(own->slab) < self->group_bytes ? NULL
+                                                             : take_turn(self, worker, false);
 }
 
-static ice_error *end_morsel(ice__sink *sink, ice__worker *worker) { return take_turn((writer *)sink, worker, true); }
+static ice_error *end_morsel(ice__sink *sink, ice__worker *worker) {
+    return take_turn((writer *)sink, worker, true);
+}
 
 static ice_error *write_file(writer *self, ice__stream *rows) {
     ICE__TRY(ice__output_write(self->output, ICE__PQ_MAGIC, ICE__PQ_MAGIC_BYTES));
@@ -269,25 +266,30 @@ static void free_writer(writer *self) {
         ice__pq_codecs_free(&encoder->codecs);
         ice__buffer_free(&encoder->page);
         ice__buffer_free(&encoder->compressed);
-        free_slabs(self->lanes[i].slab);
+        ice__pq_slabs_free(self->lanes[i].slab);
     }
-    free_slabs(self->queue.first);
+    ice__pq_slabs_free(self->queue.first);
     ice__free(self->layout.footer.groups.items);
     ice__buffer_free(&self->column_indexes);
     ice__buffer_free(&self->offset_indexes);
     ice__arena_free(&self->arena);
 }
 
-ice_error *ice__parquet_write(ice__run *run, ice__schema schema, ice__stream *rows, const char *path,
-                              const ice_write_options *options) {
+ice_error *ice__parquet_write(ice__run *run, ice__schema schema, ice__stream *rows,
+                              const char *path, const ice_write_options *options) {
     const ice__settings *settings = &run->settings;
     ice__pq_codec codec;
     ICE__TRY(ice__pq_codec_named(options->compression, &codec));
     ice__buffer empty = {.memory = settings->memory};
-    writer self = {{{push_rows}, end_morsel}, run, schema, options->row_group_rows,
+    writer self = {{{push_rows}, end_morsel},
+                   run,
+                   schema,
+                   options->row_group_rows,
                    .group_bytes = ice__memory_limit(settings->memory) / 16 / settings->threads,
-                   .is_exact = options->row_group_rows > 0, .arena = {settings->memory},
-                   .column_indexes = empty, .offset_indexes = empty};
+                   .is_exact = options->row_group_rows > 0,
+                   .arena = {settings->memory},
+                   .column_indexes = empty,
+                   .offset_indexes = empty};
     if (!self.is_exact) {
         self.group_rows = USUAL_GROUP_ROWS;
         self.group_bytes = ICE__MIN(self.group_bytes, USUAL_GROUP_BYTES);
