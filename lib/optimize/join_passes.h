@@ -10,6 +10,8 @@ ice__pass ice__simplify_joins;
 ice__pass ice__factor_join_conditions;
 /* Reorders each tree of inner, semi and anti joins. */
 ice__pass ice__reorder_joins;
+/* Makes one scan of two that matter only for the same few keys. */
+ice__pass ice__share_scans;
 
 /* Whether a join may give its rows in any order. Needs the marks of ice__relax_order. */
 bool ice__join_order_is_free(const ice__node *join);

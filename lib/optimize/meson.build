@@ -11,6 +11,7 @@ sources += files(
   'relax_order.c',
   'reorder_joins.c',
   'reuse_results.c',
+  'share_scans.c',
   'share_subplans.c',
   'simplify_joins.c',
 )
