@@ -98,7 +98,8 @@ static size_t significant_digits(const ice__numeral *numeral, const char **first
                                  int64_t *exponent) {
     const char *at = numeral->start;
     while (at < numeral->end && (*at == '0' || *at == '.')) at++;
-    size_t bytes = (size_t)(numeral->end - at), count = bytes - (memchr(at, '.', bytes) != NULL);
+    size_t count = 0;
+    for (const char *digit = at; digit < numeral->end; digit++) count += *digit != '.';
     *first = at;
     *exponent = numeral->exponent - (numeral->truncated ? (int64_t)count - MAX_DIGITS : 0);
     return count;
