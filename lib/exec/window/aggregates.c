@@ -97,8 +97,9 @@ ice_error *ice__aggregate_frames(const ice__window_function *self, ice__stretch 
                                  const ice__frames *frames, ice__vector *out) {
     ice__worker *worker = stretch->worker;
     ice__row_range first = frames->reach, second = {0}, core = frames->core;
-    ice__slide_frames relative = {frames->lows, frames->highs, first.first, first.first,
-                                  stretch->count};
+    ice__slide_frames relative = {
+        frames->lows, frames->highs,  first.first,
+        first.first,  stretch->count, stretch->is_one_partition && !self->term->frame.by_range};
     void *seed = ice__arena_zeroed(&worker->scratch, 1, self->state_size);
     ICE__NEED(seed);
     if (self->method->absorb && core.first < core.end) {

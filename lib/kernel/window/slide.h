@@ -10,6 +10,7 @@ typedef struct ice__slide_frames {
     const uint32_t *lows, *highs;
     uint32_t low_base, high_base;
     size_t count;
+    bool creeps; /* from one frame to the next, each end stays or moves on by one */
 } ice__slide_frames;
 
 /* Sums of deviations from one of the values, which keeps them from cancelling. */

@@ -39,6 +39,21 @@ static bool OWN(slide)(const void *untyped_values, const uint8_t *valid,
         }
         for (; epoch.end < high; epoch.end++) prefix = JOIN_VALUE(prefix, epoch.end);
         fits &= OWN(finish)(OWN(join)(suffixes[epoch.pivot - low], prefix), (RESULT *)out + i);
+        if (!frames.creeps) continue;
+
+        /* The next frames may each just gain a value, and perhaps lose one, to the epoch's end. */
+        size_t ahead = frames.count - 1 - i, loses = frames.lows[i + ahead] != frames.lows[i];
+        if (loses) ahead = ICE__MIN(ahead, epoch.pivot - low);
+        if (frames.highs[i + ahead] - frames.highs[i] != ahead ||
+            frames.lows[i + ahead] - frames.lows[i] != loses * ahead)
+            continue;
+        const STATE *suffix = suffixes + (epoch.pivot - low);
+        for (size_t step = 1; step <= ahead; step++) {
+            prefix = JOIN_VALUE(prefix, high + step - 1);
+            fits &= OWN(finish)(OWN(join)(*(suffix -= loses), prefix), (RESULT *)out + i + step);
+        }
+        epoch.end += (uint32_t)ahead;
+        i += ahead;
     }
     return fits;
 }
