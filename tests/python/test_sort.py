@@ -5,6 +5,7 @@ import random
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
 from ordering_data import KEYS, beyond_memory, connect, draw_order, make_table
 
@@ -44,6 +45,18 @@ def test_first_rows_are_those_of_the_full_sort(monkeypatch, data, batch_rows):
         count, offset = rng.choice([0, 1, 7, 400, 2900, 5000]), rng.choice([0, 0, 5])
         first = t.order_by(ours).limit(count, offset=offset)
         assert ids(first) == expected_ids(data, sql)[offset : offset + count], sql
+
+
+@pytest.mark.parametrize("nulls_first", [False, True])
+@pytest.mark.parametrize("direction", [icefold.asc, icefold.desc])
+def test_first_rows_of_a_sorted_file(monkeypatch, tmp_path, direction, nulls_first):
+    keys = [None if 900 <= i < 1005 else i // 3 for i in range(2000)]
+    data = pa.table({"id": range(2000), "key": keys})
+    pq.write_table(data, tmp_path / "sorted.parquet", row_group_size=100)
+    t = connect(monkeypatch, 16).read_parquet(tmp_path / "sorted.parquet")
+    first = t.filter(_.id % 5 != 0).order_by(direction("key", nulls_first=nulls_first)).head(100)
+    order = f"key {direction.__name__} NULLS {'FIRST' if nulls_first else 'LAST'}"
+    assert ids(first) == [i for i in expected_ids(data, [order]) if i % 5][:100]
 
 
 def test_payloads_and_computed_keys(monkeypatch, data):
@@ -96,9 +109,9 @@ def test_sort_larger_than_memory(monkeypatch, tmp_path, limit):
 
 
 def test_long_keys_larger_than_memory(tmp_path):
-    keys = [f"{i * 7919 % 3001:05}" * 1000 for i in range(3001)]
+    keys = [f"{i * 7919 % 6007:05}" * 1000 for i in range(6007)]
     (tmp_path / "in.csv").write_text("\n".join(["key", *(f"k{key}" for key in keys)]))
-    con = icefold.connect(cache=False, threads=2, memory_limit="12MB")
+    con = icefold.connect(cache=False, threads=2, memory_limit="24MB")
     con.read_csv(tmp_path / "in.csv").order_by("key").to_csv(tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().split()[1:] == [f"k{key}" for key in sorted(keys)]
 

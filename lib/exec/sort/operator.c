@@ -1,5 +1,19 @@
 /* Opens a sort node: as a top-k if it wants few rows, and otherwise as a full sort. */
 #include "exec/sort/top.h"
+#include "optimize/passes.h"
+
+static ice_error *seed_threshold(ice__executor *executor, const ice__node *input,
+                                 const ice__term *key, ice__top *top) {
+    if (!ice__cheap_to_repeat(input) || key->is_volatile) return NULL;
+    ice__stream *keys = NULL;
+    ICE__TRY(ice__node_over(&executor->planner, input,
+                            (ice__node){ICE__PROJECT, .terms = {&key, 1}}, &input));
+    ICE__TRY(ice__prune_columns(&executor->planner, input, &input));
+    ICE__TRY(ice__open(executor, input, NULL, &keys));
+    ice_error *error = ice__top_seed(top, keys);
+    ice__stream_finish(keys);
+    return error;
+}
 
 ice_error *ice__open_sort(ice__executor *executor, const ice__node *node, const ice__hint *hints,
                           ice__stream **out) {
@@ -22,6 +36,7 @@ ice_error *ice__open_sort(ice__executor *executor, const ice__node *node, const 
     ice__top *top = NULL;
     if (how.key_count && ice__top_suits(run, node->limit))
         ICE__TRY(ice__top_create(run, &how, &top));
+    if (top) ICE__TRY(seed_threshold(executor, input, columns.items[keys->index], top));
     if (top && keys->index < input->schema.count) {
         ice__hint *threshold = NULL;
         ICE__NEW(threshold, &run->arena, 1);

@@ -5,6 +5,7 @@
 #define MOST_ROWS ((uint64_t)1 << 18)
 /* Room is left for rows of this size, since their real size is not known in advance. */
 #define ASSUMED_ROW_BYTES 8192
+#define FEWEST_SEEDED_MORSELS 10
 
 /* One thread's best rows, each followed by its morsel. Once there is a threshold the first `limit`
  * are in order, and the last of those is it. */
@@ -21,6 +22,8 @@ struct ice__top {
     ice__ordering how;      /* its schema has the morsel too */
     ice__sort_column *keys; /* those of `how`, and then the morsel */
     candidates *threads;
+    /* Optional: a value of the first key that enough rows are known to reach. */
+    const ice__sort_key *seed;
 };
 
 bool ice__top_suits(const ice__run *run, uint64_t limit) {
@@ -29,10 +32,16 @@ bool ice__top_suits(const ice__run *run, uint64_t limit) {
            limit <= ICE__MIN(MOST_ROWS, share / ASSUMED_ROW_BYTES);
 }
 
+static bool can_reject(const ice__top *self, const ice__worker *worker) {
+    return self->seed || self->threads[worker->index].has_threshold;
+}
+
 /* Lists the rows whose keys come before the threshold's. */
 static ice_error *select_rows(const ice__top *self, ice__worker *worker, const ice__sort_key *keys,
                               size_t key_count, size_t rows, bool keep_ties, uint32_t *picks,
                               size_t *count) {
+    if (!self->threads[worker->index].has_threshold)
+        return ice__select_before(worker, keys, self->seed, 0, 1, rows, true, picks, count);
     ice__sort_key *threshold = NULL;
     ICE__TRY(ice__sort_keys_of(&worker->scratch, self->keys, key_count,
                                &self->threads[worker->index].rows.batch, &threshold));
@@ -43,7 +52,7 @@ static ice_error *select_rows(const ice__top *self, ice__worker *worker, const i
 static ice_error *select_by_first_key(const ice__row_test *test, ice__worker *worker,
                                       const ice__batch *batch, uint32_t *picks, size_t *count) {
     const ice__top *self = test->context;
-    if (!self->threads[worker->index].has_threshold) {
+    if (!can_reject(self, worker)) {
         for (*count = 0; *count < batch->rows; ++*count) picks[*count] = (uint32_t)*count;
         return NULL;
     }
@@ -54,7 +63,11 @@ static ice_error *select_by_first_key(const ice__row_test *test, ice__worker *wo
 }
 
 ice__hint ice__top_hint(ice__top *top) {
-    return (ice__hint){.select = select_by_first_key, .context = top};
+    ice__hint hint = {.select = select_by_first_key, .context = top};
+    const ice__sort_key *seed = top->seed;
+    if (seed && !seed->nulls_first && ice__is_valid(&seed->values, 0))
+        *(seed->descending ? &hint.low : &hint.high) = &seed->values;
+    return hint;
 }
 
 /* A thread meets rows in the order of the input, so one that ties with the threshold loses. */
@@ -98,7 +111,7 @@ static ice_error *push(ice__consumer *consumer, ice__worker *worker, const ice__
     candidates *own = &self->threads[worker->index];
     uint64_t limit = self->how.limit;
     ice__batch batch = *input;
-    if (own->has_threshold) ICE__TRY(drop_losers(self, worker, &batch));
+    if (can_reject(self, worker)) ICE__TRY(drop_losers(self, worker, &batch));
     if (!batch.rows) return NULL;
     /* Where the input runs against the order, every row is a candidate, and few are worth a copy.
      */
@@ -110,16 +123,20 @@ static ice_error *push(ice__consumer *consumer, ice__worker *worker, const ice__
     return own->rows.batch.rows >= enough ? keep_best(self, worker, own) : NULL;
 }
 
+static ice_error *best_of_all(const ice__top *self, ice__worker *worker, ice__batch *out) {
+    ice__rows *all = &self->threads->rows;
+    for (size_t t = 1; t < self->run->settings.threads; t++)
+        ICE__TRY(ice__rows_append(all, &self->threads[t].rows.batch));
+    return ice__sort_batch(worker, self->keys, self->how.key_count + 1, self->how.limit,
+                           &all->batch, NULL, out);
+}
+
 static ice_error *read_best(ice__stream *stream, ice__worker *worker, size_t morsel,
                             ice__consumer *out) {
     (void)morsel;
     const ice__top *self = (const ice__top *)stream;
-    ice__rows *all = &self->threads->rows;
-    for (size_t t = 1; t < self->run->settings.threads; t++)
-        ICE__TRY(ice__rows_append(all, &self->threads[t].rows.batch));
     ice__batch best;
-    ICE__TRY(ice__sort_batch(worker, self->keys, self->how.key_count + 1, self->how.limit,
-                             &all->batch, NULL, &best));
+    ICE__TRY(best_of_all(self, worker, &best));
     best.column_count = self->how.output_count;
     return ice__push_all(out, worker, &best);
 }
@@ -157,6 +174,43 @@ ice_error *ice__top_create(ice__run *run, const ice__ordering *how, ice__top **o
         ICE__TRY(ice__rows_init(&self->threads[t].spare, run->settings.memory, self->how.schema));
     }
     *out = self;
+    return NULL;
+}
+
+/* The first morsel of a stream, and its last two, since the very last may be short. */
+typedef struct stream_ends {
+    ice__stream stream;
+    ice__stream *whole;
+} stream_ends;
+
+static ice_error *read_end(ice__stream *stream, ice__worker *worker, size_t morsel,
+                           ice__consumer *out) {
+    ice__stream *whole = ((stream_ends *)stream)->whole;
+    return whole->read(whole, worker, morsel ? whole->morsel_count - morsel : 0, out);
+}
+
+ice_error *ice__top_seed(ice__top *top, ice__stream *first_keys) {
+    ice__run *run = top->run;
+    uint64_t limit = top->how.limit;
+    if (!limit || limit > ice__morsel_rows(run) / 4 ||
+        first_keys->morsel_count < FEWEST_SEEDED_MORSELS)
+        return NULL;
+    ice__sort_column key = {0, top->keys->descending, top->keys->nulls_first};
+    ice__ordering by_first_key = {
+        {&top->how.schema.fields[top->keys->index], 1}, &key, 1, 1, limit};
+    ice__top *trial = NULL;
+    ice__batch best;
+    ICE__TRY(ice__top_create(run, &by_first_key, &trial));
+    ICE__TRY(ice__drain(run, &(stream_ends){{3, read_end}, first_keys}.stream, &trial->sink));
+    ICE__TRY(best_of_all(trial, run->workers, &best));
+    if (best.rows == limit) {
+        ice__sort_key *seed = NULL;
+        ICE__TRY(ice__batch_slice(&run->arena, &best, limit - 1, 1, &best));
+        ICE__TRY(ice__sort_keys_of(&run->arena, &key, 1, &best, &seed));
+        ICE__TRY(ice__vector_copy(&run->arena, &seed->values, 1, &seed->values));
+        top->seed = seed;
+    }
+    release(trial);
     return NULL;
 }
 

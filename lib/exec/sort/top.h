@@ -12,6 +12,9 @@ bool ice__top_suits(const ice__run *run, uint64_t limit);
 
 /* `how` may not number rows. */
 ICE__MUST_USE ice_error *ice__top_create(ice__run *run, const ice__ordering *how, ice__top **out);
+/* Takes a first threshold from both ends of the input, where the best rows are if it is sorted
+ * either way. The stream has just the first key, and its morsels may be read in any order. */
+ICE__MUST_USE ice_error *ice__top_seed(ice__top *top, ice__stream *first_keys);
 /* A hint that drops the rows whose first key is past the threshold. Its column is left to set. */
 ice__hint ice__top_hint(ice__top *top);
 /* Drains `input`, and gives the first rows in order. */
