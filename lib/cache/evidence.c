@@ -82,15 +82,19 @@ static size_t distinct_records(ice__read_record *records, size_t count, bool *so
     size_t kept = 0;
     if (count) qsort(records, count, sizeof *records, compare_records);
     for (size_t i = 0; i < count; i++) {
-        if (!kept || compare_records(&records[kept - 1], &records[i]) != 0) records[kept++] = records[i];
+        if (!kept || compare_records(&records[kept - 1], &records[i]) != 0)
+            records[kept++] = records[i];
         *sound &= ice__digest_equal(records[kept - 1].digest, records[i].digest);
     }
     return kept;
 }
 
-static bool same_stamp(ice__stamp a, ice__stamp b) { return a.size == b.size && ice__digest_equal(a.rest, b.rest); }
+static bool same_stamp(ice__stamp a, ice__stamp b) {
+    return a.size == b.size && ice__digest_equal(a.rest, b.rest);
+}
 
-static ice_error *write_path(ice__witness *witness, const read_path *path, ice__buffer *out, bool *sound) {
+static ice_error *write_path(ice__witness *witness, const read_path *path, ice__buffer *out,
+                             bool *sound) {
     file_header header = {ice__file_stamp(path->files[0]), true};
     size_t header_at = out->length;
     ice__buffer_append(out, &header, sizeof header);
@@ -98,29 +102,34 @@ static ice_error *write_path(ice__witness *witness, const read_path *path, ice__
         ice__read_record *records = NULL;
         size_t count = 0;
         bool consistent = false;
-        ICE__TRY(ice__file_ledger(path->files[i], &witness->run->arena, &records, &count, &consistent));
+        ICE__TRY(
+            ice__file_ledger(path->files[i], &witness->run->arena, &records, &count, &consistent));
         ice__buffer_append(out, records, count * sizeof *records);
         *sound &= consistent && same_stamp(header.stamp, ice__file_stamp(path->files[i]));
         header.settled &= ice__file_settled(path->files[i]);
     }
-    for (const inheritance *more = ice__memo_get(&witness->files, path->name); more; more = more->next)
+    for (const inheritance *more = ice__memo_get(&witness->files, path->name); more;
+         more = more->next)
         ice__buffer_append(out, more->records, more->count * sizeof *more->records);
     ICE__TRY(ice__buffer_check(out));
 
     size_t records_at = header_at + sizeof header;
-    header.record_count = distinct_records((ice__read_record *)(out->bytes + records_at),
-                                           (out->length - records_at) / sizeof(ice__read_record), sound);
+    header.record_count =
+        distinct_records((ice__read_record *)(out->bytes + records_at),
+                         (out->length - records_at) / sizeof(ice__read_record), sound);
     out->length = records_at + header.record_count * sizeof(ice__read_record);
     memcpy(out->bytes + header_at, &header, sizeof header);
     return NULL;
 }
 
-ice_error *ice__evidence_write(ice__witness *witness, const ice__node *node, ice__buffer *out, bool *sound) {
+ice_error *ice__evidence_write(ice__witness *witness, const ice__node *node, ice__buffer *out,
+                               bool *sound) {
     survey files;
     ICE__TRY(survey_files(witness->run, node, &files));
     ice__buffer_append(out, &files.listing, sizeof files.listing);
     *sound = true;
-    for (const read_path *path = files.first; path; path = path->next) ICE__TRY(write_path(witness, path, out, sound));
+    for (const read_path *path = files.first; path; path = path->next)
+        ICE__TRY(write_path(witness, path, out, sound));
     return ice__buffer_check(out);
 }
 
@@ -135,19 +144,22 @@ typedef struct inquiry {
     size_t count, capacity;
 } inquiry;
 
-static const ice_error differs = {.status = ICE_IO, .is_static = true, .text = "a file has changed"};
+static const ice_error differs = {
+    .status = ICE_IO, .is_static = true, .text = "a file has changed"};
 
 static ice_error *hash_again(void *context, ice__worker *worker, size_t task) {
     const doubt *range = &((const inquiry *)context)->doubts[task];
     char *bytes = NULL;
     ICE__NEW(bytes, &worker->scratch, range->record->length);
-    ICE__TRY(ice__file_read(range->file, range->record->offset, range->record->length, bytes));
-    ice__digest digest = ice__digest_of(bytes, range->record->length);
+    ice__digest digest = {0};
+    ICE__TRY(ice__file_digest(range->file, range->record->offset, range->record->length, bytes,
+                              &digest));
     worker->run->bytes_verified += range->record->length;
     return ice__digest_equal(digest, range->record->digest) ? NULL : (ice_error *)&differs;
 }
 
-static ice_error *inherit(ice__witness *witness, const read_path *path, const ice__read_record *records, size_t count) {
+static ice_error *inherit(ice__witness *witness, const read_path *path,
+                          const ice__read_record *records, size_t count) {
     inheritance *more = NULL;
     ICE__NEW(more, &witness->run->arena, 1);
     *more = (inheritance){records, count, ice__memo_get(&witness->files, path->name)};
@@ -155,7 +167,8 @@ static ice_error *inherit(ice__witness *witness, const read_path *path, const ic
 }
 
 /* Checks what stamps can settle, and lists the rest. */
-static ice_error *compare_stamps(const survey *files, const char *next, const char *end, inquiry *open, ice__verdict *out) {
+static ice_error *compare_stamps(const survey *files, const char *next, const char *end,
+                                 inquiry *open, ice__verdict *out) {
     for (const read_path *path = files->first; path; path = path->next) {
         const file_header *header = (const file_header *)next;
         const ice__read_record *records = (const ice__read_record *)(header + 1);
@@ -163,23 +176,28 @@ static ice_error *compare_stamps(const survey *files, const char *next, const ch
         next = (const char *)(records + header->record_count);
         ice__file *file = path->files[0];
         for (size_t i = 0; i < path->file_count; i++) {
-            if (!same_stamp(ice__file_stamp(file), ice__file_stamp(path->files[i]))) return (ice_error *)&differs;
+            if (!same_stamp(ice__file_stamp(file), ice__file_stamp(path->files[i])))
+                return (ice_error *)&differs;
         }
         if (header->stamp.size != ice__file_size(file)) return (ice_error *)&differs;
         if (header->settled && same_stamp(header->stamp, ice__file_stamp(file))) continue;
         if (ice__file_settled(file)) *out = ICE__NEWLY_SETTLED;
-        ICE__TRY(ICE__RESERVE(NULL, open->doubts, open->capacity, open->count + header->record_count));
-        for (size_t i = 0; i < header->record_count; i++) open->doubts[open->count++] = (doubt){file, &records[i]};
+        ICE__TRY(
+            ICE__RESERVE(NULL, open->doubts, open->capacity, open->count + header->record_count));
+        for (size_t i = 0; i < header->record_count; i++)
+            open->doubts[open->count++] = (doubt){file, &records[i]};
     }
     return NULL;
 }
 
-ice_error *ice__evidence_check(ice__witness *witness, const ice__node *node, const char *evidence, size_t length,
-                               ice__verdict *out) {
+ice_error *ice__evidence_check(ice__witness *witness, const ice__node *node, const char *evidence,
+                               size_t length, ice__verdict *out) {
     survey files;
     ICE__TRY(survey_files(witness->run, node, &files));
     *out = ICE__CHANGED;
-    if (length < sizeof files.listing || memcmp(evidence, &files.listing, sizeof files.listing) != 0) return NULL;
+    if (length < sizeof files.listing ||
+        memcmp(evidence, &files.listing, sizeof files.listing) != 0)
+        return NULL;
     const char *next = evidence + sizeof files.listing;
 
     inquiry open = {0};

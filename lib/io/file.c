@@ -115,20 +115,29 @@ static ice_error *enter_in_ledger(ice__file *file, const ice__read_record *recor
     return NULL;
 }
 
-ice_error *ice__file_read(ice__file *file, uint64_t offset, size_t length, void *out) {
+static ice_error *read_within(ice__file *file, uint64_t offset, size_t length, void *out) {
     uint64_t size = file->size;
     if (offset > size || length > size - offset)
         return ice__fail(ICE_MALFORMED, "%s ends at byte %llu, but %zu bytes were expected at %llu",
                          file->name, (unsigned long long)size, length, (unsigned long long)offset);
-    if (!length) return NULL;
-    ICE__TRY(file->methods->read(file, offset, length, out));
-    if (!file->hashed) return NULL;
+    return length ? file->methods->read(file, offset, length, out) : NULL;
+}
 
-    ice__read_record record = {offset, length, ice__digest_of(out, length)};
+ice_error *ice__file_digest(ice__file *file, uint64_t offset, size_t length, void *room,
+                            ice__digest *out) {
+    ICE__TRY(read_within(file, offset, length, room));
+    *out = ice__digest_of(room, length);
+    if (!file->hashed) return NULL;
+    ice__read_record record = {offset, length, *out};
     uv_mutex_lock(&file->lock);
     ice_error *error = enter_in_ledger(file, &record);
     uv_mutex_unlock(&file->lock);
     return error;
+}
+
+ice_error *ice__file_read(ice__file *file, uint64_t offset, size_t length, void *out) {
+    if (!file->hashed || !length) return read_within(file, offset, length, out);
+    return ice__file_digest(file, offset, length, out, &(ice__digest){0});
 }
 
 ice_error *ice__file_ledger(ice__file *file, ice__arena *arena, ice__read_record **records,

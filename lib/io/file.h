@@ -34,6 +34,10 @@ bool ice__file_cacheable(const ice__file *file);
  * settings.hash_reads, the range and its digest go into the file's ledger. */
 ICE__MUST_USE ice_error *ice__file_read(ice__file *file, uint64_t offset, size_t length, void *out);
 
+/* The same, and gives the digest of the bytes, which are hashed only once. */
+ICE__MUST_USE ice_error *ice__file_digest(ice__file *file, uint64_t offset, size_t length,
+                                          void *room, ice__digest *out);
+
 typedef struct ice__read_record {
     uint64_t offset, length;
     ice__digest digest;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -108,6 +109,8 @@ static int write_all(int descriptor, const char *bytes, size_t length) {
         ssize_t count = write(descriptor, bytes + done, length - done);
         if (count >= 0)
             done += (size_t)count;
+        else if (errno == EAGAIN) /* the host has made its descriptor non-blocking */
+            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
         else if (errno != EINTR)
             return errno;
     }

@@ -171,6 +171,7 @@ PIECES = [
     "é",
     "注",
     "😀",
+    "\x7f\x80\u07ff\u0800\uffff\U0010ffff",
     '"',
     "\\",
     "\n",
@@ -218,7 +219,8 @@ class Author:
         pick = self.random
         fraction = pick.choice(["", ".5", ".250", f".{self.digits(6):06}", ".123456000"])
         seconds = pick.choice(["", *[f":{pick.randrange(60):02}{fraction}"] * 5])
-        return f"{self.day()}{pick.choice('T ')}{pick.randrange(24):02}:{pick.randrange(60):02}{seconds}"
+        clock = f"{pick.randrange(24):02}:{pick.randrange(60):02}{seconds}"
+        return self.day() + pick.choice("T ") + clock
 
     def joined(self, opener, members, closer):
         trailing = "," if members and self.random.random() < self.oddity else ""
@@ -247,6 +249,7 @@ class Author:
             lambda: f"{sign()}{self.digits(18)}",
             lambda: f"{sign()}{self.digits(9)}.{self.digits(12)}",
             lambda: repr(pick.lognormvariate(0, 6)),
+            lambda: f"{sign()}0.{self.digits(20):0{pick.randint(14, 20)}}",
             lambda: pick.choice(ODD_NUMBERS[:3] + ODD_NUMBERS[5:10]),
             lambda: self.string("".join(pick.choices(PIECES, k=pick.randrange(8)))),
             lambda: f'"{self.day()}"',

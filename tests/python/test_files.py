@@ -291,7 +291,7 @@ def test_a_file_that_changes_during_a_scan(put, monkeypatch):
 
     def finish_after(change):
         path = put("a.jsonl", row * 100_000)
-        batches = con.read_json(path).to_pyarrow_batches()
+        batches = con.read_json(path).to_pyarrow_batches(chunk_size=1000)
         first = batches.read_next_batch().num_rows
         time.sleep(0.02)  # file times are coarse
         with path.open("r+b") as file:

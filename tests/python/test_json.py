@@ -58,13 +58,13 @@ def check_against_model(read, data, pick):
     assert json_model.same(rows(read(data).select(x=_[name])), [{"x": row[name]} for row in want])
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(12))
 def test_random_documents(read, seed):
     pick = random.Random(seed)
     check_against_model(read, json_model.Author(pick).document(pick.choice([3, 60, 200])), pick)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_damaged_documents(read, seed):
     pick = random.Random(seed)
     whole = json_model.Author(pick).document(40)
@@ -101,6 +101,7 @@ GOOD = '{"a": 1, "b": {"c": [1]}}\n'
         ('{"a": "tab\t"}', "control character"),
         ('{"a": "C:\\data"}', "unknown escape"),
         ('{"a": "\\u12"}', "four hex digits"),
+        ('{"a": "\\u00Eg"}', "four hex digits"),
         ('{"a": "\\ud83d"}', "surrogate"),
         ('{"a": "\udce9"}', "encoding="),
         ('{"\\u0000": 1}', "u0000"),

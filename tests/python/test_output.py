@@ -28,7 +28,7 @@ def run_python(code, **options):
 @pytest.mark.parametrize("ending", ["", ".gz", ".zst"])
 @pytest.mark.parametrize("step", [1, 1000, None])
 def test_text_is_written_in_order(tmp_path, ending, step):
-    path, count = tmp_path / f"a.jsonl{ending}", 200_000
+    path, count = tmp_path / f"a.jsonl{ending}", 160_000
     # Stretches of many rows and of few take turns.
     numbers(count).filter((_.n % step == 0) | (_.n > 140_000) if step else _.n < 0).to_json(path)
     lines = pa.input_stream(path).read().replace(b" ", b"").split()

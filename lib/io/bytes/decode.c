@@ -21,23 +21,24 @@ typedef struct decoded_file {
     ice__file *origin;
     const char *encoding;
     ice__compression compression;
-    ice__spooled *text;
-    _Atomic double share;
+    ice__spooled *beginning; /* NULL if the whole was decoded at once */
+    _Atomic(ice__spooled *) whole;
+    double share; /* of the beginning */
     atomic_bool ran_out;
-    uv_mutex_t decoding;
 } decoded_file;
 
 /* One pass from the start of the file. */
 typedef struct decoder {
     decoded_file *file;
     ice__worker *worker;
+    ice__spooled *text;
     ice__decompressor decompressor;
     iconv_t converter;
     char *block, *decompressed, *converted;
     size_t block_bytes;
     char *unconverted; /* the start of a character that a block cut, then the next block */
     size_t unconverted_length;
-    uint64_t produced, enough;
+    bool wants_whole, stopped_early;
 } decoder;
 
 ice_error *ice__encoding_find(const char *name, const char **out) {
@@ -59,17 +60,13 @@ ice_error *ice__encoding_find(const char *name, const char **out) {
                      name);
 }
 
-/* Keeps what an earlier pass has not. */
 static ice_error *store(decoder *self, const char *bytes, size_t length) {
-    ice__spooled *text = self->file->text;
-    size_t known = ICE__MIN(text->file.size - self->produced, length);
-    self->produced += length;
-    return ice__spooled_append(text, self->worker->run, bytes + known, length - known);
+    return ice__spooled_append(self->text, self->worker->run, bytes, length);
 }
 
 static ice_error *fail_to_convert(const decoder *self) {
     return ice__fail_in_text(
-        &self->file->text->file, self->produced,
+        &self->text->file, self->text->file.size,
         "the text is not %s; name its encoding with encoding=", self->file->encoding);
 }
 
@@ -126,24 +123,23 @@ static ice_error *decode_blocks(decoder *self) {
         for (bool more = true; more;) {
             ICE__TRY(ice__poll(self->worker));
             ICE__TRY(decode_some(self, &in, end, &more));
-            if (self->produced >= self->enough && end - in.left < origin->size) {
+            self->stopped_early = !self->wants_whole && self->text->file.size >= BEGINNING_BYTES &&
+                                  end - in.left < origin->size;
+            if (self->stopped_early) {
                 self->file->share = (double)(end - in.left) / (double)origin->size;
                 return NULL;
             }
         }
     }
-    ICE__TRY(check_end(self));
-    self->file->file.size = self->produced;
-    self->file->share = 1;
-    return NULL;
+    return check_end(self);
 }
 
 static ice_error *run_decoder(decoder *self) {
     ice__arena *scratch = &self->worker->scratch;
     const decoded_file *file = self->file;
-    self->block_bytes = !file->origin->distant            ? BLOCK_BYTES
-                        : self->enough == BEGINNING_BYTES ? BEGINNING_BYTES
-                                                          : DISTANT_BLOCK_BYTES;
+    self->block_bytes = !file->origin->distant ? BLOCK_BYTES
+                        : self->wants_whole    ? DISTANT_BLOCK_BYTES
+                                               : BEGINNING_BYTES;
     ICE__NEW(self->block, scratch, self->block_bytes);
     if (file->compression) ICE__NEW(self->decompressed, scratch, BLOCK_BYTES);
     if (!file->encoding) return decode_blocks(self);
@@ -158,11 +154,27 @@ static ice_error *run_decoder(decoder *self) {
     return error;
 }
 
-static ice_error *decode(ice__worker *worker, decoded_file *file, uint64_t enough) {
-    decoder self = {file, worker, .decompressor = {file->compression}, .enough = enough};
+/* Of two queries that complete a text at once, the first to finish gives it to both. */
+static void keep_text(decoded_file *file, ice__spooled *text, bool is_whole) {
+    ice__spooled *none = NULL;
+    uint64_t size = text->file.size;
+    if (!is_whole)
+        file->beginning = text;
+    else if (!atomic_compare_exchange_strong(&file->whole, &none, text))
+        ice__file_release(&text->file);
+    file->file.size = size;
+}
+
+static ice_error *decode(ice__worker *worker, decoded_file *file, ice__spool *spool,
+                         bool wants_whole) {
+    decoder self = {file, worker, .decompressor = {file->compression}, .wants_whole = wants_whole};
+    ICE__NEED(self.text = ice__spooled_new(spool, file->file.path, file->file.name));
     ice__arena_mark mark = ice__arena_here(&worker->scratch);
     ice_error *error = run_decoder(&self);
-    if (!error) file->file.size = self.produced;
+    if (error)
+        ice__file_release(&self.text->file);
+    else
+        keep_text(file, self.text, !self.stopped_early);
     ice__arena_rewind(&worker->scratch, mark);
     ice__decompressor_free(&self.decompressor);
     return error;
@@ -171,26 +183,19 @@ static ice_error *decode(ice__worker *worker, decoded_file *file, uint64_t enoug
 static ice_error *read_decoded(ice__file *file, uint64_t offset, size_t length, char *out) {
     decoded_file *self = (decoded_file *)file;
     if (offset + length == file->size) self->ran_out = true;
-    return ice__file_read(&self->text->file, offset, length, out);
+    ice__spooled *whole = self->whole;
+    return ice__file_read(whole ? &whole->file : &self->beginning->file, offset, length, out);
 }
 
 static void close_decoded(ice__file *file) {
     decoded_file *self = (decoded_file *)file;
-    if (!self->origin) return;
-    uv_mutex_destroy(&self->decoding);
+
     ice__file_release(self->origin);
-    ice__file_release((ice__file *)self->text);
+    ice__file_release((ice__file *)self->beginning);
+    ice__file_release((ice__file *)self->whole);
 }
 
 static const ice__file_class decoded_class = {.read = read_decoded, .close = close_decoded};
-
-static ice_error *begin(ice__worker *worker, decoded_file *self, ice__file *origin,
-                        ice__spool *spool) {
-    if (uv_mutex_init(&self->decoding) != 0) return ice__out_of_memory();
-    self->origin = ice__file_retain(origin);
-    ICE__NEED(self->text = ice__spooled_new(spool, origin->path, origin->name));
-    return decode(worker, self, origin->size > BEGINNING_BYTES ? BEGINNING_BYTES : UINT64_MAX);
-}
 
 ice_error *ice__text_open(ice__worker *worker, ice__file *origin, const char *encoding,
                           ice__spool *spool, ice__file **out) {
@@ -203,24 +208,24 @@ ice_error *ice__text_open(ice__worker *worker, ice__file *origin, const char *en
     }
     decoded_file *self = ice__file_new(&decoded_class, sizeof *self, origin->path, origin->name);
     ICE__NEED(self);
+    self->origin = ice__file_retain(origin);
     self->encoding = encoding;
     self->compression = compression;
-    return ice__file_deliver(&self->file, begin(worker, self, origin, spool), out);
+    return ice__file_deliver(&self->file,
+                             decode(worker, self, spool, origin->size <= BEGINNING_BYTES), out);
 }
 
 double ice__text_share(const ice__file *text) {
-    return text->methods == &decoded_class ? ((const decoded_file *)text)->share : 1;
+    const decoded_file *self = (const decoded_file *)text;
+    if (text->methods != &decoded_class) return 1;
+    const ice__spooled *whole = self->whole;
+    return whole && whole->file.size == text->size ? 1 : self->share;
 }
 
 bool ice__text_ran_out(const ice__file *text) {
     return ice__text_share(text) < 1 && ((const decoded_file *)text)->ran_out;
 }
 
-ice_error *ice__text_complete(ice__worker *worker, ice__file *text) {
-    if (ice__text_share(text) == 1) return NULL;
-    decoded_file *self = (decoded_file *)text;
-    uv_mutex_lock(&self->decoding);
-    ice_error *error = self->share < 1 ? decode(worker, self, UINT64_MAX) : NULL;
-    uv_mutex_unlock(&self->decoding);
-    return error;
+ice_error *ice__text_complete(ice__worker *worker, ice__file *text, ice__spool *spool) {
+    return ice__text_share(text) < 1 ? decode(worker, (decoded_file *)text, spool, true) : NULL;
 }

@@ -18,4 +18,5 @@ ICE__MUST_USE ice_error *ice__text_open(ice__worker *worker, ice__file *origin,
 double ice__text_share(const ice__file *text);
 /* Whether a read has come to the end of a text that is not whole. */
 bool ice__text_ran_out(const ice__file *text);
-ICE__MUST_USE ice_error *ice__text_complete(ice__worker *worker, ice__file *text);
+ICE__MUST_USE ice_error *ice__text_complete(ice__worker *worker, ice__file *text,
+                                            ice__spool *spool);

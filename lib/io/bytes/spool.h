@@ -5,7 +5,8 @@
 #include "io/bytes/kinds.h"
 
 /* A temporary file that any number of spooled files share, so that they need one descriptor. It is
- * made at the first write. */
+ * made at the first write. It is written to within one call of the library, never later, since
+ * after a fork two processes would write at the same place. */
 typedef struct ice__spool ice__spool;
 
 ice__spool *ice__spool_new(void); /* NULL when memory runs out */

@@ -96,7 +96,9 @@ static ice_error *type_columns(ice__fileset *set, ice__field *fields) {
         fields[i].type = set->typings[i].type;
     }
     if (!format->check_schema) return NULL;
-    return format->check_schema(set->request->options, (ice__schema){fields, set->stored_count});
+    ice_error *error =
+        format->check_schema(set->request->options, (ice__schema){fields, set->stored_count});
+    return ice__error_in(error, "%s", set->request->roots[0].location.name);
 }
 
 static ice_error *filename_column(ice__fileset *set, ice__vector *out) {

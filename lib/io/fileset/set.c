@@ -109,19 +109,29 @@ static ice_error *open_text(ice__worker *worker, ice__member *member, ice__spool
     }
     ice_error_free(error);
     *part = (ice__part){part->arena, part->options, part->file, part->start, part->file_count};
-    ICE__TRY(ice__text_complete(worker, part->file));
+    ICE__TRY(ice__text_complete(worker, part->file, spool));
     return format->open(worker, part);
 }
 
-static ice_error *complete_member(void *members, ice__worker *worker, size_t index) {
-    return ice__text_complete(worker, ((ice__member **)members)[index]->part.file);
+typedef struct completion {
+    ice__member *const *members;
+    ice__spool *spool;
+} completion;
+
+static ice_error *complete_member(void *context, ice__worker *worker, size_t index) {
+    const completion *self = context;
+    return ice__text_complete(worker, self->members[index]->part.file, self->spool);
 }
 
 ice_error *ice__members_complete(ice__run *run, ice__member *const *members, size_t count) {
     size_t first = 0;
     while (first < count && ice__text_share(members[first]->part.file) == 1) first++;
-    return first < count ? ice__parallel(run, first, count, complete_member, (void *)members)
-                         : NULL;
+    if (first == count) return NULL;
+    completion self = {members, ice__spool_new()};
+    ICE__NEED(self.spool);
+    ice_error *error = ice__parallel(run, first, count, complete_member, &self);
+    ice__spool_release(self.spool);
+    return error;
 }
 
 /* ---- Sets ------------------------------------------------------------------------------------ */

@@ -58,7 +58,7 @@ struct ice__json_node {
     size_t count, capacity;  /* of values, if this is an item */
     const ice__type *type;   /* if values are stored */
     ice__json_node **fields; /* as in the type, for a struct */
-    unsigned depth;
+    uint32_t number, depth;
     ice__shape shape;
 };
 
@@ -79,6 +79,7 @@ typedef struct ice__json_parser {
     size_t rows, max_rows;
     size_t surveyed_keys, skipped_keys; /* that parsing has added to the tree */
     uint64_t objects;
+    uint32_t nodes, replaced_links;
 
     /* Valid UTF-8, with ICE__JSON_MARGIN readable bytes before it and as many zeros after. */
     const char *text, *end;
@@ -109,6 +110,15 @@ ICE__DECLARE_FOR_ISAS(ice__json_kernels, ice__json);
 /* Starts a new tree, whose root surveys, or takes only the keys that are then added to it. */
 ICE__MUST_USE ice_error *ice__json_plant(ice__json_parser *parser, ice__json_action action,
                                          size_t max_rows);
+
+/* Identifies a key in the parser's `keys`. A short name needs no hashing: it is its own key, with
+ * the object's number in the spare bits of its length. The name is padded. */
+static inline ice__digest ice__json_key(const ice__json_node *object, const char *name,
+                                        size_t length) {
+    if (length > ICE__INLINE_BYTES) return ice__field_key(object, name, length);
+    ice__string string = ice__string_from_padded(name, length);
+    return (ice__digest){string.words[0] | object->number << 4, string.words[1]};
+}
 
 /* Whether to plant it anew between batches. A fault may still need the name of a key. */
 static inline bool ice__json_overgrown(const ice__json_parser *parser) {

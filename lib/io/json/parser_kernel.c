@@ -33,6 +33,7 @@ typedef struct text {
 } text;
 
 APART const char *unescape(parser *self, const char *at, text *out) {
+    bool ascii = true;
     char *start = self->unescaped + (at - self->text), *to = start;
     for (;;) {
         size_t plain = first_bit(bits_from(self->stops, at) | (uint64_t)1 << 32);
@@ -41,14 +42,16 @@ APART const char *unescape(parser *self, const char *at, text *out) {
         to += plain;
         if (plain == 32) continue;
         while (*at == '\\') {
+            char *character = to;
             const char *cause = unescape_one(&at, &to);
-            if (cause) return fail(self, at, cause);
-            self->ascii &= (unsigned char)to[-1] < 0x80;
+            if (ICE__UNLIKELY(cause)) return fail(self, at, cause);
+            ascii &= to == character + 1;
         }
         if (*at == '"') break;
         if (*at == '\n' || *at == '\r') return fail(self, at, "a string is not closed on its line");
         if ((unsigned char)*at < ' ') return fail(self, at, "a string has a raw control character");
     }
+    self->ascii &= ascii;
     *out = (text){start, (size_t)(to - start)};
     return at + 1;
 }
@@ -287,10 +290,14 @@ APART node *discover(parser *self, node *parent, text name, const char *at) {
     return child;
 }
 
-static void remember(link *links, const char *start, const char *end, node *to) {
+/* Takes a free link, or else each in turn. */
+static void remember(parser *self, link *links, const char *start, const char *end, node *to) {
     size_t length = (size_t)(end - start);
     if (length > ICE__JSON_LINK_BYTES) return;
-    for (size_t i = ICE__JSON_LINKS - 1; i > 0; i--) links[i] = links[i - 1];
+    if (links[ICE__JSON_LINKS - 1].length)
+        links += self->replaced_links++ % ICE__JSON_LINKS;
+    else
+        while (links->length) links++;
     links->to = to;
     links->length = (uint32_t)length;
     links->unused = length < 32 ? UINT32_MAX << length : 0;
@@ -312,13 +319,13 @@ APART const char *learn_link(parser *self, node *object, link *links, const char
         text name;
         if (*at != '"') return fail(self, at, "a key in double quotes was expected");
         if (!(at = parse_string(self, at, &name))) return NULL;
-        *to = ice__memo_get(&self->keys, ice__field_key(object, name.bytes, name.length));
+        *to = ice__memo_get(&self->keys, ice__json_key(object, name.bytes, name.length));
         if (!*to && !(*to = discover(self, object, name, at))) return NULL;
         at = skip_space(at);
         if (*at != ':') return fail(self, at, "a colon was expected");
         at = skip_space(at + 1);
     }
-    if (at < self->end) remember(links, start, at, *to);
+    if (at < self->end) remember(self, links, start, at, *to);
     return at;
 }
 

@@ -39,6 +39,13 @@ static ice_error *plant(surveyor *self, const ice__run *run) {
     return NULL;
 }
 
+/* A tree refuses too many keys by itself, but several trees may each have fewer. */
+static ice_error *check_key_count(const ice__shape_merger *merger, const ice__file *file) {
+    if (merger->fields.count <= ICE__JSON_MAX_KEYS) return NULL;
+    return ice__fail(ICE_UNSUPPORTED, "%s: there are more than %d different keys",
+                     ice__file_name(file), ICE__JSON_MAX_KEYS);
+}
+
 static ice_error *take_rows(ice__json_reader *reader, ice__worker *worker, uint64_t next) {
     surveyor *self = (surveyor *)reader;
     self->row_count += reader->parser.rows;
@@ -49,6 +56,7 @@ static ice_error *take_rows(ice__json_reader *reader, ice__worker *worker, uint6
     }
     if (!ice__json_overgrown(&reader->parser)) return NULL;
     ICE__TRY(ice__shape_merge(&self->merger, &self->rows, &reader->parser.root->shape, 0));
+    if (self->known) ICE__TRY(check_key_count(&self->merger, self->known->file));
     return plant(self, worker->run);
 }
 
@@ -79,9 +87,7 @@ static ice_error *conclude(surveyor *surveyors, size_t count, const ice__shape *
         if (one->rows) ICE__TRY(ice__shape_merge(&merger, &file->rows, one->rows, 0));
         if (root) ICE__TRY(ice__shape_merge(&merger, &file->rows, &root->shape, 0));
     }
-    if (merger.fields.count > ICE__JSON_MAX_KEYS)
-        return ice__fail(ICE_UNSUPPORTED, "%s: there are more than %d different keys",
-                         ice__file_name(part->file), ICE__JSON_MAX_KEYS);
+    ICE__TRY(check_key_count(&merger, part->file));
 
     const char **names;
     part->column_count = file->rows->field_count;

@@ -21,24 +21,28 @@ ICE__INLINE const char *plain_end(const ice__json_parser *parser, const char *at
     return at + first_bit(stops);
 }
 
-/* The value of four hex digits, or a negative number. */
+/* The value of four hex digits, or -1. Digits and letters come in no order that a branch could
+ * predict, so all four are taken at once. */
 ICE__INLINE int32_t hex_value(const char *at) {
-    int32_t value = 0;
-    for (size_t i = 0; i < 4; i++) {
-        int32_t digit = at[i] - '0', letter = (at[i] | 0x20) - 'a';
-        value = value * 16 | ((uint32_t)digit < 10   ? digit
-                              : (uint32_t)letter < 6 ? letter + 10
-                                                     : -1);
-    }
-    return value;
+    const uint32_t each = 0x01010101, tops = 0x80 * each;
+    uint32_t word = __builtin_bswap32(ice__load_u32(at)), lower = word | 0x20 * each;
+    uint32_t digits = (word + (0x80 - '0') * each) & ~(word + (0x7F - '9') * each);
+    uint32_t letters = (lower + (0x80 - 'a') * each) & ~(lower + (0x7F - 'f') * each) & tops;
+    if (ICE__UNLIKELY(((digits | letters) & ~word & tops) != tops)) return -1;
+    uint32_t nibbles = (word & 0x0F * each) + (letters >> 7) * 9;
+    uint32_t pairs = (nibbles | nibbles >> 4) & 0x00FF00FF;
+    return (int32_t)((pairs | pairs >> 8) & 0xFFFF);
 }
 
+/* Writes four bytes, whatever the character's length. */
 ICE__INLINE char *put_character(char *out, int32_t code) {
-    static const uint8_t leads[] = {0, 0xC0, 0xE0, 0xF0};
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *out++ = (char)(leads[more] | code >> 6 * more);
-    while (more--) *out++ = (char)(0x80 | (code >> 6 * more & 0x3F));
-    return out;
+    static const uint32_t marks_of[] = {0, 0xC080, 0xE08080, 0xF0808080};
+    uint32_t bits = (uint32_t)code, more = (bits >= 0x80) + (bits >= 0x800) + (bits >= 0x10000);
+    uint32_t spread =
+        (bits & 0x3F) | (bits << 2 & 0x3F00) | (bits << 4 & 0x3F0000) | (bits << 6 & 0x07000000);
+    uint32_t bytes = __builtin_bswap32(((more ? spread : bits) | marks_of[more]) << 8 * (3 - more));
+    memcpy(out, &bytes, sizeof bytes);
+    return out + more + 1;
 }
 
 /* Undoes the escape at `*at`, and moves both pointers on. Gives what is wrong with it, or NULL. */
@@ -54,7 +58,7 @@ ICE__INLINE const char *unescape_one(const char **at, char **out) {
     int32_t code = hex_value(escape + 2);
     if (code < 0) return "\\u needs four hex digits";
     *at += 6;
-    if (code >= 0xD800 && code < 0xE000) {
+    if (ICE__UNLIKELY(code >> 11 == 0xD800 >> 11)) {
         int32_t low = escape[6] == '\\' && escape[7] == 'u' ? hex_value(escape + 8) : -1;
         if (code >= 0xDC00 || low < 0xDC00 || low >= 0xE000)
             return "a string has half of a surrogate pair, which is no character";
@@ -67,7 +71,8 @@ ICE__INLINE const char *unescape_one(const char **at, char **out) {
 
 /* ---- Numbers --------------------------------------------------------------------------------- */
 
-/* A number without an exponent and with at most 19 digits, as offsets from its start. */
+/* A number without an exponent and with at most 19 digits besides a leading zero, as offsets from
+ * its start. */
 typedef struct plain_number {
     size_t sign, point, end; /* the digits start at `sign`; `point` is `end` in an integer */
 } plain_number;
@@ -83,7 +88,9 @@ ICE__INLINE bool find_number(const ice__json_parser *parser, const char *at, boo
     if (digits - 1 >= MAX_PLAIN_DIGITS || (at[sign] == '0') > (digits == 1)) return false;
     if (at[point] == '.') {
         end = first_bit(others & (others - 1));
-        if (!may_have_point || end == point + 1 || end - sign > MAX_PLAIN_DIGITS + 1) return false;
+        if (!may_have_point || end == point + 1 ||
+            end - sign - (at[sign] == '0') > MAX_PLAIN_DIGITS + 1)
+            return false;
     }
     *out = (plain_number){sign, point, end};
     return (at[end] | 0x20) != 'e';
@@ -92,9 +99,10 @@ ICE__INLINE bool find_number(const ice__json_parser *parser, const char *at, boo
 ICE__INLINE uint64_t digits_between(const char *start, const char *end) {
     size_t count = (size_t)(end - start);
     if (ICE__LIKELY(count <= 8)) return ice__few_digits_before(end, count);
-    if (count <= 16) return ice__digits_before(end, count);
-    return ice__few_digits_before(end - 16, count - 16) * 10000000000000000 +
-           ice__digits_before(end, 16);
+    if (count <= 13) return ice__digits_before(end, count);
+    /* Floats at full precision have about 16 digits, so a branch there would be a toss-up. */
+    return ice__few_digits_before(end - 13, count - 13) * 10000000000000 +
+           ice__digits_before(end, 13);
 }
 
 ICE__INLINE bool plain_integer(const char *at, plain_number number, int64_t *out) {
@@ -105,30 +113,15 @@ ICE__INLINE bool plain_integer(const char *at, plain_number number, int64_t *out
 
 /* False for an integer that a float would change. */
 ICE__INLINE bool plain_float(const char *at, plain_number number, double *out) {
-    static const int64_t powers[] = {1,
-                                     10,
-                                     100,
-                                     1000,
-                                     10000,
-                                     100000,
-                                     1000000,
-                                     10000000,
-                                     100000000,
-                                     1000000000,
-                                     10000000000,
-                                     100000000000,
-                                     1000000000000,
-                                     10000000000000,
-                                     100000000000000,
-                                     1000000000000000,
-                                     10000000000000000,
-                                     100000000000000000,
-                                     1000000000000000000};
+    static const uint64_t powers[] = {
+        (uint64_t)1e0,  (uint64_t)1e1,  (uint64_t)1e2,  (uint64_t)1e3,  (uint64_t)1e4,
+        (uint64_t)1e5,  (uint64_t)1e6,  (uint64_t)1e7,  (uint64_t)1e8,  (uint64_t)1e9,
+        (uint64_t)1e10, (uint64_t)1e11, (uint64_t)1e12, (uint64_t)1e13, (uint64_t)1e14,
+        (uint64_t)1e15, (uint64_t)1e16, (uint64_t)1e17, (uint64_t)1e18, (uint64_t)1e19};
     size_t places = number.end - number.point - (number.end > number.point);
     const char *end = at + number.end;
-    uint64_t digits =
-        digits_between(at + number.sign, at + number.point) * (uint64_t)powers[places] +
-        digits_between(end - places, end);
+    uint64_t digits = digits_between(at + number.sign, at + number.point) * powers[places] +
+                      digits_between(end - places, end);
     double size;
     if (ICE__LIKELY(digits <= (uint64_t)1 << 53))
         size = (double)(int64_t)digits / (double)powers[places]; /* both are exact */

@@ -8,6 +8,7 @@ static ice_error *new_node(ice__json_parser *parser, ice__json_action action,
     ice__json_node *node;
     ICE__NEW_ZEROED(node, &parser->arena, 1);
     node->action = action;
+    node->number = parser->nodes++;
     node->shape.readings = ICE__ONLY_NULLS;
     /* No UTF-8 has this byte, so these links match nothing. */
     for (size_t i = 0; i < ICE__JSON_LINKS; i++)
@@ -21,7 +22,7 @@ ice_error *ice__json_plant(ice__json_parser *parser, ice__json_action action, si
     parser->keys = (ice__memo){.arena = &parser->arena};
     parser->max_rows = max_rows;
     parser->surveyed_keys = parser->skipped_keys = 0;
-    parser->rows = 0;
+    parser->rows = parser->nodes = 0;
     return new_node(parser, action, &parser->root);
 }
 
@@ -37,7 +38,7 @@ ice_error *ice__json_add(ice__json_parser *parser, ice__json_node *parent, const
     }
     ICE__NEED(node->shape.name = ice__arena_text(&parser->arena, name, length));
     if (parent->action == ICE__JSON_SURVEY) ice__shape_attach(&parent->shape, &node->shape);
-    return ice__memo_put(&parser->keys, ice__field_key(parent, name, length), node);
+    return ice__memo_put(&parser->keys, ice__json_key(parent, node->shape.name, length), node);
 }
 
 /* Gives a node room for `capacity` values, and keeps the first `kept`. */
