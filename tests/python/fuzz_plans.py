@@ -1,8 +1,9 @@
 """Runs random plans on ibis with DuckDB and on Icefold, set up in several ways, and compares.
 
-    python tests/python/fuzz_plans.py FIRST_SEED COUNT
+    python tests/python/fuzz_plans.py FIRST_SEED COUNT [large]
 
-Each disagreement is printed as a plan that has been shrunk as far as it still disagrees.
+Each disagreement is printed as a plan that has been shrunk as far as it still disagrees. Large
+tables reach the code for many groups, big joins and spilling.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ import math
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from datetime import date, datetime
 from pathlib import Path
@@ -34,12 +36,16 @@ SETUPS = {
     "CSV": {"ICEFOLD_BATCH_ROWS": "64"},
     "cached Parquet": {"ICEFOLD_BATCH_ROWS": "16"},
 }
+LARGE_SETUPS = {"plain": {}, "cached Parquet": {}, "little memory": {}}
+ORACLE_SECONDS, ORACLE_ROWS = 2, 500_000
 
 
 def load(con: icefold.Connection, setup: str, table: pa.Table, stem: Path) -> icefold.Table:
-    if "Parquet" in setup:
-        pq.write_table(table, stem.with_suffix(".parquet"), row_group_size=max(len(table) // 5, 8))
-        return con.read_parquet(stem.with_suffix(".parquet"))
+    if "Parquet" in setup or "memory" in setup:
+        path = stem.with_suffix(".parquet")
+        if not path.exists():
+            pq.write_table(table, path, row_group_size=max(len(table) // 5, 8))
+        return con.read_parquet(path)
     held = con.create_table(stem.name, table)
     if setup != "CSV":
         return held
@@ -51,15 +57,20 @@ def load(con: icefold.Connection, setup: str, table: pa.Table, stem: Path) -> ic
 class Trial:
     """One seed's tables, opened in each engine."""
 
-    def __init__(self, seed: int, folder: Path) -> None:
-        self.tables = make_tables(seed)
-        oracle = ibis.duckdb.connect(threads=1)
+    def __init__(self, seed: int, folder: Path, large: bool) -> None:
+        self.tables = make_tables(seed, large)
+        self.setups = LARGE_SETUPS if large else SETUPS
+        self.oracle = oracle = ibis.duckdb.connect(threads=1, memory_limit="1GB", temp_directory="")
         for name, table in self.tables.items():
             oracle.con.from_arrow(table).create(name)
         self.scopes = {"ibis": {name: oracle.table(name) for name in self.tables}}
-        for setup, variables in SETUPS.items():
+        for setup, variables in self.setups.items():
             with mock.patch.dict(os.environ, variables):
-                con = icefold.connect(cache="cached" in setup and folder / "cache", threads=3)
+                con = icefold.connect(
+                    cache="cached" in setup and folder / "cache",
+                    threads=3,
+                    memory_limit="48MB" if "memory" in setup else None,
+                )
             self.scopes[setup] = {
                 name: load(con, setup, table, folder / name) for name, table in self.tables.items()
             }
@@ -69,14 +80,21 @@ class Trial:
         importlib.import_module(f"{engine.__name__}.selectors")
         names = {"ibis": engine, "date": date, "datetime": datetime, **self.scopes[setup]}
         exec(str(plan), names)
+        if "memory" in setup:  # the whole result would count against the limit
+            return names["result"].to_pyarrow_batches().read_all()
         return names["result"].to_pyarrow()
 
     def expected(self, plan: Code) -> pa.Table | None:
-        """None if the reference refuses the plan, as it does some that are valid."""
+        """None if the reference refuses the plan, as it does some that are valid, or is slow."""
+        timer = threading.Timer(ORACLE_SECONDS, self.oracle.con.interrupt)
+        timer.start()
         try:
-            return self.run("ibis", plan)
+            result = self.run("ibis", plan)
         except Exception:  # noqa: BLE001 - ibis and DuckDB raise many kinds
             return None
+        finally:
+            timer.cancel()
+        return result if len(result) <= ORACLE_ROWS else None
 
     def fault(self, setup: str, plan: Code, expected: pa.Table, ordered: bool) -> str | None:
         try:
@@ -122,33 +140,33 @@ def shrink(trial: Trial, setup: str, plan: Code, ordered: bool, fault: str) -> t
             return plan, fault
 
 
-def check(seeds: range) -> tuple[int, list[str]]:
+def check(seeds: range, large: bool = False) -> tuple[int, list[str]]:
     """How many of the plans the reference could run, and a report for each disagreement."""
     compared, reports = 0, []
     with tempfile.TemporaryDirectory() as folder:
-        trial = Trial(seeds[0] // PLANS_PER_DATA, Path(folder))
+        trial = Trial(seeds[0] // PLANS_PER_DATA, Path(folder), large)
         for seed in seeds:
             plan, ordered = make_plan(seed, trial.tables)
             expected = trial.expected(plan)
             if expected is None:
                 continue
             compared += 1
-            faults = {setup: trial.fault(setup, plan, expected, ordered) for setup in SETUPS}
-            if failing := [setup for setup in SETUPS if faults[setup]]:
+            faults = {setup: trial.fault(setup, plan, expected, ordered) for setup in trial.setups}
+            if failing := [setup for setup in trial.setups if faults[setup]]:
                 plan, fault = shrink(trial, failing[0], plan, ordered, faults[failing[0]])
                 lines = "\n".join(filter(None, str(plan).splitlines()))
                 reports.append(f"seed {seed}, {', '.join(failing)}\n{lines}\n{fault:.600}\n")
     return compared, reports
 
 
-def main(first: int, count: int) -> int:
+def main(first: int, count: int, large: bool) -> int:
     faulthandler.enable()
     total, faults = 0, 0
     for group in range(first // PLANS_PER_DATA, math.ceil((first + count) / PLANS_PER_DATA)):
         start = group * PLANS_PER_DATA
         print(f"seed {start}", end="\r", file=sys.stderr, flush=True)
         compared, reports = check(
-            range(max(start, first), min(start + PLANS_PER_DATA, first + count))
+            range(max(start, first), min(start + PLANS_PER_DATA, first + count)), large
         )
         total, faults = total + compared, faults + len(reports)
         for report in reports:
@@ -158,4 +176,4 @@ def main(first: int, count: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main(int(sys.argv[1]), int(sys.argv[2]), "large" in sys.argv[3:]))

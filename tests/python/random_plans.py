@@ -33,6 +33,16 @@ VALUES = {
     ),
 }
 EXACT = list(VALUES)
+# The nth of many values, for large tables.
+SPREAD = {
+    "int": int,
+    "key": lambda n: n * 0x9E3779B97F4A7C15 % 2**63,
+    "float": lambda n: n / 4,
+    "money": lambda n: Decimal(n) / 4,
+    "text": lambda n: f"{WORDS[n % len(WORDS)]}{n}",
+    "date": lambda n: date(1900, 1, 1) + timedelta(n),
+    "stamp": lambda n: datetime(2024, 1, 1) + timedelta(minutes=n),
+}
 LITERALS = {
     "int": ["0", "1", "2", "3", "-1", "12"],
     "key": ["1", str(2**53 + 1), str(2**40)],
@@ -111,13 +121,15 @@ FRAMES = ["(None, 0)", "(-2, 0)", "(-1, 1)", "(0, None)", "(1, 3)", "(-3, -1)", 
 MOST_ROWS = 200_000
 
 
-def make_tables(seed: int) -> dict[str, pa.Table]:
+def make_tables(seed: int, large: bool = False) -> dict[str, pa.Table]:
     """Three tables whose columns are named for their kinds, and vary in NULLs, order and spread."""
     draw = Random(seed)
 
     def column(kind: str, rows: int) -> pa.Array:
         arrow_type, choices = VALUES[kind]
         choices = choices[: draw.choice([2, 5, 8, 99])]
+        if large and kind in SPREAD:
+            choices = choices + [SPREAD[kind](n) for n in range(rows // draw.choice([1, 1, 3, 30]))]
         if kind == "int" and draw.random() < 0.3:
             cells = draw.sample(range(rows), rows)
         else:
@@ -129,6 +141,8 @@ def make_tables(seed: int) -> dict[str, pa.Table]:
         return pa.array(cells, pa.int32() if kind == "int" and draw.random() < 0.3 else arrow_type)
 
     sizes = {"a": [40, 150, 2500], "b": [7, 30, 30, 90], "c": [0, 1, 5, 5, 20, 20, 20]}
+    if large:
+        sizes = {"a": [150_000], "b": [20_000, 80_000], "c": [20, 3000]}
     tables = {}
     for name, choices in sizes.items():
         rows = draw.choice(choices)
@@ -464,8 +478,13 @@ VERBS = {
 def make_plan(seed: int, tables: dict[str, pa.Table]) -> tuple[Code, bool]:
     """A program that sets `result`, and whether the order of its rows is defined."""
     draw = Random(seed)
+    # Large tables join on values that seldom repeat, so they count as small ones.
     sources = [
-        Table(name, {column: column.split("_")[0] for column in table.column_names}, len(table))
+        Table(
+            name,
+            {column: column.split("_")[0] for column in table.column_names},
+            len(table) if len(table) < 3000 else 30,
+        )
         for name, table in tables.items()
     ]
     planner = Planner(draw, sources)
