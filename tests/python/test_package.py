@@ -1,5 +1,6 @@
 """What the Python package adds to the engine: conversions, errors, reprs and habits."""
 
+import concurrent.futures
 import datetime
 import decimal
 import gc
@@ -352,6 +353,12 @@ def test_another_thread_may_cancel(con):
         query.execute()
 
 
+def output_of(program):
+    command = [sys.executable, "-c", program]
+    result = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60)
+    return result.stdout, result.stderr
+
+
 def test_no_other_package_is_needed():
     program = """if True:
         import sys, icefold
@@ -359,7 +366,29 @@ def test_no_other_package_is_needed():
         print(t.x.sum().execute(), t.k.to_list(), "b" in repr(t.collect()))
         print(sorted({"numpy", "pandas", "polars", "pyarrow"} & sys.modules.keys()))
     """
-    result = subprocess.run(
-        [sys.executable, "-c", program], capture_output=True, text=True, check=True
-    )
-    assert (result.stdout, result.stderr) == ("3 ['a', 'b'] True\n[]\n", "")
+    assert output_of(program) == ("3 ['a', 'b'] True\n[]\n", "")
+
+
+def test_a_long_chain(t):
+    for _i in range(500):
+        t = t.mutate(y=_.y + 1).drop_null("y")
+    assert t.y.to_list() == [500.5, 501.5, 502.5]
+
+
+def test_threads_share_a_table(t):
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        totals = pool.map(lambda i: t.mutate(z=_.y * i).z.sum().execute(), range(200))
+    assert list(totals) == [4.5 * i for i in range(200)]
+
+
+def test_an_unfinished_stream_does_not_hold_up_the_process():
+    program = """if True:
+        import icefold
+        rows = icefold.memtable({"x": range(100_000)})
+        pairs = rows.cross_join(rows.view())
+        dropped, kept = pairs.to_pyarrow_batches(), pairs.to_pyarrow_batches()
+        print(next(dropped).num_rows > 0, next(kept).num_rows > 0)
+        del dropped
+        pairs.__arrow_c_stream__()
+    """
+    assert output_of(program) == ("True True\n", "")

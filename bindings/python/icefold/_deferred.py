@@ -26,6 +26,11 @@ def _attribute(owner: Any, name: str) -> Any:
     return lookup(owner, name)
 
 
+def _item(owner: Any, key: Any) -> Any:
+    is_column = isinstance(key, str) and hasattr(type(owner), "_column_or_name")
+    return owner._column_or_name(key) if is_column else owner[key]
+
+
 def _invoke(keywords: tuple[str, ...], function: Any, *values: Any) -> Any:
     split = len(values) - len(keywords)
     return function(*values[:split], **dict(zip(keywords, values[split:], strict=True)))
@@ -83,6 +88,8 @@ class Deferred:
             return "_"
         if function is _attribute:
             return f"{arguments[0]!r}.{arguments[1]}"
+        if function is _item:
+            return f"{arguments[0]!r}[{arguments[1]!r}]"
         if function is _invoke:
             keywords, callee, *values = arguments
             labels = [""] * (len(values) - len(keywords)) + [f"{k}=" for k in keywords]
@@ -112,7 +119,7 @@ class Deferred:
         return Deferred(operator.ne, self, other)
 
     __hash__ = object.__hash__
-    __getitem__ = _binary(operator.getitem)
+    __getitem__ = _binary(_item)
     __lt__, __le__ = _binary(operator.lt), _binary(operator.le)
     __gt__, __ge__ = _binary(operator.gt), _binary(operator.ge)
     __add__, __radd__ = _binary(operator.add), _reflected(operator.add)
