@@ -279,7 +279,7 @@ static ice_error *check_record(const block *self, const ice__csv_record *record)
             "null_padding=True to fill short records with NULLs",
             count, layout->usual_fields, layout->headings[count].name);
     return ice__fail_in_text(layout->file, offset,
-                             "the record has %zu fields, where %zu were expected. If other lines "
+                             "the record has %zu fields, not %zu. If other lines "
                              "come before the header, drop them with skip=; if the delimiter is "
                              "wrong, name it with delim=",
                              count, layout->usual_fields);
