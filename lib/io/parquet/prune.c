@@ -57,6 +57,10 @@ static bool has_known_order(const subject *column) {
     if (leaf->physical == ICE__PQ_INT96 || leaf->type->kind == ICE__INTERVAL ||
         leaf->type->kind == ICE__NULL)
         return false;
+    /* Before it took Arrow's name, this writer misordered negative decimals. */
+    static const char old_writer[] = "parquet-cpp version";
+    if (leaf->conversion == ICE__PQ_FROM_BIG_ENDIAN && footer->writer.length >= strlen(old_writer) &&
+        memcmp(footer->writer.bytes, old_writer, strlen(old_writer)) == 0) return false;
     if (column->index >= footer->orders.count) return has_signed_order(leaf);
     uint32_t order = footer->orders.items[column->index].present;
     return order == ICE__PQ_TYPE_ORDER ||
