@@ -182,11 +182,22 @@ ice_error *ice__strings_keep(ice__arena *arena, ice__string *strings, size_t cou
 ice_error *ice__list_items(ice__arena *arena, const ice__vector *list, size_t rows,
                            ice__vector *items, size_t *item_count) {
     const ice__span *spans = list->values;
-    size_t count = 0;
-    for (size_t row = 0; row < rows; row++)
-        count += ice__is_valid(list, row) ? spans[ice__entry(list, row)].length : 0;
+    size_t count = 0, first = 0;
+    bool one_run = true;
+    for (size_t row = 0; row < rows; row++) {
+        ice__span span = ice__is_valid(list, row) ? spans[ice__entry(list, row)] : (ice__span){0};
+        if (!count && span.length) first = span.start;
+        one_run &= !span.length | (span.start == first + count);
+        count += span.length;
+    }
+    *item_count = count;
     if (count > INT32_MAX)
         return ice__fail(ICE_UNSUPPORTED, "a batch of lists has over %d items", INT32_MAX);
+    if (one_run) {
+        ICE__TRY(ice__vector_slice(arena, list->children, first, items));
+        items->constant = false;
+        return NULL;
+    }
     uint32_t *picks = NULL;
     ICE__NEW(picks, arena, count);
     for (size_t row = 0, next = 0; row < rows; row++) {
@@ -198,7 +209,7 @@ ice_error *ice__list_items(ice__arena *arena, const ice__vector *list, size_t ro
     items->picks = picks;
     items->entry_count = list->item_count;
     items->constant = false;
-    *item_count = count;
+    items->dictionary_id = 0;
     return NULL;
 }
 

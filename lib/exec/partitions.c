@@ -32,7 +32,7 @@ typedef struct stage {
 struct ice__partitions {
     ice__run *run;
     ice__partitioning how;
-    size_t part_count, most_staged_bytes;
+    size_t part_count, most_staged_rows, most_staged_bytes;
     ice__spill *spill;
     block *blocks; /* all of them, once sealed */
     size_t block_count;
@@ -46,6 +46,8 @@ ice_error *ice__partitions_create(ice__run *run, ice__partitioning how, ice__par
     self->run = run;
     self->how = how;
     self->part_count = (size_t)1 << how.bits;
+    /* As few as give slices of a useful length, so that they are sorted within a core's own cache. */
+    self->most_staged_rows = settings->batch_rows * ICE__MIN(ICE__MAX(self->part_count / 8, 8), 32);
     self->most_staged_bytes = ICE__MIN(MOST_STAGED_BYTES, ice__memory_limit(settings->memory) / 64 / settings->threads);
     for (size_t i = 0; i < settings->threads; i++) self->stages[i].index.memory = settings->memory;
     ice_error *error = ice__spill_create(run, &self->spill);
@@ -162,7 +164,7 @@ ice_error *ice__partitions_add(ice__partitions *self, ice__worker *worker, const
         for (size_t row = 0; row < rows; row++) parts[row] = (uint16_t)ice__part_of(hashes[row], bits, used_bits);
     }
     ICE__TRY(ice__rows_append(&own->rows, batch));
-    bool full = staged + rows >= ice__morsel_rows(self->run) || staged_bytes(own) >= self->most_staged_bytes;
+    bool full = staged + rows >= self->most_staged_rows || staged_bytes(own) >= self->most_staged_bytes;
     return full ? flush(self, own, worker) : NULL;
 }
 
@@ -192,6 +194,14 @@ ice_error *ice__partitions_seal(ice__partitions *self, ice__worker *worker) {
 }
 
 static size_t rows_in(const block *from, size_t part) { return from->starts[part + 1] - from->starts[part]; }
+
+size_t ice__partitions_total_bytes(const ice__partitions *self) {
+    size_t bytes = 0;
+    for (const stage *own = self->stages; own < self->stages + self->run->settings.threads; own++) {
+        for (size_t i = 0; i < own->block_count; i++) bytes += own->blocks[i].bytes;
+    }
+    return bytes;
+}
 
 size_t ice__partitions_rows(const ice__partitions *self, size_t part) {
     size_t rows = 0;

@@ -34,6 +34,9 @@ ICE__MUST_USE ice_error *ice__partitions_end_morsel(ice__partitions *partitions,
 /* Call this once, on one thread, between the last add and the first read. */
 ICE__MUST_USE ice_error *ice__partitions_seal(ice__partitions *partitions, ice__worker *worker);
 
+/* Of all parts, in memory or not. Before sealing too, but not while workers add. */
+size_t ice__partitions_total_bytes(const ice__partitions *partitions);
+
 size_t ice__partitions_rows(const ice__partitions *partitions, size_t part);
 size_t ice__partitions_bytes(const ice__partitions *partitions, size_t part); /* once loaded */
 
@@ -51,7 +54,7 @@ ICE__MUST_USE ice_error *ice__partitions_split(ice__partitions *partitions, ice_
 
 /* The bits that give parts of a size that suits the caches, for inputs of up to tens of millions of rows. */
 static inline unsigned ice__part_bits(const ice__run *run) {
-    return ICE__MIN(ice__bit_width(run->settings.batch_rows), 8);
+    return ICE__MIN(ice__bit_width(run->settings.batch_rows), 7);
 }
 
 /* The same part of several divisions by one key: the rows whose hashes begin with `prefix`. */

@@ -1,6 +1,7 @@
 /* Scans, and what a filter above one can tell the source about the rows it wants. */
 #include "column/cell.h"
 #include "exec/operator.h"
+#include "io/memory_source.h"
 
 /* The least and greatest items of the constant list of an `isin`. */
 static ice_error *bound_by_list(ice__arena *arena, const ice__vector *list, ice__bound *bound) {
@@ -63,8 +64,18 @@ static ice_error *select_by_predicate(const ice__row_test *test, ice__worker *wo
     return ice__predicate_select(test->context, worker, batch, picks, count);
 }
 
-/* Makes one test of the leading conjuncts that read the same columns, and drops them. */
-static ice_error *make_test(ice__executor *executor, size_t width, ice__terms *conjuncts, ice__row_test *out) {
+/* Whether reading the columns in `more` as well as those in `used` costs nothing. Numbers in memory
+ * are used where they lie. */
+static bool adds_no_cost(const ice__node *scan, const bool *used, const bool *more) {
+    for (size_t i = 0; i < scan->column_count; i++) {
+        if (more[i] && !used[i] && (!ice__as_memory_source(scan->source) || scan->schema.fields[i].type->storage > ICE__F64)) return false;
+    }
+    return true;
+}
+
+/* Makes one test of the leading conjuncts that need no more columns read, and drops them. */
+static ice_error *make_test(ice__executor *executor, const ice__node *scan, ice__terms *conjuncts, ice__row_test *out) {
+    size_t width = scan->column_count;
     ice__arena *arena = &executor->run->arena;
     bool *used = NULL, *used_next = NULL;
     size_t *columns = NULL, *positions = NULL, count = 0;
@@ -75,7 +86,8 @@ static ice_error *make_test(ice__executor *executor, size_t width, ice__terms *c
     for (; group.count < conjuncts->count; group.count++) {
         memcpy(used_next, used, width);
         ICE__TRY(ice__terms_mark_columns(&executor->planner, (ice__terms){group.items + group.count, 1}, used_next));
-        if (memcmp(used, used_next, width) != 0) break;
+        if (!adds_no_cost(scan, used, used_next)) break;
+        memcpy(used, used_next, width);
     }
     *conjuncts = (ice__terms){conjuncts->items + group.count, conjuncts->count - group.count};
 
@@ -96,11 +108,11 @@ static ice__row_test test_of_hint(const ice__hint *hint) {
     return (ice__row_test){&hint->column, 1, hint->select, hint->context};
 }
 
-static ice_error *add_tests(ice__executor *executor, ice__terms conjuncts, const ice__hint *hints, ice__scan *scan) {
+static ice_error *add_tests(ice__executor *executor, const ice__node *node, ice__terms conjuncts, const ice__hint *hints, ice__scan *scan) {
     ice__row_test *tests = NULL;
     ICE__NEW(tests, &executor->run->arena, conjuncts.count + count_hints(hints));
     scan->tests = tests;
-    while (conjuncts.count) ICE__TRY(make_test(executor, scan->column_count, &conjuncts, &tests[scan->test_count++]));
+    while (conjuncts.count) ICE__TRY(make_test(executor, node, &conjuncts, &tests[scan->test_count++]));
     for (; hints; hints = hints->next) {
         if (hints->select) tests[scan->test_count++] = test_of_hint(hints);
     }
@@ -135,7 +147,7 @@ ice_error *ice__open_filtered_scan(ice__executor *executor, const ice__node *nod
     ICE__NEW(scan, &run->arena, 1);
     *scan = (ice__scan){node->columns, node->column_count};
     ICE__TRY(add_bounds(&run->arena, conjuncts, hints, scan));
-    if (methods->applies_tests) ICE__TRY(add_tests(executor, conjuncts, hints, scan));
+    if (methods->applies_tests) ICE__TRY(add_tests(executor, node, conjuncts, hints, scan));
     ICE__TRY(methods->scan(node->source, run, scan, out));
     if (methods->applies_tests) return NULL;
     ICE__TRY(ice__stream_filtered(run, conjuncts, out));

@@ -20,21 +20,68 @@ typedef struct chunk_stream {
     size_t morsel_rows;
     reader_state *readers; /* for each worker */
     size_t reader_count;
+    const ice__row_test *tests;
+    size_t test_count;
 } chunk_stream;
 
-static ice_error *push_rows(const chunk_stream *self, ice__worker *worker,
-                            const struct ArrowArray *array, size_t start, size_t rows,
-                            ice__consumer *out) {
-    ice__arena_mark mark = ice__arena_here(&worker->scratch);
-    ice__arrow_reader reader = {&worker->scratch, &self->readers[worker->index].dictionaries};
-    ice__vector *vectors = NULL;
-    ICE__NEW(vectors, &worker->scratch, self->column_count);
-    for (size_t i = 0; i < self->column_count; i++) {
-        size_t column = self->columns ? self->columns[i] : i;
-        ICE__TRY(ice__arrow_read(&reader, &self->layout->children[column], array->children[column],
-                                 (size_t)array->offset + start, rows, &vectors[i]));
+/* A batch in the making. A column is converted when a test first needs it, or at the end, and then
+ * only for the rows that are left. */
+typedef struct sieve {
+    const chunk_stream *stream;
+    ice__worker *worker;
+    const struct ArrowArray *array;
+    size_t start, rows;
+    const uint32_t *picks; /* NULL while all rows are left */
+    size_t count;
+    ice__vector *vectors; /* one without a type has not been read */
+} sieve;
+
+static ice_error *read_column(sieve *self, size_t index) {
+    const chunk_stream *stream = self->stream;
+    ice__arrow_reader reader = {&self->worker->scratch, &stream->readers[self->worker->index].dictionaries};
+    size_t column = stream->columns ? stream->columns[index] : index;
+    const ice__layout *layout = &stream->layout->children[column];
+    const struct ArrowArray *array = self->array->children[column];
+    ice__vector *out = &self->vectors[index];
+    if (out->type) return NULL;
+    return self->picks ? ice__arrow_read_picked(&reader, layout, array, self->start, self->rows, self->picks, self->count, out)
+                       : ice__arrow_read(&reader, layout, array, self->start, self->rows, out);
+}
+
+static ice_error *apply_test(sieve *self, const ice__row_test *test) {
+    ice__arena *scratch = &self->worker->scratch;
+    ice__vector *tested = NULL;
+    uint32_t *passed = NULL, *picks = NULL;
+    size_t count = 0;
+    ICE__NEW(tested, scratch, test->column_count);
+    ICE__NEW(passed, scratch, self->count + 64);
+    for (size_t i = 0; i < test->column_count; i++) {
+        ICE__TRY(read_column(self, test->columns[i]));
+        tested[i] = self->vectors[test->columns[i]];
     }
-    ICE__TRY(out->push(out, worker, &(ice__batch){vectors, self->column_count, rows}));
+    ICE__TRY(test->select(test, self->worker, &(ice__batch){tested, test->column_count, self->count}, passed, &count));
+    if (count == self->count) return NULL;
+    ice__batch left = {self->vectors, self->stream->column_count, self->count};
+    ICE__TRY(ice__batch_pick(scratch, &left, passed, count, &left));
+    self->vectors = (ice__vector *)left.columns;
+    if (self->picks) {
+        ICE__NEW(picks, scratch, count);
+        ice__gather(picks, self->picks, sizeof *picks, passed, count);
+    }
+    self->picks = picks ? picks : passed;
+    self->count = count;
+    return NULL;
+}
+
+static ice_error *push_rows(const chunk_stream *self, ice__worker *worker, const struct ArrowArray *array, size_t start, size_t rows, ice__consumer *out) {
+    ice__arena_mark mark = ice__arena_here(&worker->scratch);
+    sieve left = {self, worker, array, (size_t)array->offset + start, rows, .count = rows};
+    ICE__NEW(left.vectors, &worker->scratch, self->column_count);
+    /* A constant is left alone when rows are picked. */
+    for (size_t i = 0; i < self->column_count; i++) left.vectors[i] = (ice__vector){.constant = true};
+    for (size_t i = 0; left.count && i < self->test_count; i++) ICE__TRY(apply_test(&left, &self->tests[i]));
+    for (size_t i = 0; left.count && i < self->column_count; i++) ICE__TRY(read_column(&left, i));
+    if (left.count) ICE__TRY(out->push(out, worker, &(ice__batch){left.vectors, self->column_count, left.count}));
     ice__arena_rewind(&worker->scratch, mark);
     return ice__poll(worker);
 }
@@ -84,8 +131,10 @@ ice_error *ice__chunks_stream(ice__run *run, const ice__chunks *chunks, const ic
 static ice_error *scan(ice__source *source, ice__run *run, const ice__scan *request,
                        ice__stream **out) {
     const ice__memory_source *self = (ice__memory_source *)source;
-    return ice__chunks_stream(run, &self->chunks, &self->layout, request->columns,
-                              request->column_count, out);
+    ICE__TRY(ice__chunks_stream(run, &self->chunks, &self->layout, request->columns, request->column_count, out));
+    ((chunk_stream *)*out)->tests = request->tests;
+    ((chunk_stream *)*out)->test_count = request->test_count;
+    return NULL;
 }
 
 #define SAMPLE_RUNS 32
@@ -126,7 +175,7 @@ static void statistics(ice__source *source, size_t column, ice__column_statistic
 }
 
 static const ice__source_class methods = {
-    .cheap_to_rescan = true, .scan = scan, .statistics = statistics};
+    .applies_tests = true, .cheap_to_rescan = true, .scan = scan, .statistics = statistics};
 
 ice__memory_source *ice__as_memory_source(ice__source *source) {
     return source && source->methods == &methods ? (ice__memory_source *)source : NULL;

@@ -50,7 +50,7 @@ static void spell_in_camel_case(const char *name, ice__buffer *out) {
 
 static void spell_call(const ice__scope *scope, const ice_expr *call, ice__buffer *out) {
     const ice_expr *first = ice__expr_argument(call, 0), *second = ice__expr_argument(call, 1);
-    if (first && ice__keyword_position("asc,desc,over,where,as_scalar", call->name) != ICE__NONE) {
+    if (first && ice__keyword_position("asc,desc,over,where,as_scalar,unnest", call->name) != ICE__NONE) {
         spell(scope, first, out);
         return;
     }
@@ -63,7 +63,9 @@ static void spell_call(const ice__scope *scope, const ice_expr *call, ice__buffe
         ice__buffer_put(out, second->name);
         return;
     }
+    /* A running total is named as its aggregate is. */
     const ice__function *function = ice__function_find(call->name);
+    if (!function && strncmp(call->name, "cum", 3) == 0) function = ice__function_find(call->name + 3);
     if (function && function->label) ice__buffer_put(out, function->label);
     else spell_in_camel_case(call->name, out);
     if (ice__expr_calls(call, "count") && (!first || first->kind == ICE__EXPR_ROWS))

@@ -130,7 +130,7 @@ def test_only_the_final_sum_must_fit():
     t = icefold.memtable({"k": [1] * 5, "v": [top, top, -top, -top, 7]})
     assert t.v.sum().execute() == 7
     assert t.group_by("k").agg(s=_.v.sum()).to_pyarrow()["s"].to_pylist() == [7]
-    with pytest.raises(icefold.Error, match="18446744073709551621"):
+    with pytest.raises(icefold.Error, match="a sum of about 1844674407370955162"):
         t.filter(_.v > 0).group_by("k").agg(s=_.v.sum()).to_pyarrow()
 
 

@@ -80,6 +80,16 @@ static ice_error *too_long(void) {
     return ice__fail(ICE_UNSUPPORTED, "%d rows of one column hold over 1.5 GB", ICE__MAX_BATCH_ROWS);
 }
 
+/* As long strings do that come from an Arrow array, or from a kernel. */
+static bool lie_end_to_end(const ice__string *strings, size_t rows, size_t bytes) {
+    if (!bytes || strings->length <= ICE__INLINE_BYTES) return false;
+    uintptr_t next = (uintptr_t)strings->pointer;
+    for (size_t row = 0; row < rows; next += strings[row++].length) {
+        if (strings[row].length && (strings[row].length <= ICE__INLINE_BYTES || (uintptr_t)strings[row].pointer != next)) return false;
+    }
+    return true;
+}
+
 static ice_error *append_text(builder *self, const ice__string *restrict strings, size_t rows, bool ascii) {
     int32_t *restrict ends = extend_offsets(self, rows);
     ICE__NEED(ends);
@@ -91,6 +101,10 @@ static ice_error *append_text(builder *self, const ice__string *restrict strings
     if (end > INT32_MAX) return too_long();
     char *restrict text = extend_output(&self->text, end - start);
     ICE__NEED(text);
+    if (lie_end_to_end(strings, rows, end - start)) {
+        memcpy(text, strings->pointer, end - start);
+        rows = 0;
+    }
     /* A short string is stored whole; the next one, or the block's padding, takes the excess. */
     for (size_t row = 0; row < rows; row++) {
         size_t length = strings[row].length;

@@ -289,6 +289,33 @@ ice_error *ice__arrow_read(const ice__arrow_reader *reader, const ice__layout *l
     return plain ? read_plain(&from, out) : convert_values(&from, out);
 }
 
+ice_error *ice__arrow_read_picked(const ice__arrow_reader *reader, const ice__layout *layout, const struct ArrowArray *array,
+                                  size_t start, size_t rows, const uint32_t *picks, size_t count, ice__vector *out) {
+    if (layout->encoding != ICE__ARROW_TEXT) {
+        ice__batch picked = {out, 1, rows};
+        ICE__TRY(ice__arrow_read(reader, layout, array, start, rows, out));
+        ICE__TRY(ice__batch_pick(reader->scratch, &picked, picks, count, &picked));
+        *out = picked.columns[0];
+        return NULL;
+    }
+    start += (size_t)array->offset;
+    ICE__TRY(ice__vector_new(reader->scratch, layout->type, count, out));
+    if (may_have_nulls(array)) ICE__NEW(out->valid, reader->scratch, count);
+    for (size_t i = 0; out->valid && i < count; i++) out->valid[i] = bit_at(array->buffers[0], start + picks[i]);
+    out->ascii = layout->built_here && array->private_data;
+    const void *offsets = array->buffers[1];
+    const char *text = array->buffers[2] ? array->buffers[2] : "";
+    size_t width = layout->width;
+    int64_t text_end = integer_at(offsets, width, (size_t)(array->offset + array->length));
+    ice__string *strings = out->values;
+    for (size_t i = 0; i < count; i++) {
+        int64_t first = integer_at(offsets, width, start + picks[i]);
+        uint32_t length = (uint32_t)(integer_at(offsets, width, start + picks[i] + 1) - first);
+        strings[i] = first + ICE__INLINE_BYTES <= text_end ? ice__string_from_padded(text + first, length) : ice__string_from(text + first, length);
+    }
+    return NULL;
+}
+
 static int64_t buffers_needed(ice__encoding encoding) {
     switch (encoding) {
     case ICE__ARROW_NULLS: return 0;

@@ -15,6 +15,10 @@ ICE__MUST_USE ice_error *ice__arrow_read(const ice__arrow_reader *reader, const 
                                          const struct ArrowArray *array, size_t start, size_t rows,
                                          ice__vector *out);
 
+/* The same for just some of those rows, which saves converting the others' text. */
+ICE__MUST_USE ice_error *ice__arrow_read_picked(const ice__arrow_reader *reader, const ice__layout *layout, const struct ArrowArray *array,
+                                                size_t start, size_t rows, const uint32_t *picks, size_t count, ice__vector *out);
+
 /* Checks that an array from outside has the buffers and children that its layout calls for. Its
  * contents are the producer's promise, as everywhere in the C data interface. */
 ICE__MUST_USE ice_error *ice__arrow_check(const ice__layout *layout, const struct ArrowArray *array);

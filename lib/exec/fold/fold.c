@@ -1,13 +1,18 @@
-/* The fold operator. Rows are divided by key, keeping their order, so that each part is folded by
- * one thread with its states in cache. A part is only sorted if some group's rows are out of order. */
+/* The fold operator. While rows come in order for each key, as a log's do, and the groups are not
+ * too many, workers take turns to step their morsels, and no rows are held. Otherwise rows are
+ * divided by key, so that each part is sorted and folded by one thread with its states in cache. */
 #include "exec/fold/folder.h"
 #include "exec/group/whole_groups.h"
 #include "exec/partitions.h"
 #include "kernel/masks.h"
 
+/* With more groups than this many batches' worth, one table is too slow. */
+#define STREAMED_BATCHES 128
+
 typedef struct local {
     ice__grouper *grouper;
     ice__fold_states states;
+    ice__rows waiting; /* for this worker's turn */
     char apart[64];
 } local;
 
@@ -23,11 +28,16 @@ typedef struct fold_operator {
     ice__recurrence *recurrence;
     ice__lockstep *lockstep;
     local *locals;
+
+    /* While streaming, the first worker's grouper and states serve all. */
+    atomic_size_t turn; /* the morsel that may step */
+    int64_t *latest; /* each group's last order key */
+    size_t latest_capacity;
 } fold_operator;
 
 typedef struct fold_sink {
     ice__sink sink;
-    const fold_operator *fold;
+    fold_operator *fold;
 } fold_sink;
 
 static ice_error *divide_batch(ice__consumer *consumer, ice__worker *worker, const ice__batch *input) {
@@ -55,19 +65,21 @@ static ice_error *input_of(const fold_operator *self, ice__arena *arena, const i
     return pick_columns(arena, part, self->input_columns, self->node->inputs[0]->schema.count, out);
 }
 
-/* Logs are in order of time within each key far more often than overall. */
-static ice_error *groups_in_order(const fold_operator *self, ice__arena *scratch, const ice__vector *key, size_t rows,
-                                  const uint32_t *groups, size_t group_count, bool *in_order) {
-    *in_order = self->node->order.count == 1 && key->type->storage <= ICE__U32 && !key->valid;
-    if (!*in_order) return NULL;
-    int64_t *latest = NULL, *room = NULL, flip = self->node->order.items[0]->descending ? -1 : 0;
-    ICE__NEW(latest, scratch, group_count);
-    if (key->type->width != sizeof *room) ICE__NEW(room, scratch, rows);
-    const int64_t *values = ICE__FOR_ISA(ice__masks, self->run->settings.isa)->widen(key, rows, room);
-    for (size_t group = 0; group < group_count; group++) latest[group] = INT64_MIN;
+static bool has_plain_order(const ice__node *fold) {
+    return fold->order.count == 1 && fold->order.items[0]->type->storage <= ICE__U32;
+}
+
+/* Whether no row's order key is below the `latest` of its group, which it then becomes. */
+static ice_error *check_order(const fold_operator *self, ice__arena *scratch, const ice__vector *key, size_t rows,
+                              const uint32_t *restrict groups, int64_t *restrict latest, bool *in_order) {
+    int64_t *room = NULL, flip = self->node->order.items[0]->descending ? -1 : 0;
+    ice__vector flat;
+    ICE__TRY(ice__vector_flatten(scratch, key, rows, &flat));
+    if (flat.type->width != sizeof *room) ICE__NEW(room, scratch, rows);
+    const int64_t *values = ICE__FOR_ISA(ice__masks, self->run->settings.isa)->widen(&flat, rows, room);
     size_t row = 0;
     for (; row < rows && (values[row] ^ flip) >= latest[groups[row]]; row++) latest[groups[row]] = values[row] ^ flip;
-    *in_order = row == rows;
+    *in_order = row == rows && !(flat.valid && memchr(flat.valid, 0, rows));
     return NULL;
 }
 
@@ -77,24 +89,80 @@ static ice_error *order_rows(const fold_operator *self, ice__worker *worker, con
     ice__batch keys;
     bool in_order = !self->node->order.count;
     ICE__TRY(pick_columns(&worker->scratch, part, self->order_columns, self->node->order.count, &keys));
-    if (!in_order) ICE__TRY(groups_in_order(self, &worker->scratch, keys.columns, part->rows, groups, group_count, &in_order));
+    if (has_plain_order(self->node)) {
+        int64_t *latest = NULL;
+        ICE__NEW(latest, &worker->scratch, group_count);
+        for (size_t group = 0; group < group_count; group++) latest[group] = INT64_MIN;
+        ICE__TRY(check_order(self, &worker->scratch, keys.columns, part->rows, groups, latest, &in_order));
+    }
     return in_order ? NULL : ice__order_by_terms(worker, self->node->order, keys.columns, part->rows, order);
 }
 
+static const ice_error cannot_stream = {.status = ICE_VALUE, .is_static = true, .text = ""};
+
 typedef struct stepper {
     ice__consumer consumer;
-    const fold_operator *fold;
+    fold_operator *fold;
+    local *own;
 } stepper;
 
+/* Fails unless streaming can go on with these rows. */
+static ice_error *check_streaming(fold_operator *self, ice__worker *worker, const ice__batch *batch, const uint32_t *groups, size_t group_count) {
+    const ice__settings *settings = &self->run->settings;
+    size_t known = self->locals->states.groups;
+    if (group_count > STREAMED_BATCHES * settings->batch_rows ||
+        (known && group_count > known && ice__grouper_bytes(self->locals->grouper) > ice__memory_limit(settings->memory) / 16))
+        return (ice_error *)&cannot_stream;
+    bool in_order = true;
+    if (self->node->order.count) {
+        ICE__TRY(ICE__RESERVE(settings->memory, self->latest, self->latest_capacity, group_count));
+        for (size_t group = known; group < group_count; group++) self->latest[group] = INT64_MIN;
+        ICE__TRY(check_order(self, &worker->scratch, &batch->columns[*self->order_columns], batch->rows, groups, self->latest, &in_order));
+    }
+    return in_order ? NULL : (ice_error *)&cannot_stream;
+}
+
 static ice_error *step_batch(ice__consumer *consumer, ice__worker *worker, const ice__batch *batch) {
-    const fold_operator *self = ((stepper *)consumer)->fold;
-    local *own = &self->locals[worker->index];
+    fold_operator *self = ((stepper *)consumer)->fold;
+    local *own = ((stepper *)consumer)->own;
     uint32_t *groups = NULL;
     ice__batch input;
     ICE__NEW(groups, &worker->scratch, batch->rows);
     ICE__TRY(ice__grouper_assign(own->grouper, &worker->scratch, batch->columns, batch->rows, groups));
+    size_t group_count = ice__grouper_keys(own->grouper)->rows;
+    if (!self->parts) ICE__TRY(check_streaming(self, worker, batch, groups, group_count));
     ICE__TRY(input_of(self, &worker->scratch, batch, &input));
-    return ice__recurrence_step(self->recurrence, worker, &input, groups, ice__grouper_keys(own->grouper)->rows, &own->states);
+    return ice__recurrence_step(self->recurrence, worker, &input, groups, group_count, &own->states);
+}
+
+/* Waits for the morsel's turn, and steps the rows that came before it. */
+static ice_error *catch_up(fold_operator *self, ice__worker *worker) {
+    ice__rows *waiting = &self->locals[worker->index].waiting;
+    ICE__TRY(ice__await(worker, &self->turn, worker->task));
+    if (!waiting->batch.rows) return NULL;
+    ICE__TRY(ice__push_all(&(stepper){{step_batch}, self, self->locals}.consumer, worker, &waiting->batch));
+    ice__rows_clear(waiting);
+    return NULL;
+}
+
+static ice_error *stream_batch(ice__consumer *consumer, ice__worker *worker, const ice__batch *input) {
+    fold_operator *self = ((fold_sink *)consumer)->fold;
+    ice__rows *waiting = &self->locals[worker->index].waiting;
+    ice__batch batch;
+    ICE__TRY(ice__program_run(self->program, worker, input, &batch));
+    if (self->turn < worker->task && waiting->batch.rows < 2 * ice__morsel_rows(self->run)) {
+        if (!waiting->columns) ICE__TRY(ice__rows_init(waiting, self->run->settings.memory, self->schema));
+        return ice__rows_append(waiting, &batch);
+    }
+    ICE__TRY(catch_up(self, worker));
+    return step_batch(&(stepper){{step_batch}, self, self->locals}.consumer, worker, &batch);
+}
+
+static ice_error *pass_turn(ice__sink *sink, ice__worker *worker) {
+    fold_operator *self = ((fold_sink *)sink)->fold;
+    ICE__TRY(catch_up(self, worker));
+    self->turn++;
+    return NULL;
 }
 
 /* Steps a loaded part. The recurrence wants groups numbered as they appear, which `keys` follows. */
@@ -126,12 +194,12 @@ static ice_error *step_loaded(const fold_operator *self, ice__worker *worker, co
     return ice__batch_pick(scratch, keys, originals, seen, keys);
 }
 
-static ice_error *push_states(const fold_operator *self, ice__worker *worker, const ice__batch *keys, ice__consumer *out) {
+static ice_error *push_states(const fold_operator *self, const local *own, ice__worker *worker, const ice__batch *keys, ice__consumer *out) {
     size_t count = self->node->schema.count;
     ice__vector *columns = NULL;
     ICE__NEW(columns, &worker->scratch, count);
     for (size_t i = 0; i < keys->column_count; i++) columns[i] = keys->columns[i];
-    ICE__TRY(ice__recurrence_results(self->recurrence, &worker->scratch, &self->locals[worker->index].states, columns + keys->column_count));
+    ICE__TRY(ice__recurrence_results(self->recurrence, &worker->scratch, &own->states, columns + keys->column_count));
     return ice__push_all(out, worker, &(ice__batch){columns, count, keys->rows});
 }
 
@@ -148,11 +216,11 @@ static ice_error *fold_loaded(const fold_operator *self, ice__worker *worker, co
     ICE__TRY(input_of(self, &worker->scratch, &rows, &input));
     if (!self->recurrence || !rows.rows) return ice__lockstep_run(self->lockstep, worker, &input, order, groups, &keys, out);
     ICE__TRY(step_loaded(self, worker, &input, order, groups, &keys));
-    return push_states(self, worker, &keys, out);
+    return push_states(self, &self->locals[worker->index], worker, &keys, out);
 }
 
 static ice_error *fold_part(void *context, ice__worker *worker, const ice__hash_part *part, ice__consumer *out) {
-    const fold_operator *self = context;
+    fold_operator *self = context;
     local *own = &self->locals[worker->index];
     size_t key_count = self->node->keys.count, rows = ice__partitions_rows(part->divided[0], part->index);
     /* Without keys there is a group even if there is no row. */
@@ -162,8 +230,8 @@ static ice_error *fold_part(void *context, ice__worker *worker, const ice__hash_
     own->states.groups = 0;
     own->states.any_flag = false;
     if (!rows || !self->recurrence || self->node->order.count) return fold_loaded(self, worker, part, out);
-    ICE__TRY(ice__partitions_read(part->divided[0], worker, part->index, &(stepper){{step_batch}, self}.consumer));
-    return push_states(self, worker, ice__grouper_keys(own->grouper), out);
+    ICE__TRY(ice__partitions_read(part->divided[0], worker, part->index, &(stepper){{step_batch}, self, own}.consumer));
+    return push_states(self, own, worker, ice__grouper_keys(own->grouper), out);
 }
 
 static ice_error *read_part(ice__stream *stream, ice__worker *worker, size_t morsel, ice__consumer *out) {
@@ -172,14 +240,25 @@ static ice_error *read_part(ice__stream *stream, ice__worker *worker, size_t mor
     return ice__visit_part(worker, &part, self->node->keys.count, fold_part, self, out);
 }
 
+static ice_error *read_streamed(ice__stream *stream, ice__worker *worker, size_t morsel, ice__consumer *out) {
+    const fold_operator *self = (fold_operator *)stream;
+    (void)morsel;
+    if (self->locals->states.groups || self->node->keys.count)
+        return push_states(self, self->locals, worker, ice__grouper_keys(self->locals->grouper), out);
+    return ice__lockstep_run(self->lockstep, worker, &(ice__batch){0}, NULL, NULL, &(ice__batch){.rows = 1}, out);
+}
+
 static void free_fold(void *fold) {
     fold_operator *self = fold;
     for (local *own = self->locals; own < self->locals + self->run->settings.threads; own++) {
         ice__grouper_destroy(own->grouper);
         ice__free(own->states.values);
         ice__free(own->states.flags);
+        ice__rows_free(&own->waiting);
         *own = (local){0};
     }
+    ice__free(self->latest);
+    self->latest = NULL;
     ice__partitions_destroy(self->parts);
     self->parts = NULL;
 }
@@ -217,24 +296,57 @@ static ice_error *sort_below(const ice__planner *planner, const ice__node **fold
     return ice__node_over(planner, sorted, draft, fold);
 }
 
+/* Streaming may have to give up and read the input again, which is only cheap for a scan. */
+static bool reads_a_scan(const ice__node *fold) {
+    const ice__node *node = fold->inputs[0];
+    while (!node->shared && (node->kind == ICE__FILTER || node->kind == ICE__PROJECT)) node = node->inputs[0];
+    return !fold->is_volatile && (node->shared || node->kind == ICE__SCAN);
+}
+
+/* Hints are not passed on, because a step could fail on a group that has lost only some rows. */
+static ice_error *drain_input(fold_operator *self, ice__executor *executor, ice__sink sink) {
+    ice__stream *rows = NULL;
+    ICE__TRY(ice__open(executor, self->node->inputs[0], NULL, &rows));
+    ice_error *error = ice__drain_range(self->run, rows, 0, rows->morsel_count, &(fold_sink){sink, self}.sink);
+    ice__stream_finish(rows);
+    return error;
+}
+
+/* Leaves the stream without a `read` if the rows must be divided after all. */
+static ice_error *try_streaming(fold_operator *self, ice__executor *executor) {
+    const ice__node *node = self->node;
+    bool certain = !node->keys.count && !node->order.count;
+    if (!self->recurrence || !(certain || (reads_a_scan(node) && (!node->order.count || has_plain_order(node))))) return NULL;
+    ICE__TRY(ice__grouper_create(self->run, (ice__schema){self->schema.fields, node->keys.count}, &self->locals->grouper));
+    ice_error *error = drain_input(self, executor, (ice__sink){{stream_batch}, pass_turn});
+    if (!error) self->stream = (ice__stream){1, read_streamed, finish_stream};
+    /* Even an overflow may be due to rows that turn out to be out of order. */
+    if (!error || certain || error->status != ICE_VALUE) return error;
+    ice_error_free(error);
+    free_fold(self);
+    return NULL;
+}
+
 ice_error *ice__open_fold(ice__executor *executor, const ice__node *node, const ice__hint *hints, ice__stream **out) {
     ice__run *run = executor->run;
-    if (!node->keys.count && node->order.count) ICE__TRY(sort_below(&executor->planner, &node));
-    unsigned bits = node->keys.count ? ice__part_bits(run) : 0;
     fold_operator *self = NULL;
     ICE__NEW(self, &run->arena, 1);
-    *self = (fold_operator){{(size_t)1 << bits, read_part, finish_stream}, run, node};
+    *self = (fold_operator){.run = run, .node = node};
     ICE__NEW_ZEROED(self->locals, &run->arena, run->settings.threads);
     ICE__TRY(ice__arena_defer(&run->arena, free_fold, self));
     ICE__TRY(plan_columns(self, &executor->planner));
     ICE__TRY(ice__recurrence_compile(executor, node, &self->recurrence));
     ICE__TRY(ice__lockstep_compile(executor, node, &self->lockstep));
-    ICE__TRY(ice__partitions_create(run, (ice__partitioning){self->schema, bits, .keep_order = true}, &self->parts));
-
-    ice__stream *rows = NULL;
-    (void)hints; /* a step could fail on a group of which a hint dropped only some rows */
-    ICE__TRY(ice__open(executor, node->inputs[0], NULL, &rows));
-    ICE__TRY(ice__drain(run, rows, &(fold_sink){{{divide_batch}, end_morsel}, self}.sink));
     *out = &self->stream;
+    ICE__TRY(try_streaming(self, executor));
+    if (self->stream.read) return NULL;
+    if (!node->keys.count && node->order.count) {
+        ICE__TRY(sort_below(&executor->planner, &node));
+        return ice__open_fold(executor, node, hints, out);
+    }
+    unsigned bits = node->keys.count ? ice__part_bits(run) : 0;
+    self->stream = (ice__stream){(size_t)1 << bits, read_part, finish_stream};
+    ICE__TRY(ice__partitions_create(run, (ice__partitioning){self->schema, bits, .keep_order = true}, &self->parts));
+    ICE__TRY(drain_input(self, executor, (ice__sink){{divide_batch}, end_morsel}));
     return ice__partitions_seal(self->parts, run->workers);
 }

@@ -2,10 +2,13 @@
 #include "exec/group/grouping.h"
 #include "exec/operator.h"
 #include "kernel/masks.h"
+#include "plan/expr.h"
 #include "plan/function.h"
 
 /* A row's position is its morsel, then its place among that morsel's rows. */
 #define POSITION_BITS 36
+/* Workers pause after about this many morsels each. */
+#define ROUND_MORSELS 32
 
 /* The distinct values of an aggregate's arguments within each group, found by a grouping of their own. */
 typedef struct distinct_values {
@@ -41,16 +44,29 @@ static ice_error *column_for(group_operator *self, const ice__term *term, size_t
     return ice__term_list_intern(&self->run->arena, &self->evaluated, term, column);
 }
 
+/* A sum and a mean of one column, or a variance and a deviation, differ only in how they finish. */
+static bool same_state(const ice__aggregate_use *a, const ice__aggregate_use *b) {
+    const ice__aggregator *x = a->term->aggregator, *y = b->term->aggregator;
+    return x->step && ice__keyword_position("sum,mean,var,std,cov,corr", a->term->function->name) != ICE__NONE && x->step == y->step && x->state_size == y->state_size && a->term->distinct == b->term->distinct &&
+           a->where == b->where && a->arg_count == b->arg_count && memcmp(a->args, b->args, a->arg_count * sizeof *a->args) == 0;
+}
+
 static ice_error *plan_use(group_operator *self, size_t index, ice__aggregate_use *out) {
     const ice__term *term = self->node->terms.items[index];
     size_t *args = NULL;
     ICE__NEW(args, &self->run->arena, term->args.count + term->order.count + 1);
     *out = (ice__aggregate_use){term, index, self->layout.stride, args, .where = ICE__NONE};
-    self->layout.stride += term->aggregator->state_size;
+    
     for (size_t i = 0; i < term->args.count; i++) ICE__TRY(column_for(self, term->args.items[i], &args[out->arg_count++]));
     for (size_t i = 0; i < term->order.count; i++) ICE__TRY(column_for(self, term->order.items[i], &args[out->arg_count++]));
     self->wants_position |= term->aggregator->wants_position;
-    return term->where ? column_for(self, term->where, &out->where) : NULL;
+    if (term->where) ICE__TRY(column_for(self, term->where, &out->where));
+    for (const ice__aggregate_use *earlier = self->layout.aggregates; earlier < out && !out->borrows_state; earlier++) {
+        out->borrows_state = same_state(earlier, out);
+        if (out->borrows_state) out->offset = earlier->offset;
+    }
+    if (!out->borrows_state) self->layout.stride += term->aggregator->state_size;
+    return NULL;
 }
 
 static ice_error *plan_columns(group_operator *self, ice__schema *out) {
@@ -107,6 +123,7 @@ static ice_error *plan_lanes(group_operator *self, ice__schema columns) {
     bool whole_groups = false;
     for (size_t i = 0; i < count; i++) whole_groups |= uses[i].term->aggregator->of_groups != NULL;
     for (size_t i = 0; i < count; i++) {
+        if (uses[i].borrows_state) continue;
         /* Which row comes first does not depend on whether repeats are dropped. */
         if (uses[i].term->distinct && !whole_groups && !uses[i].term->aggregator->wants_position)
             ICE__TRY(plan_distinct(self, &uses[i], columns));
@@ -166,6 +183,17 @@ static ice_error *end_morsel(ice__sink *sink, ice__worker *worker) {
     return ice__grouping_end_morsel(self->grouping, worker);
 }
 
+static ice_error *drain_in_rounds(group_operator *self, ice__stream *rows) {
+    size_t round = ROUND_MORSELS * self->run->settings.threads;
+    for (size_t first = 0; first < rows->morsel_count; first += round) {
+        if (first) ICE__TRY(ice__grouping_pause(self->grouping));
+        for (size_t i = 0; first && i < self->distinct_count; i++) ICE__TRY(ice__grouping_pause(self->distincts[i].grouping));
+        ICE__TRY(ice__drain_range(self->run, rows, first, ICE__MIN(first + round, rows->morsel_count), &self->sink));
+    }
+    ice__stream_finish(rows);
+    return NULL;
+}
+
 typedef struct lane_feeder {
     ice__sink sink;
     ice__grouping *grouping;
@@ -191,7 +219,7 @@ ice_error *ice__open_group(ice__executor *executor, const ice__node *node, const
     ice__stream *rows = NULL;
     ICE__TRY(ice__hints_through(run, hints, node->keys, &hints));
     ICE__TRY(ice__open(executor, node->inputs[0], hints, &rows));
-    ICE__TRY(ice__drain(run, rows, &self->sink));
+    ICE__TRY(drain_in_rounds(self, rows));
     for (size_t i = 0; i < self->distinct_count; i++) {
         ICE__TRY(ice__grouping_finish(self->distincts[i].grouping, &rows));
         ICE__TRY(ice__drain(run, rows, &(lane_feeder){{{feed_lane}}, self->grouping, i + 1}.sink));

@@ -86,7 +86,7 @@ void ice__grouper_destroy(ice__grouper *self) {
     drop_numberers(self);
     ice__rows_free(&self->keys);
     ice__free(self->coders);
-    ice__free(self->index.slots);
+    ice__key_index_free(&self->index);
     ice__free(self->entry_groups);
     ice__free(self);
 }
@@ -103,8 +103,10 @@ void ice__grouper_clear(ice__grouper *self, size_t expected) {
 
 const ice__batch *ice__grouper_keys(const ice__grouper *self) { return &self->keys.batch; }
 
+bool ice__grouper_is_direct(const ice__grouper *self) { return self->laid_out && !self->index.words; }
+
 size_t ice__grouper_bytes(const ice__grouper *self) {
-    size_t bytes = ice__rows_bytes(&self->keys) + self->index.bytes;
+    size_t bytes = ice__rows_bytes(&self->keys) + ice__key_index_bytes(&self->index);
     for (size_t i = 0; i < self->schema.count; i++)
         bytes += self->coders[i].numberer ? ice__grouper_bytes(self->coders[i].numberer) : 0;
     return bytes;
@@ -226,18 +228,12 @@ static ice_error *encode_packed(ice__grouper *self, ice__arena *scratch, const i
 static ice_error *encode_text(const ice__grouper *self, ice__arena *scratch, const ice__vector *key,
                               size_t rows, encoded *out) {
     const ice__string *strings = key->values;
+    const ice__pack_kernels *pack = ICE__FOR_ISA(ice__packs, self->run->settings.isa);
     out->words = key->values;
-    out->exact = ICE__FOR_ISA(ice__packs, self->run->settings.isa)->all_inline(strings, rows);
+    out->exact = pack->all_inline(strings, rows);
     if (out->exact && !key->valid) return NULL;
-    uint64_t *words = NULL;
-    ICE__NEW(words, scratch, 2 * rows);
-    for (size_t row = 0; row < rows; row++) {
-        const ice__string *string = &strings[row];
-        uint64_t null = key->valid ? (uint64_t)key->valid[row] - 1 : 0;
-        words[2 * row] = string->words[0] | null;
-        words[2 * row + 1] = (string->length > ICE__INLINE_BYTES ? ice__hash_long_string(string) : string->words[1]) | null;
-    }
-    out->words = words;
+    ICE__NEW(out->words, scratch, 2 * rows);
+    pack->string_words(strings, key->valid, rows, out->exact, out->words);
     return NULL;
 }
 

@@ -23,3 +23,5 @@ ICE__MUST_USE ice_error *ice__grouper_assign(ice__grouper *grouper, ice__arena *
 /* The keys: row g is group g. Valid until the next assign. */
 const ice__batch *ice__grouper_keys(const ice__grouper *grouper);
 size_t ice__grouper_bytes(const ice__grouper *grouper);
+/* Whether keys index an array, which is much cheaper than a hash table. */
+bool ice__grouper_is_direct(const ice__grouper *grouper);

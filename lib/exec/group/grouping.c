@@ -1,5 +1,7 @@
 #include "exec/group/grouping.h"
 
+#include <uv.h>
+
 #include "exec/group/whole_groups.h"
 #include "exec/partitions.h"
 #include "kernel/keys.h"
@@ -7,10 +9,15 @@
 
 /* How often a worker asks whether its table still pays, in batches. */
 #define REVIEW_BATCHES 16
-/* Past this many batches' worth of groups, rows that nearly all open a group are not looked up. */
-#define UNIQUE_AFTER_BATCHES 32
-/* Past this size a table misses every cache, and is kept only if most rows find their group. */
-#define LARGE_TABLE_BYTES ((size_t)48 << 20)
+/* With more groups than this many batches' worth, a table misses the caches so often that dividing
+ * the rows first is quicker. An array takes one miss less, and may hold four times as many. */
+#define TABLE_BATCHES 96
+/* A part should have about this many batches' worth of groups. */
+#define PART_BATCHES 4
+/* Divided rows are absorbed into their parts' tables once they take this many bytes for each row of
+ * a batch, and more than those tables do, unless there seem to be too many groups for that to pay. */
+#define ABSORBED_BYTES ((size_t)16 << 10)
+#define MOST_ABSORBED_BATCHES 1024
 /* Up to this many batches' worth of groups, the workers' tables are merged on one thread. */
 #define SERIAL_MERGE_BATCHES 8
 
@@ -20,7 +27,6 @@ typedef struct local {
     size_t rows_since_review, groups_at_review;
     /* Once all rows are in: its groups by part. */
     ice__arena index;
-    uint64_t *hashes;
     uint32_t *starts, *arranged;
     ice__group_table part_table; /* for the part that this worker is finishing */
     char apart[64];
@@ -34,55 +40,95 @@ struct ice__grouping {
     size_t lane_count;
     bool whole_groups;
     unsigned bits;
-    ice__partitions **divided; /* for each lane */
+    bool keep_order;
+    uv_mutex_t lock; /* guards the start of dividing */
+    ice__partitions **divided; /* for each lane; NULL until a worker starts to divide */
+    double expected_groups;
+    ice__group_table *absorbed; /* for each part, or NULL */
     local *locals;
     const ice__group_table *merged; /* if the rows were not divided */
 };
 
-static void free_grouping(void *grouping) {
-    ice__grouping *self = grouping;
-    for (size_t i = 0; i < self->run->settings.threads; i++) {
-        ice__group_table_free(&self->locals[i].table);
-        ice__group_table_free(&self->locals[i].part_table);
-        ice__arena_free(&self->locals[i].index);
-    }
+static void drop_divided_rows(ice__grouping *self) {
     for (size_t i = 0; i < self->lane_count; i++) {
         ice__partitions_destroy(self->divided[i]);
         self->divided[i] = NULL;
     }
 }
 
-static void finish_stream(ice__stream *stream) { free_grouping(stream); }
+static void finish_stream(ice__stream *stream) {
+    ice__grouping *self = (ice__grouping *)stream;
+    for (size_t i = 0; i < self->run->settings.threads; i++) {
+        ice__group_table_free(&self->locals[i].table);
+        ice__group_table_free(&self->locals[i].part_table);
+        ice__arena_free(&self->locals[i].index);
+    }
+    for (size_t i = 0; self->absorbed && i < (size_t)1 << self->bits; i++) ice__group_table_free(&self->absorbed[i]);
+    drop_divided_rows(self);
+}
+
+static void free_grouping(void *grouping) {
+    finish_stream(grouping);
+    uv_mutex_destroy(&((ice__grouping *)grouping)->lock);
+}
+
+static ice_error *make_divisions(ice__grouping *self) {
+    for (size_t i = 0; i < self->lane_count; i++) {
+        ice__partitioning how = {self->lanes[i].schema, self->bits, 0, self->keep_order};
+        if (!self->divided[i]) ICE__TRY(ice__partitions_create(self->run, how, &self->divided[i]));
+    }
+    return NULL;
+}
+
+static unsigned bits_for(const ice__run *run, double groups) {
+    double parts = ICE__MIN(groups / (double)(PART_BATCHES * run->settings.batch_rows), 255);
+    return ICE__MAX(ice__bit_width((uint64_t)parts), ice__part_bits(run) - ICE__MIN(ice__part_bits(run) - 1, 2));
+}
 
 ice_error *ice__grouping_create(ice__run *run, const ice__group_layout *layout, const ice__lane *lanes,
                                 size_t lane_count, ice__grouping **out) {
     ice__grouping *self = NULL;
     ICE__NEW(self, &run->arena, 1);
-    *self = (ice__grouping){{.finish = finish_stream}, run, layout, lanes, lane_count,
-                            .bits = layout->keys.count ? ice__part_bits(run) : 0};
+    *self = (ice__grouping){{.finish = finish_stream}, run, layout, lanes, lane_count};
     ICE__NEW_ZEROED(self->locals, &run->arena, run->settings.threads);
     ICE__NEED(self->divided = ice__arena_zeroed(&run->arena, lane_count, sizeof(void *)));
+    if (uv_mutex_init(&self->lock) != 0) return ice__out_of_memory();
     ICE__TRY(ice__arena_defer(&run->arena, free_grouping, self));
-    bool keep_order = false;
     for (size_t i = 0; i < layout->aggregate_count; i++) {
         const ice__term *term = layout->aggregates[i].term;
         self->whole_groups |= term->aggregator->of_groups != NULL;
-        keep_order |= term->aggregator->of_groups && term->function->flags & ICE__TAKES_ORDER;
+        self->keep_order |= term->aggregator->of_groups && term->function->flags & ICE__TAKES_ORDER;
     }
-    for (size_t i = 0; i < lane_count; i++)
-        ICE__TRY(ice__partitions_create(run, (ice__partitioning){lanes[i].schema, self->bits, 0, keep_order}, &self->divided[i]));
-    for (size_t i = 0; i < run->settings.threads; i++) self->locals[i].dividing = self->whole_groups;
     *out = self;
-    return NULL;
+    if (!self->whole_groups) return NULL;
+    for (size_t i = 0; i < run->settings.threads; i++) self->locals[i].dividing = true;
+    self->bits = layout->keys.count ? ice__part_bits(run) : 0;
+    return make_divisions(self);
 }
 
-static bool table_still_pays(const ice__run *run, const local *own) {
-    size_t bytes = ice__group_table_bytes(&own->table);
+/* Decides whether a worker goes on with its table. If keys come at random, the share of recent rows
+ * that opened a group tells how many groups there are in all. */
+static ice_error *review(ice__grouping *self, local *own) {
+    const ice__settings *settings = &self->run->settings;
     double opening = (double)(own->table.count - own->groups_at_review) / (double)own->rows_since_review;
-    if (own->table.count >= UNIQUE_AFTER_BATCHES * run->settings.batch_rows && opening > 0.95) return false;
-    if (bytes > LARGE_TABLE_BYTES && opening > 0.4) return false;
-    /* Growing doubles it, and the old copy lasts until the new one is filled. */
-    return bytes < ice__memory_limit(run->settings.memory) / 24 / run->settings.threads;
+    double expected = (double)(own->table.count + own->groups_at_review) / 2 / ICE__MAX(1 - opening, 0.001);
+    size_t most = TABLE_BATCHES * settings->batch_rows * (ice__grouper_is_direct(own->table.grouper) ? 4 : 1);
+    /* Growing doubles a table, and the old copy lasts until the new one is filled. */
+    bool too_large = ice__group_table_bytes(&own->table) > ice__memory_limit(settings->memory) / 24 / settings->threads;
+    /* Rows that come sorted by key also open groups steadily, but find the others in cache. */
+    own->dividing = too_large || (opening > 0.4 && expected > (double)most);
+    own->rows_since_review = 0;
+    own->groups_at_review = own->table.count;
+    if (!own->dividing) return NULL;
+
+    uv_mutex_lock(&self->lock);
+    if (!self->bits) {
+        self->expected_groups = expected;
+        self->bits = too_large ? ice__part_bits(self->run) : bits_for(self->run, expected);
+    }
+    ice_error *error = make_divisions(self);
+    uv_mutex_unlock(&self->lock);
+    return error;
 }
 
 ice_error *ice__grouping_add(ice__grouping *self, ice__worker *worker, size_t lane, const ice__batch *batch) {
@@ -91,15 +137,12 @@ ice_error *ice__grouping_add(ice__grouping *self, ice__worker *worker, size_t la
     if (!own->table.grouper) ICE__TRY(ice__group_table_start(&own->table, self->run, self->layout, 0));
     ICE__TRY(ice__group_table_add(&own->table, &worker->scratch, &self->lanes[lane], batch));
     own->rows_since_review += batch->rows;
-    if (own->rows_since_review < REVIEW_BATCHES * self->run->settings.batch_rows) return NULL;
-    own->dividing = self->bits && !table_still_pays(self->run, own);
-    own->rows_since_review = 0;
-    own->groups_at_review = own->table.count;
-    return NULL;
+    bool due = own->rows_since_review >= REVIEW_BATCHES * self->run->settings.batch_rows;
+    return due && self->layout->keys.count ? review(self, own) : NULL;
 }
 
 ice_error *ice__grouping_end_morsel(ice__grouping *self, ice__worker *worker) {
-    return ice__partitions_end_morsel(self->divided[0], worker);
+    return self->keep_order ? ice__partitions_end_morsel(self->divided[0], worker) : NULL;
 }
 
 static ice_error *push_results(const ice__group_table *table, ice__worker *worker, const ice__vector *whole,
@@ -131,43 +174,89 @@ static ice_error *add_to_table(ice__consumer *consumer, ice__worker *worker, con
     return ice__group_table_add(self->table, &worker->scratch, self->lane, batch);
 }
 
-/* Merges the groups of a worker's table whose hashes begin with the part's prefix. */
-static ice_error *merge_share(const ice__grouping *self, const local *from, ice__worker *worker,
-                              const ice__hash_part *part, ice__group_table *into) {
-    size_t outer = part->prefix >> (part->prefix_bits - self->bits);
-    uint32_t *groups = from->arranged + from->starts[outer];
-    size_t count = from->starts[outer + 1] - from->starts[outer];
-    if (part->prefix_bits > self->bits) {
-        const uint32_t *wider = groups, *end = groups + count;
-        ICE__NEW(groups, &worker->scratch, count);
-        for (count = 0; wider < end; wider++) {
-            groups[count] = *wider;
-            count += ice__part_of(from->hashes[*wider], part->prefix_bits, 0) == part->prefix;
-        }
+static ice_error *add_divided_rows(const ice__grouping *self, ice__worker *worker, ice__partitions *const *divided, size_t part, ice__group_table *table) {
+    for (size_t i = 0; i < self->lane_count; i++)
+        ICE__TRY(ice__partitions_read(divided[i], worker, part, &(lane_reader){{add_to_table}, table, &self->lanes[i]}.consumer));
+    return NULL;
+}
+
+static ice_error *seal_divisions(ice__grouping *self) {
+    ICE__TRY(make_divisions(self));
+    for (size_t i = 0; i < self->lane_count; i++) ICE__TRY(ice__partitions_seal(self->divided[i], self->run->workers));
+    return NULL;
+}
+
+static ice_error *absorb_part(void *grouping, ice__worker *worker, size_t part) {
+    ice__grouping *self = grouping;
+    ice__group_table *table = &self->absorbed[part];
+    if (!table->grouper) ICE__TRY(ice__group_table_start(table, self->run, self->layout, ((size_t)self->expected_groups >> self->bits) + 1));
+    return add_divided_rows(self, worker, self->divided, part, table);
+}
+
+ice_error *ice__grouping_pause(ice__grouping *self) {
+    const ice__settings *settings = &self->run->settings;
+    if (self->whole_groups || !self->divided[0] || self->expected_groups > (double)(MOST_ABSORBED_BATCHES * settings->batch_rows)) return NULL;
+    size_t parts = (size_t)1 << self->bits, waiting = 0, held = 0;
+    for (size_t i = 0; i < self->lane_count; i++) waiting += ice__partitions_total_bytes(self->divided[i]);
+    for (size_t i = 0; self->absorbed && i < parts; i++) held += ice__group_table_bytes(&self->absorbed[i]);
+    /* Tables cannot spill, and may take several times the bytes of the rows that go into them. */
+    if (waiting < ICE__MAX(held, ABSORBED_BYTES * settings->batch_rows) || ice__memory_tight(settings->memory, 8 * waiting)) return NULL;
+    if (!self->absorbed) ICE__NEW_ZEROED(self->absorbed, &self->run->arena, parts);
+    ICE__TRY(seal_divisions(self));
+    ICE__TRY(ice__parallel(self->run, 0, parts, absorb_part, self));
+    drop_divided_rows(self);
+    return make_divisions(self);
+}
+
+/* Merges those of a table's groups, or for NULL of its first `count`, that belong to the part. */
+static ice_error *merge_share(const ice__grouping *self, ice__worker *worker, const ice__group_table *from, const uint32_t *groups,
+                              size_t count, const ice__hash_part *part, ice__group_table *into) {
+    if (part->prefix_bits == self->bits) return ice__group_table_merge(into, &worker->scratch, from, groups, count);
+    ice__batch keys = *ice__grouper_keys(from->grouper);
+    uint64_t *hashes = NULL;
+    uint32_t *share = NULL;
+    size_t share_count = 0;
+    ICE__NEW(hashes, &worker->scratch, count);
+    ICE__NEW(share, &worker->scratch, count);
+    if (groups) ICE__TRY(ice__batch_pick(&worker->scratch, &keys, groups, count, &keys));
+    ICE__TRY(ice__batch_flatten(&worker->scratch, &keys, &keys));
+    ice__hash_rows(keys.columns, keys.column_count, count, hashes);
+    for (size_t i = 0; i < count; i++) {
+        share[share_count] = groups ? groups[i] : (uint32_t)i;
+        share_count += ice__part_of(hashes[i], part->prefix_bits, 0) == part->prefix;
     }
-    return ice__group_table_merge(into, &worker->scratch, &from->table, groups, count);
+    return ice__group_table_merge(into, &worker->scratch, from, share, share_count);
+}
+
+static ice_error *finish_whole_part(const ice__grouping *self, ice__worker *worker, const ice__hash_part *part, ice__group_table *table, ice__consumer *out) {
+    ice__batch rows;
+    ice__vector *whole = NULL;
+    ICE__NEW(whole, &worker->scratch, self->layout->aggregate_count);
+    ICE__TRY(ice__partitions_load(part->divided[0], worker, part->index, &rows));
+    if (rows.rows || !self->bits) ICE__TRY(ice__aggregate_whole_groups(table, worker, self->lanes, &rows, whole));
+    return push_results(table, worker, whole, 0, table->count, out);
 }
 
 static ice_error *finish_part(void *grouping, ice__worker *worker, const ice__hash_part *part, ice__consumer *out) {
     ice__grouping *self = grouping;
-    ice__group_table *table = &self->locals[worker->index].part_table;
-    /* Parts are alike, so the last one tells how many groups to expect. */
-    ICE__TRY(ice__group_table_start(table, self->run, self->layout, table->count + table->count / 16 + 1));
-    ice__vector *whole = NULL;
-    if (self->whole_groups) {
-        ice__batch rows;
-        ICE__NEW(whole, &worker->scratch, self->layout->aggregate_count);
-        ICE__TRY(ice__partitions_load(part->divided[0], worker, part->index, &rows));
-        if (rows.rows || !self->bits) ICE__TRY(ice__aggregate_whole_groups(table, worker, self->lanes, &rows, whole));
+    size_t outer = part->prefix >> (part->prefix_bits - self->bits);
+    ice__group_table *absorbed = self->absorbed ? &self->absorbed[outer] : NULL, *table = &self->locals[worker->index].part_table;
+    if (absorbed && part->prefix_bits == self->bits) {
+        table = absorbed;
+    } else {
+        /* Parts are alike, so the last one tells how many groups to expect. */
+        ICE__TRY(ice__group_table_start(table, self->run, self->layout, table->count + table->count / 16 + 1));
+        if (absorbed) ICE__TRY(merge_share(self, worker, absorbed, NULL, absorbed->count, part, table));
     }
-    for (size_t i = 0; !self->whole_groups && i < self->lane_count; i++) {
-        lane_reader reader = {{add_to_table}, table, &self->lanes[i]};
-        ICE__TRY(ice__partitions_read(part->divided[i], worker, part->index, &reader.consumer));
+    if (self->whole_groups) return finish_whole_part(self, worker, part, table, out);
+    ICE__TRY(add_divided_rows(self, worker, part->divided, part->index, table));
+    for (const local *from = self->locals; from < self->locals + self->run->settings.threads; from++) {
+        if (from->starts)
+            ICE__TRY(merge_share(self, worker, &from->table, from->arranged + from->starts[outer], from->starts[outer + 1] - from->starts[outer], part, table));
     }
-    for (size_t i = 0; i < self->run->settings.threads; i++) {
-        if (self->locals[i].starts) ICE__TRY(merge_share(self, &self->locals[i], worker, part, table));
-    }
-    return push_results(table, worker, whole, 0, table->count, out);
+    ICE__TRY(push_results(table, worker, NULL, 0, table->count, out));
+    if (table == absorbed) ice__group_table_free(table);
+    return NULL;
 }
 
 static ice_error *read_part(ice__stream *stream, ice__worker *worker, size_t morsel, ice__consumer *out) {
@@ -184,10 +273,11 @@ static ice_error *divide_table(void *grouping, ice__worker *worker, size_t index
     const ice__batch *keys = ice__grouper_keys(own->table.grouper);
     uint32_t *parts = NULL;
     own->index.memory = self->run->settings.memory;
-    ICE__NEW(own->hashes, &own->index, count);
+    uint64_t *hashes = NULL;
+    ICE__NEW(hashes, &worker->scratch, count);
     ICE__NEW(parts, &worker->scratch, count);
-    ice__hash_rows(keys->columns, keys->column_count, count, own->hashes);
-    for (size_t i = 0; i < count; i++) parts[i] = (uint32_t)ice__part_of(own->hashes[i], self->bits, 0);
+    ice__hash_rows(keys->columns, keys->column_count, count, hashes);
+    for (size_t i = 0; i < count; i++) parts[i] = (uint32_t)ice__part_of(hashes[i], self->bits, 0);
     return ice__arrange_by_group(&own->index, parts, (size_t)1 << self->bits, NULL, count, &own->starts, &own->arranged);
 }
 
@@ -221,10 +311,10 @@ ice_error *ice__grouping_finish(ice__grouping *self, ice__stream **out) {
     }
     *out = &self->stream;
     size_t serial = SERIAL_MERGE_BATCHES * run->settings.batch_rows;
-    if (!divided && (!self->bits || groups - largest->count <= serial)) return merge_into_largest(self, largest);
+    if (!divided && (!self->layout->keys.count || groups - largest->count <= serial)) return merge_into_largest(self, largest);
 
-    if (!divided) self->bits = ICE__MIN(self->bits, ice__bit_width(groups / serial) + 1);
-    for (size_t i = 0; i < self->lane_count; i++) ICE__TRY(ice__partitions_seal(self->divided[i], run->workers));
+    if (!divided) self->bits = bits_for(run, (double)groups);
+    ICE__TRY(seal_divisions(self));
     self->stream.read = read_part;
     self->stream.morsel_count = (size_t)1 << self->bits;
     return ice__parallel(run, 0, run->settings.threads, divide_table, self);

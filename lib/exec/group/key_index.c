@@ -1,109 +1,157 @@
+/* A slot holds only a group's number plus 1, or 0 if it is empty. A hash table keeps the keys apart,
+ * by that number, so that it is small enough to be kept sparse and the commonest keys, which come
+ * first, lie together. Each step is a pass of its own over the batch, so that cache misses overlap. */
 #include "exec/group/key_index.h"
 
-#include "base/run.h"
-
-/* Below this a table is kept nearly empty, because a collision costs more than the space does. */
-#define SPARSE_SLOTS ((size_t)1 << 14)
-/* Above this it no longer fits a core's own cache, and probes are prefetched. */
-#define PREFETCHED_BYTES ((size_t)256 << 10)
-#define PREFETCH_DISTANCE 24
-
-/* A slot is the key's words, then one that holds its group plus 1, or 0 if it is empty. */
+/* Up to this size a table is kept nearly empty, because a collision costs more than the space. */
+#define SPARSE_SLOTS ((size_t)1 << 15)
 
 ICE__INLINE size_t home_of(const uint64_t *key, size_t words, unsigned shift) {
-    uint64_t word = key[0];
-    if (words == 2) word = word * 0xD6E8FEB86659FD93 + key[1];
-    return (word ^ word >> 32) * 0x9E3779B97F4A7C15 >> shift;
+    if (words == 1) return (key[0] ^ key[0] >> 32) * 0x9E3779B97F4A7C15 >> shift;
+    ice__u128 product = (ice__u128)(key[0] ^ 0xA0761D6478BD642F) * (key[1] ^ 0xE7037ED1A0B428DB);
+    return ((uint64_t)product ^ (uint64_t)(product >> 64)) >> shift;
 }
 
-ICE__INLINE bool holds(const uint64_t *slot, const uint64_t *key, size_t words) {
-    return ((slot[0] ^ key[0]) | (slot[words - 1] ^ key[words - 1])) == 0;
+/* An empty slot leads to the unused first key, and is no match even if that is equal. */
+ICE__INLINE bool holds(const uint64_t *kept, size_t slot, const uint64_t *key, size_t words) {
+    kept += slot * words;
+    return (((kept[0] ^ key[0]) | (kept[words - 1] ^ key[words - 1])) == 0) & (slot != 0);
 }
 
 static unsigned shift_for(size_t capacity) { return 65 - ice__bit_width(capacity); }
 
 static size_t capacity_for(size_t keys) {
-    size_t roomy = ICE__MIN(keys * 16, SPARSE_SLOTS);
-    return ice__next_power_of_two(ICE__MAX(ICE__MAX(roomy, keys * 2), 64));
+    size_t roomy = ICE__MIN(keys * 64, SPARSE_SLOTS);
+    return ice__next_power_of_two(ICE__MAX(ICE__MAX(roomy, keys * 3), 64));
+}
+
+static ice_error *make_slots(ice__key_index *index, size_t capacity) {
+    if (capacity > index->allocated_slots) {
+        ice__free(index->slots);
+        index->allocated_slots = 0;
+        ICE__NEED(index->slots = ice__alloc(index->memory, capacity, sizeof *index->slots));
+        index->allocated_slots = capacity;
+    }
+    index->capacity = capacity;
+    memset(index->slots, 0, capacity * sizeof *index->slots);
+    return NULL;
 }
 
 ice_error *ice__key_index_reset(ice__key_index *index, size_t words, size_t size) {
-    index->capacity = words ? capacity_for(size) : size;
     index->words = words;
     index->count = 0;
-    size_t bytes = index->capacity * (words ? (words + 1) * sizeof(uint64_t) : sizeof(uint32_t));
-    if (bytes > index->bytes) {
-        ice__free(index->slots);
-        index->bytes = 0;
-        ICE__NEED(index->slots = ice__alloc(index->memory, bytes, 1));
-        index->bytes = bytes;
-    }
-    memset(index->slots, 0, bytes);
-    return NULL;
+    index->mostly_found = index->mostly_new = false;
+    ICE__TRY(ICE__RESERVE(index->memory, index->keys, index->allocated_words, (size + 2) * words));
+    if (words) memset(index->keys, 0, words * sizeof *index->keys);
+    return make_slots(index, words ? capacity_for(size) : size);
 }
 
-/* Homes are a hash's top bits, so the old slots go into the new table almost in order. */
-ICE__INLINE ice_error *grow(ice__key_index *index, size_t words, size_t keys) {
-    ice__key_index grown = {index->memory};
-    ICE__TRY(ice__key_index_reset(&grown, words, keys));
-    unsigned shift = shift_for(grown.capacity);
-    uint64_t *slots = grown.slots;
-    const uint64_t *old = index->slots, *end = old + index->capacity * (words + 1);
-    for (; old < end; old += words + 1) {
-        if (!old[words]) continue;
-        size_t place = home_of(old, words, shift);
-        while (slots[place * (words + 1) + words]) place = (place + 1) & (grown.capacity - 1);
-        memcpy(&slots[place * (words + 1)], old, (words + 1) * sizeof *old);
-    }
-    grown.count = index->count;
+void ice__key_index_free(ice__key_index *index) {
     ice__free(index->slots);
-    *index = grown;
+    ice__free(index->keys);
+}
+
+size_t ice__key_index_bytes(const ice__key_index *index) {
+    return index->allocated_slots * sizeof *index->slots + index->allocated_words * sizeof *index->keys;
+}
+
+ICE__INLINE ice_error *grow(ice__key_index *index, size_t words, size_t keys) {
+    ICE__TRY(make_slots(index, capacity_for(keys)));
+    unsigned shift = shift_for(index->capacity);
+    uint32_t *slots = index->slots;
+    const uint64_t *kept = index->keys;
+    for (size_t slot = 1, count = index->count, mask = index->capacity - 1; slot <= count; slot++) {
+        if (slot + 16 <= count) __builtin_prefetch(&slots[home_of(&kept[(slot + 16) * words], words, shift)]);
+        size_t place = home_of(&kept[slot * words], words, shift);
+        while (slots[place]) place = (place + 1) & mask;
+        slots[place] = (uint32_t)slot;
+    }
     return NULL;
 }
 
-/* Looks only in each key's home slot, without a branch, and lists the rows that need more. */
+/* Looks only in each key's home slot, and lists the rows that need more. Unless nearly all are found
+ * there, it does so without a branch. */
 ICE__INLINE size_t find_at_home(const ice__key_index *index, const uint64_t *restrict keys, size_t words,
-                                bool prefetch, size_t rows, uint32_t *restrict groups,
-                                uint32_t *restrict missed) {
-    const uint64_t *slots = index->slots;
+                                size_t rows, uint32_t *restrict groups, uint32_t *restrict missed) {
+    const uint32_t *slots = index->slots;
+    const uint64_t *kept = index->keys;
     unsigned shift = shift_for(index->capacity);
-    size_t miss_count = 0;
-    for (size_t row = 0; row < rows; row++) {
-        if (prefetch && row + PREFETCH_DISTANCE < rows)
-            __builtin_prefetch(&slots[home_of(&keys[(row + PREFETCH_DISTANCE) * words], words, shift) * (words + 1)]);
-        const uint64_t *key = &keys[row * words], *slot = &slots[home_of(key, words, shift) * (words + 1)];
-        groups[row] = (uint32_t)slot[words] - 1;
-        missed[miss_count] = (uint32_t)row;
-        miss_count += (size_t)!holds(slot, key, words) | (size_t)!slot[words];
+    size_t misses = 0;
+    if (index->mostly_found) {
+#pragma GCC unroll 2
+        for (size_t row = 0; row < rows; row++) {
+            const uint64_t *key = &keys[row * words];
+            size_t slot = slots[home_of(key, words, shift)];
+            groups[row] = (uint32_t)slot - 1;
+            if (ICE__UNLIKELY(!slot || kept[slot * words] != key[0] || kept[slot * words + words - 1] != key[words - 1]))
+                missed[misses++] = (uint32_t)row;
+        }
+        return misses;
     }
-    return miss_count;
+#pragma GCC unroll 4
+    for (size_t row = 0; row < rows; row++) {
+        uint32_t slot = slots[home_of(&keys[row * words], words, shift)];
+        __builtin_prefetch(&kept[slot * words]);
+        groups[row] = slot - 1;
+    }
+#pragma GCC unroll 4
+    for (size_t row = 0; row < rows; row++) {
+        missed[misses] = (uint32_t)row;
+        misses += !holds(kept, (uint32_t)(groups[row] + 1), &keys[row * words], words);
+    }
+    return misses;
+}
+
+/* Takes the rows whose keys are in the slot after their home off the list. */
+ICE__INLINE size_t find_next_door(const ice__key_index *index, const uint64_t *restrict keys, size_t words,
+                                  uint32_t *restrict groups, uint32_t *restrict missed, size_t misses) {
+    unsigned shift = shift_for(index->capacity);
+    size_t left = 0, mask = index->capacity - 1;
+    for (size_t i = 0; i < misses; i++) {
+        uint32_t row = missed[left] = missed[i];
+        uint32_t slot = index->slots[(home_of(&keys[row * words], words, shift) + 1) & mask];
+        groups[row] = slot - 1;
+        left += !holds(index->keys, slot, &keys[row * words], words);
+    }
+    return left;
+}
+
+/* Replaces the list of missed rows by that of the rows with new keys. */
+ICE__INLINE ice_error *find_or_add(ice__key_index *index, const uint64_t *keys, size_t words, uint32_t *groups,
+                                   uint32_t *missed, size_t misses) {
+    ICE__TRY(ICE__RESERVE(index->memory, index->keys, index->allocated_words, (index->count + misses + 1) * words));
+    uint64_t *kept = index->keys;
+    for (size_t i = 0, added = 0; i < misses;) {
+        if (index->count >= index->capacity / 2) ICE__TRY(grow(index, words, index->count + misses - i));
+        uint32_t *slots = index->slots;
+        unsigned shift = shift_for(index->capacity);
+        size_t mask = index->capacity - 1, count = index->count;
+        for (size_t full = index->capacity / 2; i < misses && count < full; i++) {
+            uint32_t row = missed[i];
+            const uint64_t *key = &keys[row * words];
+            size_t place = home_of(key, words, shift);
+            while (slots[place] && !holds(kept, slots[place], key, words)) place = (place + 1) & mask;
+            if (!slots[place]) {
+                slots[place] = (uint32_t)++count;
+                memcpy(&kept[count * words], key, words * sizeof *key);
+                missed[added++] = row;
+            }
+            groups[row] = slots[place] - 1;
+        }
+        index->count = count;
+    }
+    return NULL;
 }
 
 ICE__INLINE ice_error *assign_in_table(ice__key_index *index, const uint64_t *keys, size_t words,
                                        size_t rows, uint32_t *groups, uint32_t *new_rows) {
-    if (capacity_for(index->count) > index->capacity) ICE__TRY(grow(index, words, index->count * 3 / 2));
-    size_t misses = index->capacity * (words + 1) * sizeof *keys > PREFETCHED_BYTES
-                        ? find_at_home(index, keys, words, true, rows, groups, new_rows)
-                        : find_at_home(index, keys, words, false, rows, groups, new_rows);
-    if (index->count + misses > index->capacity / 4 * 3) ICE__TRY(grow(index, words, index->count + misses));
-
-    uint64_t *slots = index->slots;
-    unsigned shift = shift_for(index->capacity);
-    size_t mask = index->capacity - 1, count = index->count, added = 0;
-    for (size_t i = 0; i < misses; i++) {
-        uint32_t row = new_rows[i];
-        const uint64_t *key = &keys[row * words];
-        size_t place = home_of(key, words, shift);
-        uint64_t *slot = &slots[place * (words + 1)];
-        while (slot[words] && !holds(slot, key, words)) slot = &slots[(++place & mask) * (words + 1)];
-        if (!slot[words]) {
-            memcpy(slot, key, words * sizeof *key);
-            slot[words] = ++count;
-            new_rows[added++] = row;
-        }
-        groups[row] = (uint32_t)slot[words] - 1;
-    }
-    index->count = count;
+    size_t before = index->count;
+    if (capacity_for(before) > index->capacity) ICE__TRY(grow(index, words, before * 2));
+    size_t misses = find_at_home(index, keys, words, rows, groups, new_rows), left = misses;
+    if (!index->mostly_new) left = find_next_door(index, keys, words, groups, new_rows, misses);
+    ICE__TRY(find_or_add(index, keys, words, groups, new_rows, left));
+    index->mostly_found = misses * 24 < rows && index->count <= SPARSE_SLOTS / 8;
+    index->mostly_new = (index->count - before) * 3 > misses * 2;
     return NULL;
 }
 

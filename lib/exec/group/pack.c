@@ -1,6 +1,12 @@
 #include "exec/group/pack.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/simd.h"
 #include "kernel/keys.h"
+
+#define PREFETCH_DISTANCE 16
 
 ICE__INLINE uint64_t pack_loop(uint64_t *restrict keys, size_t words, unsigned shift, bool first,
                                const int64_t *restrict values, const uint8_t *restrict valid,
@@ -48,4 +54,25 @@ static bool all_inline(const ice__string *strings, size_t rows) {
     return (uint32_t)all < 16;
 }
 
-const ice__pack_kernels ICE__FOR_THIS_ISA(ice__packs) = {pack_integers, pack_nulls, float_words, all_inline};
+static void string_words(const ice__string *restrict strings, const uint8_t *restrict valid, size_t rows, bool inline_only, uint64_t *restrict out) {
+    memcpy(out, strings, rows * sizeof *strings);
+    for (size_t row = 0; !inline_only && row < rows; row++) {
+        if (row + PREFETCH_DISTANCE < rows) {
+            /* A prefetch cannot fault, so it does no harm if that string is inline. */
+            __builtin_prefetch(strings[row + PREFETCH_DISTANCE].pointer);
+            __builtin_prefetch((const void *)(strings[row + PREFETCH_DISTANCE].words[1] + 64)); /* NOLINT(performance-no-int-to-ptr) */
+        }
+        if (strings[row].length > ICE__INLINE_BYTES) out[2 * row + 1] = XXH3_64bits(strings[row].pointer, strings[row].length);
+    }
+    if (!valid) return;
+    size_t row = 0;
+    for (; row + 64 <= rows; row += 64) {
+        for (uint64_t nulls = ice__mask_equal(valid + row, 0); nulls; nulls &= nulls - 1)
+            memset(&out[2 * (row + (size_t)__builtin_ctzll(nulls))], 0xFF, sizeof *strings);
+    }
+    for (; row < rows; row++) {
+        if (!valid[row]) memset(&out[2 * row], 0xFF, sizeof *strings);
+    }
+}
+
+const ice__pack_kernels ICE__FOR_THIS_ISA(ice__packs) = {pack_integers, pack_nulls, float_words, all_inline, string_words};

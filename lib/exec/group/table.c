@@ -104,6 +104,7 @@ static ice_error *merge_some(ice__group_table *table, ice__arena *scratch, const
     for (size_t i = 0; i < layout->aggregate_count; i++) {
         const ice__aggregate_use *use = &layout->aggregates[i];
         const ice__aggregator *aggregator = use->term->aggregator;
+        if (use->borrows_state) continue;
         ICE__TRY(aggregator->merge(aggregator, states_of(table, use, 0), groups,
                                    (ice__states){states + use->offset, layout->stride}, count));
     }

@@ -12,6 +12,7 @@ typedef struct ice__aggregate_use {
     const size_t *args;
     size_t arg_count;
     size_t where; /* or ICE__NONE */
+    bool borrows_state; /* from an earlier one, which steps and merges it */
 } ice__aggregate_use;
 
 /* One kind of batch that feeds a table: its keys come first. Ordinary aggregates share a lane, and

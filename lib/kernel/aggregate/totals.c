@@ -102,11 +102,44 @@ static ice_error *integers_of(const ice__aggregate_input *input, const int64_t *
     return NULL;
 }
 
+#define FEW_GROUPS 16
+#define COPIES 4
+/* A value of this many bits leaves room in its word for a batch's sum and, above that, its count. */
+#define SMALL_BITS 38
+#define COUNT_SHIFT 52
+
+/* With few groups, each addition would wait for the one before it. So consecutive rows go to
+ * different copies of the sums. Returns false if the batch is not of that kind. */
+static bool add_to_few_groups(ice__states states, const uint32_t *restrict groups, const int64_t *restrict values, size_t rows) {
+    if (rows < 8 * FEW_GROUPS || rows >> (64 - COUNT_SHIFT) || (groups[0] | groups[1] | groups[2]) >= FEW_GROUPS) return false;
+    const uint64_t bias = (uint64_t)1 << (SMALL_BITS - 1), one_row = ((uint64_t)1 << COUNT_SHIFT) + bias;
+    uint64_t value_bits = 0, sums[COPIES][FEW_GROUPS] = {{0}};
+    uint32_t group_bits = 0;
+    for (size_t row = 0; row < rows; row++) value_bits |= (uint64_t)values[row] + bias;
+    for (size_t row = 0; row < rows; row++) group_bits |= groups[row];
+    if (value_bits >> SMALL_BITS || group_bits >= FEW_GROUPS) return false;
+    size_t row = 0;
+    for (; row + COPIES <= rows; row += COPIES) {
+        for (size_t copy = 0; copy < COPIES; copy++) sums[copy][groups[row + copy]] += (uint64_t)values[row + copy] + one_row;
+    }
+    for (; row < rows; row++) sums[0][groups[row]] += (uint64_t)values[row] + one_row;
+    for (size_t group = 0; group < FEW_GROUPS; group++) {
+        uint64_t both = 0;
+        for (size_t copy = 0; copy < COPIES; copy++) both += sums[copy][group];
+        uint64_t count = both >> COUNT_SHIFT;
+        if (!count) continue;
+        add_integer(ICE__STATE(integer_sum, states, group), (int64_t)(both - count * one_row));
+        ICE__STATE(integer_sum, states, group)->count += count;
+    }
+    return true;
+}
+
 static ice_error *step_integer_sum(const ice__aggregator *self, ice__states states, const ice__aggregate_input *input) {
     (void)self;
     const uint8_t *valid = input->args->valid;
     const int64_t *values = NULL;
     ICE__TRY(integers_of(input, &values));
+    if (input->groups && !valid && add_to_few_groups(states, input->groups, values, input->rows)) return NULL;
     if (input->groups)
         FOR_EACH_ROW(integer_sum, valid, add_integer(state, values[row] & -(int64_t)present); state->count += present;);
     else
