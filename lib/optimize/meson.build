@@ -3,6 +3,7 @@ sources += files(
   'fuse_projections.c',
   'join_graph.c',
   'limit_ranks.c',
+  'merge_windows.c',
   'optimize.c',
   'order_joins.c',
   'prune_columns.c',
