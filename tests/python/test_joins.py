@@ -8,6 +8,8 @@ import random
 
 import duckdb
 import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
 import pytest
 from verb_cases.compare import differences
 
@@ -30,6 +32,7 @@ KEYS = {
         lambda n: [0.0, -0.0, float("nan"), float("inf")][n] if n < 4 else 9 - n / 4,
     ),
     "short": (pa.string(), lambda n: str(n) * (n > 0)),
+    "mixed": (pa.string(), lambda n: "\0é\x7f"[n % 3] * (n % 5) + "x" * (n // 15)),
     "long": (pa.string(), lambda n: f"a long common prefix {n}"),
     "coded": (pa.dictionary(pa.int32(), pa.string()), lambda n: f"entry number {n}"),
     "date": (pa.date32(), lambda n: DAY + datetime.timedelta(n)),
@@ -295,14 +298,32 @@ def test_spilling(name, large, oracle, monkeypatch, tmp_path):
     monkeypatch.setenv("ICEFOLD_BATCH_ROWS", "256")
     con = icefold.connect(cache=False, threads=2, memory_limit="6MB")
     build, sql = SPILLED[name]
-    batches = build(*map(con.memtable, large)).to_pyarrow_batches()
-    # Batches count against the limit for as long as they are held.
-    got = pa.Table.from_batches([pa.concat_batches([b]) for b in batches], batches.schema)
+    build(*map(con.memtable, large)).to_csv(tmp_path / "joined.csv")
     assert con.last_run.bytes_spilled > 0
+    nullable = pyarrow.csv.ConvertOptions(strings_can_be_null=True)
+    got = pyarrow.csv.read_csv(tmp_path / "joined.csv", convert_options=nullable)
     want = oracle(f"WITH a AS (FROM big_a), b AS (FROM big_b) {sql}").rename_columns(
         got.column_names
     )
     assert differences(got, want, "ORDER BY" in sql) is None
+
+
+@pytest.mark.parametrize("parts_first", [True, False])
+def test_file_that_both_sides_read_is_scanned_once(parts_first, oracle, tmp_path):
+    r = random.Random(1)
+    lines = pa.table({"part": column(r, "dense", 3000, 900), "size": column(r, "dense", 3000, 50)})
+    parts = pa.table({"id": [-5, 3, 3, 17, 890, None]})
+    pyarrow.parquet.write_table(lines, tmp_path / "lines.parquet")
+    con = icefold.connect(cache=False)
+    t, p = con.read_parquet(tmp_path / "lines.parquet"), con.memtable(parts)
+    others, small = t.view(), t.filter(_["size"] < 40)
+    joined = p.join(small, p.id == small.part) if parts_first else small.join(p, p.id == small.part)
+    usual = others.filter(others.part == joined.id)["size"].mean()
+    got = joined.filter(_["size"] <= usual).select("id", "size")
+    assert got.explain().count("lines.parquet") == 1
+    sql = """SELECT id, size FROM lines JOIN parts ON id = part
+             WHERE size < 40 AND size <= (SELECT avg(size) FROM lines WHERE part = id)"""
+    agree(got, oracle(sql, lines=lines, parts=parts))
 
 
 def test_keys_that_hash_alike_do_not_match():

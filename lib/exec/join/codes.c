@@ -32,7 +32,11 @@ const int64_t *ice__widen_keys(ice__isa isa, ice__arena *arena, const ice__vecto
                                size_t rows) {
     if (key->type->width == sizeof(int64_t)) return key->values;
     int64_t *room = ice__arena_alloc(arena, rows, sizeof *room);
-    return room ? ICE__FOR_ISA(ice__masks, isa)->widen(key, rows, room) : NULL;
+    if (!room) return NULL;
+    if (key->type->storage != ICE__TEXT)
+        return ICE__FOR_ISA(ice__masks, isa)->widen(key, rows, room);
+    ICE__FOR_ISA(ice__join_loops, isa)->number_text(key->values, rows, room);
+    return room;
 }
 
 static ice_error *pack_key(const ice__key_coder *coder, ice__arena *arena, size_t position,

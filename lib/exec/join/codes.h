@@ -1,5 +1,6 @@
-/* Turns a row's join keys into one 64-bit code. Integer keys are packed by their ranges, so that
- * equal codes mean equal keys. Others are hashed, and a match must then be confirmed. */
+/* Turns a row's join keys into one 64-bit code. Integers and very short text are packed by their
+ * ranges, so that equal codes mean equal keys. Others are hashed, and a match must then be
+ * confirmed. */
 #pragma once
 
 #include "kernel/masks.h"
@@ -7,7 +8,7 @@
 typedef struct ice__key_coder {
     size_t key_count;
     const bool *null_safe;    /* for each key: whether NULL matches NULL */
-    const ice__range *ranges; /* of the build side's keys; NULL if they are not all integers */
+    const ice__range *ranges; /* of the build side's keys; NULL unless they all are numbers */
     ice__isa isa;
 
     /* Set by ice__key_coder_settle. */
@@ -27,6 +28,7 @@ ICE__MUST_USE ice_error *ice__key_coder_run(const ice__key_coder *coder, ice__ar
                                             const ice__vector *keys, size_t rows,
                                             ice__key_codes *out);
 
-/* Gives a flat vector that is stored as integers as int64. NULL when memory runs out. */
+/* Gives a flat vector that is stored as integers, or as text, as int64. Text of up to seven bytes
+ * has a number of its own, and all longer text is -1. NULL when memory runs out. */
 const int64_t *ice__widen_keys(ice__isa isa, ice__arena *arena, const ice__vector *key,
                                size_t rows);

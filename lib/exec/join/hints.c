@@ -127,7 +127,8 @@ static ice_error *build_set(const ice__join_table *table, size_t key, key_set **
     key_set set = {run, table->store, key, .range = table->key_ranges[key]};
     size_t rows = ice__store_rows(table->store);
     uint64_t span = (uint64_t)set.range.high - (uint64_t)set.range.low;
-    set.is_bitmap = set.range.low <= set.range.high &&
+    set.is_bitmap = ice__stored_as_integer(schema.fields[key].type) &&
+                    set.range.low <= set.range.high &&
                     span < ICE__MAX(rows * BITMAP_BITS_PER_ROW,
                                     run->settings.batch_rows * SMALL_BITMAP_BATCHES);
     /* Threads that write all over a small set only take its cache lines from each other. */
@@ -263,7 +264,8 @@ ice_error *ice__join_add_key_hints(const ice__join_table *table, const ice__hint
         ice__range range = table->key_ranges[key];
         /* Large unsigned keys look negative, so that their range is not in their own order. */
         bool is_unsigned = shape->build.schema.fields[key].type->storage == ICE__U64;
-        if (range.low <= range.high && (range.low >= 0 || !is_unsigned)) {
+        if (ice__stored_as_integer(column->type) && range.low <= range.high &&
+            (range.low >= 0 || !is_unsigned)) {
             ICE__TRY(make_bound(run, column->type, range.low, &hint.low));
             ICE__TRY(make_bound(run, column->type, range.high, &hint.high));
         }

@@ -88,6 +88,7 @@ static ice_error *place_directly(void *context, ice__worker *worker, size_t stre
     }
     for (size_t i = 0; i < count; i++) {
         _Atomic uint32_t *head = &heads[rows[i].code - first];
+        if (i + 32 < count) __builtin_prefetch(&heads[rows[i + 32].code - first], 1);
         earlier |= atomic_load_explicit(head, memory_order_relaxed);
         atomic_store_explicit(head, rows[i].row, memory_order_relaxed);
     }

@@ -133,6 +133,15 @@ static size_t place(ice__index_part part, unsigned part_bits, const ice__coded_r
     return distinct;
 }
 
+static void number_text(const ice__string *restrict strings, size_t count,
+                        int64_t *restrict numbers) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t length = (uint32_t)strings[i].words[0];
+        uint64_t bytes = strings[i].words[0] >> 32 | strings[i].words[1] << 32;
+        numbers[i] = (int64_t)(bytes << 3 | length | -(uint64_t)((int64_t)length > 7));
+    }
+}
+
 static void pack(const int64_t *restrict keys, ice__range range, uint64_t radix, size_t count,
                  uint64_t *restrict codes, uint8_t *restrict usable) {
     uint64_t low = (uint64_t)range.low, span = (uint64_t)range.high - low;
@@ -198,6 +207,6 @@ static size_t select_in_bloom(const uint64_t *restrict words, unsigned word_bits
 }
 
 const ice__join_kernels ICE__FOR_THIS_ISA(ice__join_loops) = {
-    find_dense,   find_hashed,      place,           pack, keep_flagged,
+    find_dense,   find_hashed,      place,           number_text, pack, keep_flagged,
     select_found, select_in_bitmap, select_in_bloom,
 };

@@ -28,6 +28,8 @@ typedef struct ice__join_kernels {
     size_t (*place)(ice__index_part part, unsigned part_bits, const ice__coded_row *rows,
                     size_t count, uint32_t **heads);
 
+    /* As ice__widen_keys says. */
+    void (*number_text)(const ice__string *strings, size_t count, int64_t *numbers);
     /* Appends a key, less `range.low`, to each code as its last digit in base `radix`. Clears
      * usable[i] where the key is outside the range. */
     void (*pack)(const int64_t *keys, ice__range range, uint64_t radix, size_t count,

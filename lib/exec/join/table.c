@@ -116,13 +116,14 @@ typedef struct key_pass {
     const ice__join_table *table;
     const bool *wanted;
     ice__store_visitor visit;
-    ice__range *ranges; /* for each worker and key */
-    atomic_bool met_collision;
+    ice__range *ranges;  /* for each worker and key */
+    atomic_bool gave_up; /* on finding what it looks for */
     ice__coded_row *next;
 } key_pass;
 
 static ice_error *pass_stretch(void *context, ice__worker *worker, size_t stretch) {
     const key_pass *pass = context;
+    if (pass->gave_up) return NULL;
     return ice__store_scan(pass->table->store, worker, stretch, pass->wanted, pass->visit, context);
 }
 
@@ -136,7 +137,7 @@ static void widen_range(ice__range *range, ice__range more) {
 }
 
 static ice_error *measure_piece(void *context, ice__worker *worker, const ice__store_piece *piece) {
-    const key_pass *pass = context;
+    key_pass *pass = context;
     ice__isa isa = worker->run->settings.isa;
     size_t key_count = pass->table->shape->key_count, rows = piece->batch.rows;
     for (size_t i = 0; i < key_count; i++) {
@@ -144,24 +145,45 @@ static ice_error *measure_piece(void *context, ice__worker *worker, const ice__s
         if (!pass->wanted[i]) continue;
         const int64_t *values = ice__widen_keys(isa, &worker->scratch, key, rows);
         ICE__NEED(values);
-        widen_range(&pass->ranges[worker->index * key_count + i],
-                    ICE__FOR_ISA(ice__masks, isa)->range(values, key->valid, rows));
+        ice__range range = ICE__FOR_ISA(ice__masks, isa)->range(values, key->valid, rows);
+        widen_range(&pass->ranges[worker->index * key_count + i], range);
+        if (key->type->storage == ICE__TEXT && range.low < 0) pass->gave_up = true;
     }
     return NULL;
 }
 
-static ice_error *measure_keys(ice__join_table *table, ice__crew crew) {
+/* Finds the ranges of the keys that are integers, or text. Fails to be `complete` on long text. */
+static ice_error *measure_keys(ice__join_table *table, ice__crew crew, bool of_text,
+                               bool *complete) {
     const ice__join_shape *shape = table->shape;
     size_t keys = shape->key_count, count = keys * table->run->settings.threads;
-    ice__range *ranges = ice__alloc(table->run->settings.memory, count, sizeof *ranges);
-    ICE__NEED(table->key_ranges = ranges);
-    for (size_t i = 0; i < count; i++) ranges[i] = (ice__range){INT64_MAX, INT64_MIN};
-    bool *integers = NULL;
-    ICE__NEW_ZEROED(integers, &crew.worker->scratch, shape->build.schema.count);
-    for (size_t i = 0; i < keys; i++)
-        integers[i] = ice__stored_as_integer(shape->build.schema.fields[i].type);
-    ICE__TRY(run_pass(&(key_pass){table, integers, measure_piece, ranges}, crew));
-    for (size_t i = keys; i < count; i++) widen_range(&ranges[i % keys], ranges[i]);
+    bool *wanted = NULL, any = false;
+    ICE__NEW_ZEROED(wanted, &crew.worker->scratch, shape->build.schema.count);
+    for (size_t i = 0; i < keys; i++) {
+        const ice__type *type = shape->build.schema.fields[i].type;
+        any |= wanted[i] = of_text ? type->storage == ICE__TEXT : ice__stored_as_integer(type);
+        *complete &= type->storage == ICE__TEXT || ice__stored_as_integer(type);
+    }
+    if (!any) return NULL;
+    key_pass pass = {table, wanted, measure_piece, table->key_ranges};
+    ICE__TRY(run_pass(&pass, crew));
+    for (size_t i = keys; i < count; i++) widen_range(&pass.ranges[i % keys], pass.ranges[i]);
+    *complete &= !pass.gave_up;
+    return NULL;
+}
+
+static ice_error *choose_codes(ice__join_table *table, ice__crew crew) {
+    const ice__join_shape *shape = table->shape;
+    const ice__settings *settings = &table->run->settings;
+    size_t count = shape->key_count * settings->threads;
+    ICE__NEED(table->key_ranges = ice__alloc(settings->memory, count, sizeof *table->key_ranges));
+    for (size_t i = 0; i < count; i++) table->key_ranges[i] = (ice__range){INT64_MAX, INT64_MIN};
+    bool are_numbers = true;
+    ICE__TRY(measure_keys(table, crew, false, &are_numbers));
+    if (are_numbers) ICE__TRY(measure_keys(table, crew, true, &are_numbers));
+    table->coder = (ice__key_coder){shape->key_count, shape->null_safe,
+                                    are_numbers ? table->key_ranges : NULL, settings->isa};
+    ice__key_coder_settle(&table->coder);
     return NULL;
 }
 
@@ -212,7 +234,7 @@ static ice_error *check_piece(void *context, ice__worker *worker, const ice__sto
     ICE__NEW(heads, &worker->scratch, piece->batch.rows);
     ICE__TRY(
         look_up(pass->table, worker, piece->batch.columns, piece->batch.rows, heads, &refuted));
-    if (refuted) pass->met_collision = true;
+    if (refuted) pass->gave_up = true;
     return NULL;
 }
 
@@ -220,7 +242,7 @@ static ice_error *check_piece(void *context, ice__worker *worker, const ice__sto
 static ice_error *find_collision(const ice__join_table *table, ice__crew crew, bool *out) {
     key_pass pass = {table, table->shape->key_columns, check_piece};
     if (!table->coder.is_exact && table->index.has_duplicates) ICE__TRY(run_pass(&pass, crew));
-    *out = pass.met_collision;
+    *out = pass.gave_up;
     return NULL;
 }
 
@@ -251,11 +273,7 @@ ice_error *ice__join_table_build(ice__join_table *table, ice__crew crew) {
     const ice__settings *settings = &table->run->settings;
     ice__arena_mark mark = ice__arena_here(&crew.worker->scratch);
     ICE__TRY(ice__store_seal(table->store, crew.worker));
-    ICE__TRY(measure_keys(table, crew));
-    table->coder =
-        (ice__key_coder){shape->key_count, shape->null_safe,
-                         shape->has_integer_keys ? table->key_ranges : NULL, settings->isa};
-    ice__key_coder_settle(&table->coder);
+    ICE__TRY(choose_codes(table, crew));
     ICE__TRY(index_rows(table, crew));
     ice__arena_rewind(&crew.worker->scratch, mark);
 

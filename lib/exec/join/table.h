@@ -11,7 +11,7 @@ typedef struct ice__join_table {
     ice__store *store; /* the caller appends to this */
 
     /* Set by ice__join_table_build. */
-    ice__range *key_ranges; /* for each key that is an integer */
+    ice__range *key_ranges; /* for each key; see ice__widen_keys */
     ice__key_coder coder;
     ice__index index;
     ice__ranges *ranges;        /* NULL unless the lists are sorted */

@@ -297,9 +297,7 @@ static ice_error *bind_membership(const ice__scope *scope, const ice_expr *call,
         (node->schema.fields->type->kind == ICE__LIST && sought->type->kind != ICE__LIST)) {
         ICE__TRY(ice__bind(scope, values, &term));
         ICE__TRY(ice__blame(scope, call,
-                            term->type->kind == ICE__LIST
-                                ? ice__term_call(planner, "contains", ICE__TERMS(term, sought), out)
-                                : ice__term_call(planner, "isin", ICE__TERMS(sought, term), out)));
+                            ice__term_call(planner, "isin", ICE__TERMS(sought, term), out)));
     } else {
         ICE__TRY(ice__error_in(make_isin(scope, sought, node, out), "%s", call->name));
     }
