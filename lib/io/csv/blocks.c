@@ -7,7 +7,11 @@
 #define BASE_MARGIN 16
 /* A position in the margin, for empty fields that the text does not have. */
 #define NOWHERE 4U
-#define MAX_BATCH_FIELDS ((size_t)1 << 18)
+/* A batch's text and positions should stay in cache while one column after another is converted,
+ * but not at the price of very few rows. */
+#define CACHED_FIELDS ((size_t)1 << 16)
+#define FEW_ROWS 128
+#define MAX_BATCH_FIELDS ((size_t)1 << 19)
 #define QUOTE_SEARCH_BYTES ((size_t)32 << 10)
 
 typedef struct block {
@@ -159,8 +163,9 @@ static ice_error *check_encoding(const block *self) {
 /* ---- Batches --------------------------------------------------------------------------------- */
 
 static size_t batch_limit(const block *self) {
-    size_t affordable = MAX_BATCH_FIELDS / (self->reader->field_count + 1);
-    return ICE__MIN(self->worker->run->settings.batch_rows, ICE__MAX(affordable, ICE__CSV_GROUP));
+    const size_t fields = self->reader->field_count + 1;
+    size_t rows = ICE__MIN(ICE__MAX(CACHED_FIELDS / fields, FEW_ROWS), MAX_BATCH_FIELDS / fields);
+    return ICE__MIN(self->worker->run->settings.batch_rows, ICE__MAX(rows, ICE__CSV_GROUP));
 }
 
 static uint32_t position(const block *self, const char *at) {
