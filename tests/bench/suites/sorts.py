@@ -13,7 +13,7 @@ def ordered(name, data, keys, payload, limit=None):
     columns = [*names, *payload]
 
     def ours(t):
-        by = [icefold.desc(n) if down else n for n, down in zip(names, falling)]
+        by = [icefold.desc(n) if down else n for n, down in zip(names, falling, strict=True)]
         rows = t.select(columns).order_by(by)
         return rows.head(limit) if limit else rows
 
@@ -21,7 +21,7 @@ def ordered(name, data, keys, payload, limit=None):
         rows = t.select(columns).sort(names, descending=falling, nulls_last=True)
         return rows.head(limit) if limit else rows
 
-    by = ", ".join(f"{n} DESC" if down else n for n, down in zip(names, falling))
+    by = ", ".join(f"{n} DESC" if down else n for n, down in zip(names, falling, strict=True))
     sql = f"SELECT {', '.join(columns)} FROM t ORDER BY {by}" + (f" LIMIT {limit}" if limit else "")
     # The peers' sorts are not stable, so the order of tied payloads is not compared.
     return Query(name, {"t": data}, ours, sql, polars, ordered=not payload)
