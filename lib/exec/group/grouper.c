@@ -20,7 +20,7 @@
 #define FREE_ARRAY_SLOTS ((size_t)1 << 18)
 #define ARRAY_SLOTS_A_GROUP 16
 /* With more distinct values in a column than this, numbering them costs more than it saves. */
-#define MOST_NUMBERED_VALUES ((size_t)1 << 15)
+#define MOST_NUMBERED_VALUES ((size_t)1 << 17)
 #define MOST_DICTIONARY_ENTRIES ((size_t)1 << 22)
 
 typedef enum encoding { PACKED, TEXT, HASHED } encoding;
@@ -48,7 +48,9 @@ struct ice__grouper {
     size_t entry_capacity;
 };
 
-static bool is_number(const ice__type *type) { return ice__stored_as_integer(type) || ice__is_float(type); }
+static bool is_number(const ice__type *type) {
+    return ice__stored_as_integer(type) || ice__is_float(type);
+}
 
 static ice_error *init(ice__grouper *self) {
     ice__memory *memory = self->run->settings.memory;
@@ -59,7 +61,8 @@ static ice_error *init(ice__grouper *self) {
         self->encoding = schema.fields->type->storage == ICE__TEXT ? TEXT : HASHED;
     for (size_t i = 0; self->encoding == PACKED && i < schema.count; i++) {
         if (!is_number(schema.fields[i].type))
-            ICE__TRY(ice__grouper_create(self->run, (ice__schema){&schema.fields[i], 1}, &self->coders[i].numberer));
+            ICE__TRY(ice__grouper_create(self->run, (ice__schema){&schema.fields[i], 1},
+                                         &self->coders[i].numberer));
     }
     return NULL;
 }
@@ -103,7 +106,9 @@ void ice__grouper_clear(ice__grouper *self, size_t expected) {
 
 const ice__batch *ice__grouper_keys(const ice__grouper *self) { return &self->keys.batch; }
 
-bool ice__grouper_is_direct(const ice__grouper *self) { return self->laid_out && !self->index.words; }
+bool ice__grouper_is_direct(const ice__grouper *self) {
+    return self->laid_out && !self->index.words;
+}
 
 size_t ice__grouper_bytes(const ice__grouper *self) {
     size_t bytes = ice__rows_bytes(&self->keys) + ice__key_index_bytes(&self->index);
@@ -124,8 +129,10 @@ static ice_error *integers_of(const ice__grouper *self, const coder *column, ice
     } else {
         ICE__TRY(ice__vector_flatten(scratch, key, rows, out));
     }
-    if (ice__is_float(out->type)) ICE__FOR_ISA(ice__packs, isa)->float_words(out, rows, room);
-    else room = (int64_t *)ICE__FOR_ISA(ice__masks, isa)->widen(out, rows, room);
+    if (ice__is_float(out->type))
+        ICE__FOR_ISA(ice__packs, isa)->float_words(out, rows, room);
+    else
+        room = (int64_t *)ICE__FOR_ISA(ice__masks, isa)->widen(out, rows, room);
     *out = (ice__vector){ICE__TYPE(INT64), room, out->valid};
     return NULL;
 }
@@ -138,7 +145,8 @@ static ice_error *widen_range(const ice__grouper *self, const coder *column, ice
         ice__vector slice, part;
         ICE__TRY(ice__vector_slice(scratch, key, start, &slice));
         ICE__TRY(integers_of(self, column, scratch, &slice, count, &part));
-        ice__range seen = ICE__FOR_ISA(ice__masks, self->run->settings.isa)->range(part.values, part.valid, count);
+        ice__range seen = ICE__FOR_ISA(ice__masks, self->run->settings.isa)
+                              ->range(part.values, part.valid, count);
         *range = (ice__range){ICE__MIN(range->low, seen.low), ICE__MAX(range->high, seen.high)};
         *nulls |= part.valid != NULL;
         ice__arena_rewind(scratch, mark);
@@ -157,7 +165,8 @@ static ice_error *size_fields(const ice__grouper *self, size_t index, ice__arena
     if (column->numberer)
         range = (ice__range){0, (int64_t)column->numberer->keys.batch.rows - 1};
     else
-        ICE__TRY(widen_range(self, column, scratch, &self->keys.batch.columns[index], self->keys.batch.rows, &range, &nulls));
+        ICE__TRY(widen_range(self, column, scratch, &self->keys.batch.columns[index],
+                             self->keys.batch.rows, &range, &nulls));
     column->null.bits = nulls;
     if (range.low > range.high) range = (ice__range){0, 0};
     uint64_t span = (uint64_t)range.high - (uint64_t)range.low;
@@ -182,7 +191,8 @@ static bool place_fields(ice__grouper *self, size_t *words) {
     }
     self->bits = used[0] + used[1];
     *words = used[1] ? 2 : 1;
-    for (size_t i = 0; i < self->schema.count; i++) self->coders[i].value.words = self->coders[i].null.words = *words;
+    for (size_t i = 0; i < self->schema.count; i++)
+        self->coders[i].value.words = self->coders[i].null.words = *words;
     return true;
 }
 
@@ -195,7 +205,8 @@ static bool array_would_fit(const ice__grouper *self) {
 static bool numbering_pays(const ice__grouper *self) {
     for (size_t i = 0; i < self->schema.count; i++) {
         const ice__grouper *numberer = self->coders[i].numberer;
-        if (numberer && (numberer->keys.batch.rows > MOST_NUMBERED_VALUES || self->expected > MOST_NUMBERED_VALUES / 4))
+        if (numberer && (numberer->keys.batch.rows > MOST_NUMBERED_VALUES ||
+                         self->expected > MOST_NUMBERED_VALUES / 16))
             return false;
     }
     return true;
@@ -217,7 +228,8 @@ static ice_error *encode_packed(ice__grouper *self, ice__arena *scratch, const i
         const coder *column = &self->coders[i];
         ice__vector integers;
         ICE__TRY(integers_of(self, column, scratch, &keys[i], rows, &integers));
-        out->fits = pack->integers(out->words, column->value, integers.values, integers.valid, column->low, rows) &&
+        out->fits = pack->integers(out->words, column->value, integers.values, integers.valid,
+                                   column->low, rows) &&
                     (column->null.bits || !integers.valid || !memchr(integers.valid, 0, rows));
         if (column->null.bits) pack->nulls(out->words, column->null, integers.valid, rows);
         ice__arena_rewind(scratch, mark);
@@ -238,8 +250,8 @@ static ice_error *encode_text(const ice__grouper *self, ice__arena *scratch, con
 }
 
 /* Unless the keys are packed, they are flat. */
-static ice_error *encode(ice__grouper *self, ice__arena *scratch, const ice__vector *keys, size_t rows,
-                         encoded *out) {
+static ice_error *encode(ice__grouper *self, ice__arena *scratch, const ice__vector *keys,
+                         size_t rows, encoded *out) {
     *out = (encoded){.fits = true, .exact = self->encoding == PACKED};
     if (self->encoding == PACKED) return encode_packed(self, scratch, keys, rows, out);
     if (self->encoding == TEXT) return encode_text(self, scratch, keys, rows, out);
@@ -250,7 +262,8 @@ static ice_error *encode(ice__grouper *self, ice__arena *scratch, const ice__vec
 
 /* Numbers the words, and keeps the keys that are new unless they are being indexed again. */
 static ice_error *number_words(ice__grouper *self, ice__arena *scratch, const ice__vector *keys,
-                               const uint64_t *words, size_t rows, uint32_t *groups, size_t *added) {
+                               const uint64_t *words, size_t rows, uint32_t *groups,
+                               size_t *added) {
     uint32_t *new_rows = NULL;
     ICE__NEW(new_rows, scratch, rows);
     size_t before = self->index.count;
@@ -264,8 +277,9 @@ static ice_error *number_words(ice__grouper *self, ice__arena *scratch, const ic
 
 /* Checks matches against the kept keys. A row whose words are another key's tries the next words,
  * as every later row with its key will. */
-static ice_error *settle_collisions(ice__grouper *self, ice__arena *scratch, const ice__vector *keys,
-                                    uint64_t *words, size_t rows, size_t first_new, uint32_t *groups) {
+static ice_error *settle_collisions(ice__grouper *self, ice__arena *scratch,
+                                    const ice__vector *keys, uint64_t *words, size_t rows,
+                                    size_t first_new, uint32_t *groups) {
     uint32_t *matched = NULL, *matched_groups = NULL;
     uint8_t *same = NULL;
     ICE__NEW(matched, scratch, rows);
@@ -281,19 +295,24 @@ static ice_error *settle_collisions(ice__grouper *self, ice__arena *scratch, con
     }
     memset(same, 1, count);
     for (size_t i = 0; i < self->schema.count; i++)
-        ice__match_rows(&keys[i], matched, &self->keys.batch.columns[i], matched_groups, count, same);
+        ice__match_rows(&keys[i], matched, &self->keys.batch.columns[i], matched_groups, count,
+                        same);
     if (!memchr(same, 0, count)) return NULL;
 
     for (size_t i = 0; i < count; i++) {
         ice__batch one;
         size_t row = matched[i];
-        if (!same[i]) ICE__TRY(ice__batch_slice(scratch, &(ice__batch){keys, self->schema.count, rows}, row, 1, &one));
+        if (!same[i])
+            ICE__TRY(ice__batch_slice(scratch, &(ice__batch){keys, self->schema.count, rows}, row,
+                                      1, &one));
         while (!same[i]) {
             words[row * width + width - 1]++;
-            ICE__TRY(number_words(self, scratch, one.columns, &words[row * width], 1, &groups[row], &added));
+            ICE__TRY(number_words(self, scratch, one.columns, &words[row * width], 1, &groups[row],
+                                  &added));
             same[i] = 1;
             for (size_t k = 0; k < self->schema.count; k++)
-                same[i] &= ice__cell_compare(&keys[k], row, &self->keys.batch.columns[k], groups[row]) == 0;
+                same[i] &= ice__cell_compare(&keys[k], row, &self->keys.batch.columns[k],
+                                             groups[row]) == 0;
         }
     }
     return NULL;
@@ -313,7 +332,8 @@ static ice_error *index_rows(ice__grouper *self, ice__arena *scratch, const ice_
 }
 
 /* Chooses the encoding and the index for the kept keys and these, and indexes the kept ones. */
-static ice_error *lay_out(ice__grouper *self, ice__arena *scratch, const ice__vector *keys, size_t rows) {
+static ice_error *lay_out(ice__grouper *self, ice__arena *scratch, const ice__vector *keys,
+                          size_t rows) {
     size_t words = self->encoding == TEXT ? 2 : 1, kept = self->keys.batch.rows;
     for (size_t i = 0; self->encoding == PACKED && i < self->schema.count; i++)
         ICE__TRY(size_fields(self, i, scratch, &keys[i], rows));
@@ -322,8 +342,10 @@ static ice_error *lay_out(ice__grouper *self, ice__arena *scratch, const ice__ve
         drop_numberers(self);
     }
     self->laid_out = true;
-    if (array_would_fit(self)) ICE__TRY(ice__key_index_reset(&self->index, 0, (size_t)1 << self->bits));
-    else ICE__TRY(ice__key_index_reset(&self->index, words, ICE__MAX(kept, self->expected)));
+    if (array_would_fit(self))
+        ICE__TRY(ice__key_index_reset(&self->index, 0, (size_t)1 << self->bits));
+    else
+        ICE__TRY(ice__key_index_reset(&self->index, words, ICE__MAX(kept, self->expected)));
 
     uint32_t *groups = NULL;
     ICE__NEW(groups, scratch, ICE__MAX_BATCH_ROWS);
@@ -333,7 +355,8 @@ static ice_error *lay_out(ice__grouper *self, ice__arena *scratch, const ice__ve
     for (size_t start = 0; start < kept; start += step) {
         ice__batch part;
         bool fits = true;
-        ICE__TRY(ice__batch_slice(scratch, &self->keys.batch, start, ICE__MIN(kept - start, step), &part));
+        ICE__TRY(ice__batch_slice(scratch, &self->keys.batch, start, ICE__MIN(kept - start, step),
+                                  &part));
         ICE__TRY(index_rows(self, scratch, part.columns, part.rows, groups, &fits));
         ice__arena_rewind(scratch, mark);
     }
@@ -353,7 +376,8 @@ static ice_error *assign_batch(ice__grouper *self, ice__arena *scratch, const ic
 static ice_error *assign_by_entry(ice__grouper *self, ice__arena *scratch, const ice__vector *key,
                                   size_t rows, uint32_t *groups) {
     if (key->dictionary_id != self->dictionary_id) {
-        ICE__TRY(ICE__RESERVE(self->run->settings.memory, self->entry_groups, self->entry_capacity, key->entry_count));
+        ICE__TRY(ICE__RESERVE(self->run->settings.memory, self->entry_groups, self->entry_capacity,
+                              key->entry_count));
         memset(self->entry_groups, 0, key->entry_count * sizeof *self->entry_groups);
         self->dictionary_id = key->dictionary_id;
     }
@@ -386,13 +410,15 @@ ice_error *ice__grouper_assign(ice__grouper *self, ice__arena *scratch, const ic
         memset(groups, 0, rows * sizeof *groups);
         return NULL;
     }
-    bool coded = self->schema.count == 1 && keys->picks && keys->dictionary_id && keys->entry_count <= MOST_DICTIONARY_ENTRIES;
+    bool coded = self->schema.count == 1 && keys->picks && keys->dictionary_id &&
+                 keys->entry_count <= MOST_DICTIONARY_ENTRIES;
     ice__arena_mark mark = ice__arena_here(scratch);
     for (size_t start = 0; start < rows; start += ICE__MAX_BATCH_ROWS) {
         ice__batch part;
         ICE__TRY(ice__batch_slice(scratch, &(ice__batch){keys, self->schema.count, rows}, start,
                                   ICE__MIN(rows - start, ICE__MAX_BATCH_ROWS), &part));
-        ICE__TRY((coded ? assign_by_entry : assign_batch)(self, scratch, part.columns, part.rows, groups + start));
+        ICE__TRY((coded ? assign_by_entry : assign_batch)(self, scratch, part.columns, part.rows,
+                                                          groups + start));
         ice__arena_rewind(scratch, mark);
     }
     return NULL;

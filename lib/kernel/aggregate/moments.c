@@ -35,13 +35,16 @@ static void move_centre(moments *self, bool paired, double x, double y) {
 
 static void centre_on_mean(moments *self, bool paired) {
     double count = (double)self->count;
-    move_centre(self, paired, self->x.centre + self->x.sum / count, paired ? self->y.centre + self->y.sum / count : 0);
+    move_centre(self, paired, self->x.centre + self->x.sum / count,
+                paired ? self->y.centre + self->y.sum / count : 0);
 }
 
 ICE__INLINE void add_row(moments *self, bool paired, double x, double y) {
     if (ICE__UNLIKELY(!(self->count & (self->count - 1)))) {
-        if (self->count) centre_on_mean(self, paired);
-        else self->x.centre = x;
+        if (self->count)
+            centre_on_mean(self, paired);
+        else
+            self->x.centre = x;
         if (paired && !self->count) self->y.centre = y;
     }
     self->count++;
@@ -56,11 +59,14 @@ ICE__INLINE void add_row(moments *self, bool paired, double x, double y) {
 }
 
 static void merge_one(moments *self, moments other, bool paired, size_t size) {
-    if (!self->count) memcpy(self, &other, size);
+    if (!self->count)
+        memcpy(self, &other, size);
     else if (other.count) {
         /* The larger keeps its centre, which is then near enough to the mean of both. */
-        if (other.count > self->count) move_centre(self, paired, other.x.centre, other.y.centre);
-        else move_centre(&other, paired, self->x.centre, paired ? self->y.centre : 0);
+        if (other.count > self->count)
+            move_centre(self, paired, other.x.centre, other.y.centre);
+        else
+            move_centre(&other, paired, self->x.centre, paired ? self->y.centre : 0);
         self->count += other.count;
         self->x.sum += other.x.sum;
         self->x.squares += other.x.squares;
@@ -73,29 +79,36 @@ static void merge_one(moments *self, moments other, bool paired, size_t size) {
     }
 }
 
-ICE__INLINE void step_rows(ice__states states, const ice__aggregate_input *input, bool paired, size_t size) {
+ICE__INLINE void step_rows(ice__states states, const ice__aggregate_input *input, bool paired,
+                           size_t size) {
     const double *x = input->args[0].values, *y = input->args[paired].values;
     const uint8_t *x_valid = input->args[0].valid, *y_valid = input->args[paired].valid;
     const uint32_t *groups = input->groups;
     size_t rows = input->rows;
     if (groups && !x_valid && !y_valid) {
-        for (size_t row = 0; row < rows; row++) add_row(ICE__STATE(moments, states, groups[row]), paired, x[row], y[row]);
+        for (size_t row = 0; row < rows; row++)
+            add_row(ICE__STATE(moments, states, groups[row]), paired, x[row], y[row]);
         return;
     }
     moments all = {0};
     for (size_t row = 0; row < rows; row++) {
         if ((x_valid && !x_valid[row]) || (y_valid && !y_valid[row])) continue;
-        if (groups) add_row(ICE__STATE(moments, states, groups[row]), paired, x[row], y[row]);
-        else add_row(&all, paired, x[row], y[row]);
+        if (groups)
+            add_row(ICE__STATE(moments, states, groups[row]), paired, x[row], y[row]);
+        else
+            add_row(&all, paired, x[row], y[row]);
     }
     if (!groups) merge_one(ICE__STATE(moments, states, 0), all, paired, size);
 }
 
 static bool is_paired(const ice__aggregator *self) { return self->state_size == sizeof(moments); }
 
-static ice_error *step(const ice__aggregator *self, ice__states states, const ice__aggregate_input *input) {
-    if (is_paired(self)) step_rows(states, input, true, self->state_size);
-    else step_rows(states, input, false, self->state_size);
+static ice_error *step(const ice__aggregator *self, ice__states states,
+                       const ice__aggregate_input *input) {
+    if (is_paired(self))
+        step_rows(states, input, true, self->state_size);
+    else
+        step_rows(states, input, false, self->state_size);
     return NULL;
 }
 
@@ -105,10 +118,11 @@ static moments load(const ice__aggregator *self, ice__states states, size_t grou
     return state;
 }
 
-static ice_error *merge(const ice__aggregator *self, ice__states into, const uint32_t *groups, ice__states from,
-                        size_t count) {
+static ice_error *merge(const ice__aggregator *self, ice__states into, const uint32_t *groups,
+                        ice__states from, size_t count) {
     for (size_t i = 0; i < count; i++)
-        merge_one(ICE__STATE(moments, into, groups[i]), load(self, from, i), is_paired(self), self->state_size);
+        merge_one(ICE__STATE(moments, into, groups[i]), load(self, from, i), is_paired(self),
+                  self->state_size);
     return NULL;
 }
 
@@ -117,8 +131,8 @@ static double spread(axis of, double count) {
     return squares < 0 ? 0 : squares;
 }
 
-static ice_error *finish(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,
-                         ice__vector *out) {
+static ice_error *finish(const ice__aggregator *self, ice__states states, size_t count,
+                         ice__arena *arena, ice__vector *out) {
     (void)arena;
     const ice__moment_options *options = self->options;
     bool of_sample = options->of_sample && options->statistic != ICE__CORRELATION;
@@ -138,31 +152,62 @@ static ice_error *finish(const ice__aggregator *self, ice__states states, size_t
     return NULL;
 }
 
-const ice__aggregator ice__one_column_moments = {.state_size = offsetof(moments, y), .step = step, .merge = merge, .finish = finish};
-const ice__aggregator ice__two_column_moments = {.state_size = sizeof(moments), .step = step, .merge = merge, .finish = finish};
+const ice__aggregator ice__one_column_moments = {
+    .state_size = offsetof(moments, y), .step = step, .merge = merge, .finish = finish};
+const ice__aggregator ice__two_column_moments = {
+    .state_size = sizeof(moments), .step = step, .merge = merge, .finish = finish};
 
-/* Excess kurtosis, in two passes. */
-static ice_error *kurtosis(const ice__aggregator *self, ice__vector *args, const uint32_t *starts, size_t count,
-                           ice__arena *arena, ice__vector *out) {
+/* For excess kurtosis: the mean, and the sums of powers of the distances from it. */
+typedef struct powers {
+    double count, mean, second, third, fourth;
+} powers;
+
+static void join_powers(powers *a, powers b) {
+    if (b.count == 0) return;
+    double n = a->count + b.count, gap = b.mean - a->mean, p = a->count / n, q = b.count / n;
+    double weight = n * p * q * gap * gap;
+    a->fourth += b.fourth + weight * gap * gap * (p * p - p * q + q * q) +
+                 6 * gap * gap * (p * p * b.second + q * q * a->second) +
+                 4 * gap * (p * b.third - q * a->third);
+    a->third += b.third + weight * gap * (p - q) + 3 * gap * (p * b.second - q * a->second);
+    a->second += b.second + weight;
+    a->mean += q * gap;
+    a->count = n;
+}
+
+static ice_error *step_powers(const ice__aggregator *self, ice__states states,
+                              const ice__aggregate_input *input) {
+    (void)self;
+    const double *values = input->args->values;
+    for (size_t i = 0; i < input->rows; i++)
+        join_powers(ICE__STATE(powers, states, input->groups ? input->groups[i] : 0),
+                    (powers){ice__is_valid(input->args, i), values[i]});
+    return NULL;
+}
+
+static ice_error *merge_powers(const ice__aggregator *self, ice__states into,
+                               const uint32_t *groups, ice__states from, size_t count) {
+    (void)self;
+    for (size_t i = 0; i < count; i++)
+        join_powers(ICE__STATE(powers, into, groups[i]), *ICE__STATE(powers, from, i));
+    return NULL;
+}
+
+static ice_error *finish_kurtosis(const ice__aggregator *self, ice__states states, size_t count,
+                                  ice__arena *arena, ice__vector *out) {
     (void)arena;
     bool of_sample = ((const ice__moment_options *)self->options)->of_sample;
-    const double *values = args->values;
-    for (size_t group = 0; group < count; group++) {
-        double n = 0, sum = 0, second = 0, fourth = 0;
-        for (size_t row = starts[group]; row < starts[group + 1]; row++) {
-            n += ice__is_valid(args, row);
-            sum += ice__is_valid(args, row) ? values[row] : 0;
-        }
-        for (size_t row = starts[group]; row < starts[group + 1]; row++) {
-            double distance = ice__is_valid(args, row) ? values[row] - sum / n : 0;
-            second += distance * distance;
-            fourth += distance * distance * distance * distance;
-        }
-        double ratio = n * fourth / (second * second);
-        ((double *)out->values)[group] = of_sample ? (n - 1) * ((n + 1) * ratio - 3 * (n - 1)) / ((n - 2) * (n - 3)) : ratio - 3;
-        out->valid[group] = n > (of_sample ? 3 : 1) && second != 0;
+    for (size_t i = 0; i < count; i++) {
+        powers state = *ICE__STATE(powers, states, i);
+        double n = state.count, ratio = n * state.fourth / (state.second * state.second);
+        ((double *)out->values)[i] =
+            of_sample ? (n - 1) * ((n + 1) * ratio - 3 * (n - 1)) / ((n - 2) * (n - 3)) : ratio - 3;
+        out->valid[i] = n > (of_sample ? 3 : 1) && state.second != 0;
     }
     return NULL;
 }
 
-const ice__aggregator ice__kurtosis = {.of_groups = kurtosis};
+const ice__aggregator ice__kurtosis = {.state_size = sizeof(powers),
+                                       .step = step_powers,
+                                       .merge = merge_powers,
+                                       .finish = finish_kurtosis};
