@@ -44,8 +44,10 @@ def value_of(kind, rng, nulls):
     return next(make for applies, make in makers if applies(kind))()
 
 
+INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+OTHERS = ["bool", "float", "double", "string", "binary", "date32", "null"]
 TYPES = {
-    **{name: pa.type_for_alias(name) for name in "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float double string binary date32 null".split()},
+    **{name: pa.type_for_alias(name) for name in [*INTEGERS, *OTHERS]},
     "fixed": pa.binary(14),
     "decimal5": pa.decimal128(5, 2),
     "decimal18": pa.decimal128(18, 0),
@@ -101,7 +103,9 @@ def thrift(value):
         header = bytes([0xF0 | (items[0][0] if items else 12)]) + varint(len(items))
         return 9, header + b"".join(body for _, body in items)
     fields = [(number, *thrift(field)) for number, field in value.items()]
-    return 12, b"".join(bytes([kind]) + varint(number << 1) + body for number, kind, body in fields) + b"\0"
+    return 12, b"".join(
+        bytes([kind]) + varint(number << 1) + body for number, kind, body in fields
+    ) + b"\0"
 
 
 REQUIRED, OPTIONAL, REPEATED = range(3)

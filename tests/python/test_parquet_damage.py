@@ -5,7 +5,19 @@ import random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from parquet_data import OPTIONAL, REPEATED, REQUIRED, assert_same, build_file, every_type, group, int32, integers, levels, read
+from parquet_data import (
+    OPTIONAL,
+    REPEATED,
+    REQUIRED,
+    assert_same,
+    build_file,
+    every_type,
+    group,
+    int32,
+    integers,
+    levels,
+    read,
+)
 from test_parquet_read import LAYOUTS
 
 import icefold
@@ -34,7 +46,9 @@ def test_random_damage(path, layout):
     con = icefold.connect(cache=False, memory_limit="256MB")
     refused = 0
     for name in TABLE.column_names[1:]:
-        options = LAYOUTS[layout] | ({} if layout in ("default", "groups") else {"compression": "none"})
+        options = LAYOUTS[layout] | (
+            {} if layout in ("default", "groups") else {"compression": "none"}
+        )
         pq.write_table(TABLE.select(["row", name]), path, **options)
         whole = path.read_bytes()
         for _attempt in range(12):
@@ -62,7 +76,10 @@ def test_checksums_catch_any_change_to_the_pages_that_icefold_wrote(path):
         start = chunk.dictionary_page_offset or chunk.data_page_offset
         hurt[start + chunk.total_compressed_size - rng.randrange(1, 5)] ^= 1 << rng.randrange(8)
         path.write_bytes(hurt)
-        with pytest.raises(icefold.Error, match=rf"row group 0, page at byte {chunk.data_page_offset}: its checksum"):
+        with pytest.raises(
+            icefold.Error,
+            match=rf"row group 0, page at byte {chunk.data_page_offset}: its checksum",
+        ):
             read(path).collect()
     path.write_bytes(whole)
     assert_same(read(path).to_pyarrow(), TABLE)
@@ -70,7 +87,9 @@ def test_checksums_catch_any_change_to_the_pages_that_icefold_wrote(path):
 
 def test_text_that_is_not_utf8(path):
     for options in ({}, {"use_dictionary": False}):
-        pq.write_table(pa.table({"s": pa.array([b"ok", b"\xff"]).view(pa.string())}), path, **options)
+        pq.write_table(
+            pa.table({"s": pa.array([b"ok", b"\xff"]).view(pa.string())}), path, **options
+        )
         with pytest.raises(icefold.Error, match=r'column "s".*not UTF-8'):
             read(path).collect()
 
@@ -85,7 +104,12 @@ PAIR = [group("a", REPEATED, 2), int32("x", REQUIRED), int32("y", REQUIRED)]
         ([int32("a", REQUIRED)], 3, [(2, integers(1, 2))], "2 values for 3 rows"),
         ([int32("a", OPTIONAL)], 2, [(2, levels(1) + integers(1))], "levels"),
         ([int32("a", REPEATED)], 1, [(1, levels(1) + levels(1) + integers(1))], "levels"),
-        ([int32("a", REPEATED)], 2, [(2, levels(0, 1) + levels(1, 1) + integers(1, 2))], "few rows"),
+        (
+            [int32("a", REPEATED)],
+            2,
+            [(2, levels(0, 1) + levels(1, 1) + integers(1, 2))],
+            "few rows",
+        ),
         (PAIR, 1, [(1, levels(0) + levels(1) + integers(1)), (1, levels(0) + levels(0))], "agree"),
         ([group("a", OPTIONAL, 2**30)], 0, [], "ends too soon"),
         ([group("a", OPTIONAL, 1)] * 5000 + [int32("a", REQUIRED)], 0, [(0, b"")], "nested over"),

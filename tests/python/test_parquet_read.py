@@ -11,14 +11,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-from parquet_data import (LIST, MAP_KEY_VALUE, OPTIONAL, REPEATED, REQUIRED, assert_same, build_file, every_type, group, int32, integers, levels, read)
+from parquet_data import (
+    LIST,
+    MAP_KEY_VALUE,
+    OPTIONAL,
+    REPEATED,
+    REQUIRED,
+    assert_same,
+    build_file,
+    every_type,
+    group,
+    int32,
+    integers,
+    levels,
+    read,
+)
 
 import icefold
 from icefold import _
 
 TABLE = every_type(2500)
 DELTAS = {
-    **dict.fromkeys(["row", "int32", "int64", "uint64", "list.list.element"], "DELTA_BINARY_PACKED"),
+    **dict.fromkeys(
+        ["row", "int32", "int64", "uint64", "list.list.element"], "DELTA_BINARY_PACKED"
+    ),
     **dict.fromkeys(["string", "fixed", "decimal22"], "DELTA_BYTE_ARRAY"),
     **dict.fromkeys(["binary", "lists.list.element.list.element"], "DELTA_LENGTH_BYTE_ARRAY"),
     **dict.fromkeys(["float", "double", "uint32", "decimal38"], "BYTE_STREAM_SPLIT"),
@@ -29,9 +45,19 @@ LAYOUTS = {
     "default": {},
     "plain": {"use_dictionary": False, "compression": "none", **SMALL_PAGES},
     "dictionary_gives_way": {"dictionary_pagesize_limit": 900, "compression": "lz4", **SMALL_PAGES},
-    "version_2": {"data_page_version": "2.0", "compression": "zstd", "write_page_index": True, **SMALL_PAGES},
+    "version_2": {
+        "data_page_version": "2.0",
+        "compression": "zstd",
+        "write_page_index": True,
+        **SMALL_PAGES,
+    },
     "deltas": {"use_dictionary": False, "column_encoding": DELTAS, "compression": "gzip"},
-    "groups": {"row_group_size": 700, "store_decimal_as_integer": True, "compression": "brotli", "write_page_checksum": True},
+    "groups": {
+        "row_group_size": 700,
+        "store_decimal_as_integer": True,
+        "compression": "brotli",
+        "write_page_checksum": True,
+    },
 }
 
 
@@ -41,7 +67,10 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize(("variable", "value"), [("ICEFOLD_ISA", "portable"), ("ICEFOLD_BATCH_ROWS", "3"), ("ICEFOLD_BATCH_ROWS", "2048")])
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [("ICEFOLD_ISA", "portable"), ("ICEFOLD_BATCH_ROWS", "3"), ("ICEFOLD_BATCH_ROWS", "2048")],
+)
 def test_every_type_whole_and_filtered(path, monkeypatch, layout, variable, value):
     monkeypatch.setenv(variable, value)
     pq.write_table(TABLE, path, **LAYOUTS[layout])
@@ -149,7 +178,10 @@ def test_lz4_with_and_without_hadoop_frames(path):
         return pa.compress(body, "lz4_raw", asbytes=True)
 
     def framed(body):
-        return b"".join(struct.pack(">II", len(part), len(bare(part))) + bare(part) for part in (body[:99], body[99:]))
+        return b"".join(
+            struct.pack(">II", len(part), len(bare(part))) + bare(part)
+            for part in (body[:99], body[99:])
+        )
 
     for compress in (bare, framed):
         build_file(path, [int32("a", REQUIRED)], 60, [(60, integers(*range(60)))], 5, compress)
@@ -161,7 +193,9 @@ def parsed(path, predicate):
     return con.read_parquet(path).filter(predicate).to_pyarrow(), con.last_run.bytes_parsed
 
 
-@pytest.mark.parametrize("layout", [{"row_group_size": 1000}, {"write_page_index": True, "max_rows_per_page": 1000}])
+@pytest.mark.parametrize(
+    "layout", [{"row_group_size": 1000}, {"write_page_index": True, "max_rows_per_page": 1000}]
+)
 def test_statistics_skip_row_groups_and_pages(path, layout):
     table = pa.table({"n": range(50_000), "s": [f"key-{i:08}" for i in range(50_000)]})
     pq.write_table(table, path, use_dictionary=False, compression="none", **layout)
@@ -190,7 +224,13 @@ def test_statistics_do_not_hide_nan_or_unsigned_values(path):
 
 def test_a_row_group_larger_than_memory_is_read_by_pages(path):
     values = np.random.default_rng(1).integers(0, 2**40, 4_000_000)
-    pq.write_table(pa.table({"x": values}), path, row_group_size=len(values), compression="none", use_dictionary=False)
+    pq.write_table(
+        pa.table({"x": values}),
+        path,
+        row_group_size=len(values),
+        compression="none",
+        use_dictionary=False,
+    )
     assert read(path, memory_limit="16MB", threads=2).x.sum().execute() == values.sum()
 
 
@@ -198,7 +238,13 @@ def test_files_that_disagree_on_a_type(tmp_path):
     def write(name, **columns):
         pq.write_table(pa.table(columns), tmp_path / f"{name}.parquet")
 
-    write("a", n=pa.array([1], pa.int8()), d=[Decimal("1.5")], l=[[]], t=pa.array([1], pa.timestamp("ms")))
+    write(
+        "a",
+        n=pa.array([1], pa.int8()),
+        d=[Decimal("1.5")],
+        l=[[]],
+        t=pa.array([1], pa.timestamp("ms")),
+    )
     write("b", n=[2**40], d=[Decimal("100.25")], l=[["x"]], t=pa.array([1], pa.timestamp("us")))
     assert read(tmp_path).filter(_.n > 0).to_pyarrow().to_pydict() == {
         "n": [1, 2**40],

@@ -28,7 +28,7 @@ def memtable(table, **options):
 def check_all_readers(path, want):
     assert_same(pq.read_table(path, page_checksum_verification=True), want)
     assert_same(read(path).to_pyarrow(), want)
-    # DuckDB has no durations, and no zones finer than microseconds.
+    # DuckDB reads durations as integers.
     shared = [name for name in want.column_names if name not in ("duration", "map")]
     assert_same(duckdb.read_parquet(str(path)).to_arrow_table().select(shared), want.select(shared))
 
@@ -41,13 +41,15 @@ def test_every_type_and_codec(path, codec):
     assert stated.startswith(codec.upper().replace("NONE", "UNCOMPRESSED"))
 
 
-@pytest.mark.parametrize("table", [TABLE.slice(0, 0), every_type(40, nulls=0), every_type(40, nulls=1)])
+@pytest.mark.parametrize(
+    "table", [TABLE.slice(0, 0), every_type(40, nulls=0), every_type(40, nulls=1)]
+)
 def test_no_rows_no_nulls_or_only_nulls(path, table):
     memtable(table).to_parquet(path)
     check_all_readers(path, table)
 
 
-@pytest.mark.parametrize("size", [7, 400])
+@pytest.mark.parametrize("size", [23, 400])
 def test_row_groups_have_the_size_asked_for_and_keep_order(path, monkeypatch, size):
     monkeypatch.setenv("ICEFOLD_BATCH_ROWS", "3")
     monkeypatch.setenv("ICEFOLD_ISA", "portable")
@@ -69,17 +71,23 @@ def test_encodings_follow_the_data(path):
             "rising": random.integers(0, 10**6, rows).cumsum(),
             "narrow": random.integers(-(10**6), 10**6, rows, dtype=np.int32),
             "wide": random.integers(-(2**63), 2**63 - 1, rows),
-            "turns": pc.utf8_lpad(pa.array(np.where(row % 131_072 < 20_000, 1, row)).cast("string"), 30),
+            "turns": pc.utf8_lpad(
+                pa.array(np.where(row % 131_072 < 20_000, 1, row)).cast("string"), 30
+            ),
         }
     )
     memtable(table).to_parquet(path)
     check_all_readers(path, table)
     first = pq.read_metadata(path).row_group(0)
     encodings = [set(first.column(i).encodings) - {"RLE"} for i in range(5)]
-    assert encodings == [{"PLAIN", "RLE_DICTIONARY"}] * 2 + [{"DELTA_BINARY_PACKED"}] * 2 + [{"PLAIN"}]
+    assert encodings == [{"PLAIN", "RLE_DICTIONARY"}] * 2 + [{"DELTA_BINARY_PACKED"}] * 2 + [
+        {"PLAIN"}
+    ]
     con = icefold.connect(cache=False)
     wanted = table["rising"][200_000].as_py()
-    assert_same(con.read_parquet(path).filter(_.rising == wanted).to_pyarrow(), table.slice(200_000, 1))
+    assert_same(
+        con.read_parquet(path).filter(_.rising == wanted).to_pyarrow(), table.slice(200_000, 1)
+    )
     assert con.last_run.bytes_parsed < path.stat().st_size / 8
 
 
@@ -109,11 +117,15 @@ def test_nan_is_not_hidden_from_readers(path):
 
 
 def test_intervals(path):
-    spans = pa.table({"x": pa.array([(1, 2, 3_000_000), None, (-4, -5, 0)], pa.month_day_nano_interval())})
+    spans = pa.table(
+        {"x": pa.array([(1, 2, 3_000_000), None, (-4, -5, 0)], pa.month_day_nano_interval())}
+    )
     memtable(spans).to_parquet(path)
     assert_same(duckdb.read_parquet(str(path)).to_arrow_table(), spans)
     with pytest.raises(icefold.Error, match=r'column "x".*milliseconds'):
-        memtable(pa.table({"x": pa.array([(0, 0, 1)], pa.month_day_nano_interval())})).to_parquet(path)
+        memtable(pa.table({"x": pa.array([(0, 0, 1)], pa.month_day_nano_interval())})).to_parquet(
+            path
+        )
     assert_same(read(path).to_pyarrow(), spans)
     assert list(path.parent.iterdir()) == [path]
 

@@ -65,7 +65,7 @@ ice_error *ice__pq_hints_read(ice__arena *arena, ice__thrift_bytes property, ice
     ice__thrift_bytes buffer = {bytes, 0};
     uint32_t bits = 0;
     for (size_t i = 0; i < property.length; i++) {
-        const char *digit = memchr(base64_digits, property.bytes[i], 64);
+        const char *digit = property.bytes[i] ? strchr(base64_digits, property.bytes[i]) : NULL;
         if (!digit) break;
         bits = bits << 6 | (uint32_t)(digit - base64_digits);
         if (i % 4) bytes[buffer.length++] = (uint8_t)(bits >> (6 - 2 * (i % 4)));

@@ -59,13 +59,13 @@ typedef struct ice__pq_harvest {
 } ice__pq_harvest;
 
 /* A cursor starts as zeros, and may serve one chunk after another. */
-void ice__pq_cursor_start(ice__pq_cursor *cursor, ice__pq_workspace *workspace,
+void ice__pq_cursor_start(ice__pq_cursor *self, ice__pq_workspace *workspace,
                           const ice__pq_file *file, size_t group, size_t leaf);
-void ice__pq_cursor_free(ice__pq_cursor *cursor);
+void ice__pq_cursor_free(ice__pq_cursor *self);
 
 /* Reads the wanted rows of a column that is not nested, counting them from the row `origin`. Pages
  * without a wanted row are not loaded. */
-ICE__MUST_USE ice_error *ice__pq_read_flat(ice__pq_cursor *cursor, uint64_t origin,
+ICE__MUST_USE ice_error *ice__pq_read_flat(ice__pq_cursor *self, uint64_t origin,
                                            const ice__pq_selection *wanted, ice__vector *out);
 
 /* Reads the rows start..start+rows-1 of a nested column. `cursors` are those of its leaves. */
@@ -75,22 +75,22 @@ ICE__MUST_USE ice_error *ice__pq_read_nested(const ice__pq_node *column, ice__pq
 /* ---- The steps that those two share ---------------------------------------------------------- */
 
 /* Says in which file, column, row group and page an error arose. NULL stays NULL. */
-ICE__MUST_USE ice_error *ice__pq_cursor_locate(const ice__pq_cursor *cursor, ice_error *error);
+ICE__MUST_USE ice_error *ice__pq_cursor_locate(const ice__pq_cursor *self, ice_error *error);
 ICE__MUST_USE ice_error *ice__pq_damaged_levels(void);
 
-/* Moves to a row of a leaf outside lists, or for any leaf to `cursor->row`, and loads the page
+/* Moves to a row of a leaf outside lists, or for any leaf to `self->row`, and loads the page
  * that has the next entry. Strings in `harvest` survive that. */
-ICE__MUST_USE ice_error *ice__pq_cursor_seek(ice__pq_cursor *cursor, uint64_t row,
+ICE__MUST_USE ice_error *ice__pq_cursor_seek(ice__pq_cursor *self, uint64_t row,
                                              ice__pq_harvest *harvest);
 /* Passes over up to ICE__PQ_PIECE entries of the page, but not over their repetition levels. */
-ICE__MUST_USE ice_error *ice__pq_cursor_skip(ice__pq_cursor *cursor, size_t entries);
+ICE__MUST_USE ice_error *ice__pq_cursor_skip(ice__pq_cursor *self, size_t entries);
 
 /* Adds `count` slots: NULL where `valid` is 0, and otherwise the page's wanted values. */
-ICE__MUST_USE ice_error *ice__pq_harvest_add(ice__pq_harvest *harvest, ice__pq_cursor *cursor,
+ICE__MUST_USE ice_error *ice__pq_harvest_add(ice__pq_harvest *self, ice__pq_cursor *cursor,
                                              const ice__pq_selection *wanted, const uint8_t *valid,
                                              size_t count);
 /* Copies the strings that point into the cursor's page. */
-ICE__MUST_USE ice_error *ice__pq_harvest_secure(ice__pq_harvest *harvest,
+ICE__MUST_USE ice_error *ice__pq_harvest_secure(ice__pq_harvest *self,
                                                 const ice__pq_cursor *cursor);
-ICE__MUST_USE ice_error *ice__pq_harvest_finish(ice__pq_harvest *harvest, ice__pq_cursor *cursor,
+ICE__MUST_USE ice_error *ice__pq_harvest_finish(ice__pq_harvest *self, ice__pq_cursor *cursor,
                                                 ice__vector *out);

@@ -20,11 +20,11 @@ typedef struct ice__pq_pages {
     uint64_t bytes_read;
 } ice__pq_pages;
 
-void ice__pq_pages_start(ice__pq_pages *pages, const ice__pq_file *file,
+void ice__pq_pages_start(ice__pq_pages *self, const ice__pq_file *file,
                          const ice__pq_chunk_details *chunk);
 /* Reads the next header. `out->offset` is set even on failure. */
-ICE__MUST_USE ice_error *ice__pq_pages_next(ice__pq_pages *pages, ice__pq_page *out);
+ICE__MUST_USE ice_error *ice__pq_pages_next(ice__pq_pages *self, ice__pq_page *out);
 /* Checks and decompresses a page's body into `out`, which has room for its uncompressed bytes. */
-ICE__MUST_USE ice_error *ice__pq_pages_load(ice__pq_pages *pages, const ice__pq_page *page,
+ICE__MUST_USE ice_error *ice__pq_pages_load(ice__pq_pages *self, const ice__pq_page *page,
                                             ice__pq_codecs *codecs, ice__arena *scratch,
                                             uint8_t *out);

@@ -18,4 +18,4 @@ ICE__MUST_USE ice_error *ice__pq_rows_ruled_out(const ice__part_scan *scan, size
                                                 ice__arena *arena, ice__pq_row_range **ranges,
                                                 size_t *count);
 
-void ice__pq_column_statistics(const ice__part *part, size_t column, ice__column_statistics *out);
+void ice__pq_column_statistics(const ice__part *part, size_t index, ice__column_statistics *out);

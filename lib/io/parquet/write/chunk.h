@@ -33,4 +33,4 @@ typedef struct ice__pq_encoded_chunk {
 ICE__MUST_USE ice_error *ice__pq_encode_chunk(ice__pq_encoder *encoder, ice__worker *worker,
                                               size_t leaf, ice__pq_stretch rows,
                                               ice__pq_encoded_chunk *out);
-void ice__pq_encoded_chunk_free(ice__pq_encoded_chunk *chunk);
+void ice__pq_encoded_chunk_free(ice__pq_encoded_chunk *self);

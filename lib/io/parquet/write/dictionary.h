@@ -17,10 +17,12 @@ typedef struct ice__pq_numbering {
     bool is_clogged; /* the values collide so much that numbering stopped, and the codes are void */
 } ice__pq_numbering;
 
-ICE__MUST_USE ice_error *ice__pq_number(ice__pq_numbering *numbering, const void *values,
-                                        size_t count, uint32_t *codes);
-/* Whether the codes are sound and worth having, after `values` values. It is first worth asking
- * after this many. */
+ICE__MUST_USE ice_error *ice__pq_number(ice__pq_numbering *self, const void *values, size_t count,
+                                        uint32_t *codes);
+
+/* Fewer values than this say too little about how often they repeat. */
 #define ICE__PQ_TRIAL_VALUES 4096
-bool ice__pq_numbering_pays(const ice__pq_numbering *numbering, size_t values);
-void ice__pq_numbering_free(ice__pq_numbering *numbering);
+
+/* Whether the codes are sound and worth having, after `values` values. */
+bool ice__pq_numbering_pays(const ice__pq_numbering *self, size_t values);
+void ice__pq_numbering_free(ice__pq_numbering *self);

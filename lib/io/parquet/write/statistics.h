@@ -12,10 +12,10 @@ typedef struct ice__pq_extremes {
 } ice__pq_extremes;
 
 /* The values are not NULL, and their text outlasts the extremes. */
-void ice__pq_extremes_add(ice__pq_extremes *extremes, ice__isa isa, const ice__type *type,
+void ice__pq_extremes_add(ice__pq_extremes *self, ice__isa isa, const ice__type *type,
                           const void *values, size_t count);
 
 /* Fills in the range, if one can be stated. Long strings are cut to shorter bounds. */
-ICE__MUST_USE ice_error *ice__pq_extremes_state(const ice__pq_extremes *extremes,
+ICE__MUST_USE ice_error *ice__pq_extremes_state(const ice__pq_extremes *self,
                                                 const ice__pq_leaf *leaf, ice__arena *arena,
                                                 ice__pq_statistics *out);
