@@ -1,6 +1,8 @@
 """The functions of text, against ibis on DuckDB and Python's own."""
 
+import ctypes
 import hashlib
+import mmap
 import random
 from urllib.parse import parse_qs, urlsplit
 
@@ -158,6 +160,22 @@ def test_every_code_point_changes_case_as_in_duckdb():
 def test_as_in_python(data, source, expected):
     texts = data["s"].to_pylist()
     assert column(data, source) == [None if s is None else expected(s) for s in texts]
+
+
+@pytest.mark.parametrize("last", ["ab", "a long string that ends in b"])
+def test_text_that_ends_where_the_hosts_memory_does(last):
+    texts = ["another string of some length"] * 20 + [last]
+    plain, page = pa.array(texts), mmap.PAGESIZE
+    content = "".join(texts).encode()
+    memory = mmap.mmap(-1, 2 * page)
+    memory[page - len(content) : page] = content
+    buffer = pa.py_buffer(memory)
+    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(buffer.address + page), page, 0) == 0
+    buffers = [None, plain.buffers()[1], buffer.slice(page - len(content), len(content))]
+    data = pa.table({"s": pa.Array.from_buffers(pa.string(), len(texts), buffers)})
+    assert column(data, "t.s.upper() + t.s[1:]") == [s.upper() + s[1:] for s in texts]
+    assert column(data, "t.s.find(' in b')") == [s.find(" in b") for s in texts]
+    assert column(data, "t.s.re_search('[a ]b$')") == [s == last for s in texts]
 
 
 URLS = [

@@ -142,6 +142,20 @@ def test_beyond_the_reference(source, expected):
     assert column(data, source) == [expected]
 
 
+def test_nanoseconds_to_the_ends_of_their_range():
+    draw = random.Random(7)
+    ticks = [2**63 - 1, -1, 0, *(draw.randrange(-9 * 10**18, 2**63) for _ in range(200))]
+    data = pa.table({"a": pa.array(ticks, pa.timestamp("ns"))})
+    assert column(data, "t.a.epoch_seconds()") == [n // 10**9 for n in ticks]
+    assert column(data, "t.a.minute()") == [n // (60 * 10**9) % 60 for n in ticks]
+    assert column(data, "t.a.strftime('%n')") == [f"{n % 10**9:09}" for n in ticks]
+    assert column(data, "t.a.truncate('W').epoch_days()") == [
+        (n // (86_400 * 10**9) + 3) // 7 * 7 - 3 for n in ticks
+    ]
+    with pytest.raises(icefold.Error, match="out of range"):
+        column(pa.table({"a": pa.array([1 - 2**63], pa.timestamp("ns"))}), "t.a.truncate('h')")
+
+
 ZONES = "America/New_York Europe/Dublin Australia/Lord_Howe Africa/Casablanca Pacific/Apia"
 
 
