@@ -198,7 +198,10 @@ static bool place_fields(ice__grouper *self, size_t *words) {
 
 static bool array_would_fit(const ice__grouper *self) {
     size_t groups = ICE__MAX(self->keys.batch.rows, self->expected);
-    size_t slots = ICE__MAX(groups * ARRAY_SLOTS_A_GROUP, self->expected ? 0 : FREE_ARRAY_SLOTS);
+    const ice__settings *settings = &self->run->settings;
+    size_t free_slots =
+        ICE__MIN(FREE_ARRAY_SLOTS, ice__memory_limit(settings->memory) / 256 / settings->threads);
+    size_t slots = ICE__MAX(groups * ARRAY_SLOTS_A_GROUP, self->expected ? 0 : free_slots);
     return self->encoding == PACKED && self->bits < 31 && (size_t)1 << self->bits <= slots;
 }
 

@@ -1,5 +1,6 @@
 #include "exec/group/grouping.h"
 
+#include <math.h>
 #include <uv.h>
 
 #include "exec/group/whole_groups.h"
@@ -109,6 +110,12 @@ ice_error *ice__grouping_create(ice__run *run, const ice__group_layout *layout,
     return make_divisions(self);
 }
 
+/* Growing doubles a table, and the old copy lasts until the new one is filled. */
+static bool is_too_large(const ice__run *run, const ice__group_table *table) {
+    return ice__group_table_bytes(table) >
+           ice__memory_limit(run->settings.memory) / 32 / run->settings.threads;
+}
+
 /* Decides whether a worker goes on with its table. If keys come at random, the share of recent rows
  * that opened a group tells how many groups there are in all. */
 static ice_error *review(ice__grouping *self, local *own) {
@@ -119,9 +126,7 @@ static ice_error *review(ice__grouping *self, local *own) {
         (double)(own->table.count + own->groups_at_review) / 2 / ICE__MAX(1 - opening, 0.001);
     bool direct = ice__grouper_is_direct(own->table.grouper);
     size_t most = TABLE_BATCHES * settings->batch_rows * (direct ? 4 : 1);
-    /* Growing doubles a table, and the old copy lasts until the new one is filled. */
-    bool too_large = ice__group_table_bytes(&own->table) >
-                     ice__memory_limit(settings->memory) / 24 / settings->threads;
+    bool too_large = is_too_large(self->run, &own->table);
     /* A group costs much more than a row, since it is also merged. If few rows open one, it is
      * because a few keys are common or the rows are sorted, and most look-ups stay in cache. */
     own->dividing = too_large || (opening > (direct ? 0.4 : 0.12) && expected > (double)most);
@@ -131,7 +136,7 @@ static ice_error *review(ice__grouping *self, local *own) {
 
     uv_mutex_lock(&self->lock);
     if (!self->bits) {
-        self->expected_groups = expected;
+        self->expected_groups = too_large ? INFINITY : expected;
         self->bits = too_large ? ice__part_bits(self->run) : bits_for(self->run, expected);
     }
     ice_error *error = make_divisions(self);
@@ -147,9 +152,11 @@ ice_error *ice__grouping_add(ice__grouping *self, ice__worker *worker, size_t la
                                          self->layout->keys.count);
     if (!own->table.grouper)
         ICE__TRY(ice__group_table_start(&own->table, self->run, self->layout, 0));
+    size_t groups = own->table.count;
     ICE__TRY(ice__group_table_add(&own->table, &worker->scratch, &self->lanes[lane], batch));
     own->rows_since_review += batch->rows;
-    bool due = own->rows_since_review >= REVIEW_BATCHES * self->run->settings.batch_rows;
+    bool due = own->rows_since_review >= REVIEW_BATCHES * self->run->settings.batch_rows ||
+               (own->table.count > groups && is_too_large(self->run, &own->table));
     return due && self->layout->keys.count ? review(self, own) : NULL;
 }
 

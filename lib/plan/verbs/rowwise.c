@@ -18,7 +18,8 @@ static ice_error *bind_mutate(ice__scope *scope, const ice_expr *arguments, ice_
     ICE__TRY(ice__bind_columns(scope, arguments, &changes));
     ICE__TRY(ice__node_columns(&scope->planner, input, &columns.terms));
     ICE__NEW(columns.names, arena, columns.terms.capacity);
-    for (size_t i = 0; i < input->schema.count; i++) columns.names[i] = input->schema.fields[i].name;
+    for (size_t i = 0; i < input->schema.count; i++)
+        columns.names[i] = input->schema.fields[i].name;
     for (size_t i = 0; i < changes.terms.count; i++) {
         size_t replaced = ice__schema_find(input->schema, changes.names[i]);
         if (replaced == ICE__NONE)
@@ -33,7 +34,8 @@ static ice_error *lower_filter(const ice__scope *scope, ice__terms predicates, i
     const ice__node *node = scope->inputs[0]->node;
     ICE__TRY(ice__lower_rowwise(scope, &node, &predicates));
     if (predicates.count)
-        ICE__TRY(ice__node_over(&scope->planner, node, (ice__node){ICE__FILTER, .terms = predicates}, &node));
+        ICE__TRY(ice__node_over(&scope->planner, node,
+                                (ice__node){ICE__FILTER, .terms = predicates}, &node));
     return ice__pass_columns(scope, node, out);
 }
 
@@ -47,7 +49,8 @@ static ice_error *bind_filter(ice__scope *scope, const ice_expr *arguments, ice_
 static ice_error *snapshot_day(const ice__scope *scope, const ice_expr *snapshot, int64_t *day) {
     if (ice__expr_is_absent(snapshot)) {
         *day = time(NULL) / ICE__SECONDS_PER_DAY;
-        scope->result->good_until = ICE__MIN(scope->result->good_until, (*day + 1) * ICE__SECONDS_PER_DAY);
+        scope->result->good_until =
+            ICE__MIN(scope->result->good_until, (*day + 1) * ICE__SECONDS_PER_DAY);
         return NULL;
     }
     const ice__term *date = NULL;
@@ -80,13 +83,14 @@ static ice_error *bind_window(ice__scope *scope, const ice_expr *arguments, ice_
     ICE__TRY(snapshot_day(scope, snapshot ? snapshot : ice__expr_argument(arguments, 2), &day));
     if (__builtin_mul_overflow(day + 1, ICE__NANOSECONDS_PER_DAY / 1000, &midnight))
         return ice__fail(ICE_VALUE, "the snapshot is out of range");
-    const ice__type *instant =
-        ice__temporal_type(planner->arena, ICE__TIMESTAMP, ICE__MICROSECONDS, time->type->zone ? "UTC" : NULL);
+    const ice__type *instant = ice__temporal_type(planner->arena, ICE__TIMESTAMP, ICE__MICROSECONDS,
+                                                  time->type->zone ? "UTC" : NULL);
     ICE__NEED(instant);
     ICE__TRY(ice__term_literal(planner, instant, &midnight, &end));
     ICE__TRY(ice__term_call(planner, "sub", ICE__TERMS(end, span), &start));
     ICE__TRY(ice__term_call(planner, "ge", ICE__TERMS(time, start), &start));
     ICE__TRY(ice__term_call(planner, "lt", ICE__TERMS(time, end), &end));
+    ICE__TRY(ice__keep_grouping(scope, out));
     return lower_filter(scope, ICE__TERMS(start, end), out);
 }
 
@@ -110,7 +114,8 @@ static ice_error *bind_limit(ice__scope *scope, const ice_expr *arguments, ice__
     ICE__TRY(ice__expr_integer(ice__expr_argument(arguments, 0), "the number of rows", &rows));
     ICE__TRY(ice__expr_integer(ice__expr_argument(arguments, 1), "the offset", &offset));
     ICE__TRY(ice__expr_integer(ice__expr_option(arguments, "offset"), "the offset", &offset));
-    if (rows < 0 || offset < 0) return ice__fail(ICE_INVALID, "the rows and the offset cannot be negative");
+    if (rows < 0 || offset < 0)
+        return ice__fail(ICE_INVALID, "the rows and the offset cannot be negative");
     const ice__node *node = NULL;
     ice__node limit = {ICE__LIMIT, .limit = rows == INT64_MAX ? ICE__NO_LIMIT : (uint64_t)rows,
                        .offset = (uint64_t)offset};
@@ -124,12 +129,8 @@ static ice_error *bind_view(ice__scope *scope, const ice_expr *arguments, ice__r
 }
 
 ice__verb_family ice__rowwise_verbs = {
-    {"select", 1, NULL, true, bind_select},
-    {"mutate", 1, NULL, true, bind_mutate},
-    {"filter", 1, NULL, false, bind_filter},
-    {"window", 1, "snapshot", false, bind_window},
-    {"order_by", 1, NULL, true, bind_order_by},
-    {"limit", 1, "offset", false, bind_limit},
-    {"view", 1, NULL, false, bind_view},
-    {0},
+    {"select", 1, NULL, true, bind_select},     {"mutate", 1, NULL, true, bind_mutate},
+    {"filter", 1, NULL, false, bind_filter},    {"window", 1, "snapshot", true, bind_window},
+    {"order_by", 1, NULL, true, bind_order_by}, {"limit", 1, "offset", false, bind_limit},
+    {"view", 1, NULL, false, bind_view},        {0},
 };
