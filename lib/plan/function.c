@@ -15,6 +15,26 @@ static ice_error *check_arity(const ice__function *function, size_t count) {
                      bound, bound == 1 ? "" : "s", count);
 }
 
+/* Plans are not counted against a connection's limit, so a constant may be only this large. */
+#define MOST_FOLDED_BYTES ((uint64_t)64 << 20)
+
+static ice_error *compute(const ice__planner *planner, const ice__term *call, ice__arena *arena,
+                          ice__vector *out) {
+    ice__vector *args = NULL;
+    ICE__NEW(args, arena, call->args.count);
+    for (size_t i = 0; i < call->args.count; i++) args[i] = call->args.items[i]->value;
+    ice__call kernel_call = {.arg_count = call->args.count,
+                             .rows = 1,
+                             .out = out,
+                             .arena = arena,
+                             .options = call->detail,
+                             .isa = planner->isa};
+    ICE__TRY(ice__kernel_run(call->kernel, &kernel_call, args, call->type,
+                             call->function->flags & ICE__SEES_NULLS));
+    out->type = call->type;
+    return NULL;
+}
+
 /* Replaces a call on constants by its value. If that fails, the call stays, to fail if and when a
  * row reaches it. */
 static ice_error *fold(const ice__planner *planner, const ice__term **term) {
@@ -23,24 +43,15 @@ static ice_error *fold(const ice__planner *planner, const ice__term **term) {
     for (size_t i = 0; i < call->args.count; i++) {
         if (call->args.items[i]->kind != ICE__TERM_CONSTANT) return NULL;
     }
-    ice__vector *args = NULL, value;
-    ICE__NEW(args, planner->arena, call->args.count);
-    for (size_t i = 0; i < call->args.count; i++) args[i] = call->args.items[i]->value;
-    ice__call kernel_call = {.arg_count = call->args.count,
-                             .rows = 1,
-                             .out = &value,
-                             .arena = planner->arena,
-                             .options = call->detail,
-                             .isa = planner->isa};
-    ice_error *error = ice__kernel_run(call->kernel, &kernel_call, args, call->type,
-                                       call->function->flags & ICE__SEES_NULLS);
-    if (!error) {
-        value.type = call->type;
-        return ice__term_constant(planner, &value, term);
-    }
-    if (error->status == ICE_MEMORY) return error;
-    ice_error_free(error);
-    return NULL;
+    ice__arena arena = {.memory = ice__memory_create(MOST_FOLDED_BYTES)};
+    ICE__NEED(arena.memory);
+    ice__vector value;
+    ice_error *failure = compute(planner, call, &arena, &value);
+    ice_error *error = failure ? NULL : ice__term_constant(planner, &value, term);
+    ice_error_free(failure);
+    ice__arena_free(&arena);
+    ice__memory_release(arena.memory);
+    return error;
 }
 
 ice_error *ice__term_from_signature(const ice__signature *call, const ice__term **out) {
@@ -52,8 +63,8 @@ ice_error *ice__term_from_signature(const ice__signature *call, const ice__term 
     ice__term draft = {.kind = kinds[call->function->stage],
                        .type = call->type,
                        .index = call->variant,
-.function = call->function,
-.args = {call->args, call->arg_count},
+                       .function = call->function,
+                       .args = {call->args, call->arg_count},
                        .kernel = call->kernel,
                        .detail = call->options,
                        .kernel_can_fail = call->can_fail,
@@ -74,12 +85,13 @@ ice_error *ice__term_from_signature(const ice__signature *call, const ice__term 
 ice_error *ice__term_apply(const ice__planner *planner, const ice__function *function,
                            ice__terms args, ice__terms order, const ice__term **out) {
     ICE__TRY(check_arity(function, args.count));
-    ice__signature call = {.planner = planner,
-                           .function = function,
-                           .args = ice__arena_copy(planner->arena, args.items, args.count, sizeof(void *)),
-                           .arg_count = args.count,
-                           .order = order,
-                           .can_fail = function->flags & ICE__CAN_FAIL};
+    ice__signature call = {
+        .planner = planner,
+        .function = function,
+        .args = ice__arena_copy(planner->arena, args.items, args.count, sizeof(void *)),
+        .arg_count = args.count,
+        .order = order,
+        .can_fail = function->flags & ICE__CAN_FAIL};
     ICE__NEED(call.args);
     ICE__TRY(function->bind(&call));
     return ice__term_from_signature(&call, out);
