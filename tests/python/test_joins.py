@@ -326,6 +326,14 @@ def test_file_that_both_sides_read_is_scanned_once(parts_first, oracle, tmp_path
     agree(got, oracle(sql, lines=lines, parts=parts))
 
 
+@pytest.mark.parametrize(("sign", "kept"), [("!=", 50_000), ("<", 49_999), (">", 29_999)])
+def test_semi_join_on_one_popular_key_stops_at_the_first_match(sign, kept):
+    """Ten billion pairs have equal keys."""
+    a = icefold.memtable(pa.table({"k": [7] * 50_000, "x": range(50_000)}))
+    b = icefold.memtable(pa.table({"k": [7] * 200_000, "y": [20_000, 49_999] * 100_000}))
+    assert a.semi_join(b, ["k", SIGNS[sign](a.x, b.y)]).count().execute() == kept
+
+
 def test_keys_that_hash_alike_do_not_match():
     """Two decimals' halves are mixed as high * M ^ low, so these all have one hash."""
     halves = [(high, high * 0xA0761D6478BD642F % 2**64) for high in range(4)]

@@ -137,6 +137,28 @@ def test_set_operation(verb, sql, distinct, oracle, monkeypatch):  # noqa: F811
     agree(got, oracle(f"FROM a {sql} {'' if distinct else 'ALL'} FROM b", **data))
 
 
+@pytest.mark.parametrize(
+    ("sought", "values"),
+    [
+        (pa.array([True, False, None]), pa.array([True])),
+        (pa.array([[1], [1, 2], None]), pa.array([[1], []])),
+        (pa.array([{"a": 1}, {"a": 2}, None]), pa.array([{"a": 1}])),
+        (pa.array([1, 2, None], pa.int8()), pa.array([1.0, 2.5])),
+        (pa.array([1, -1, None]), pa.array([1, 2**64 - 1], pa.uint64())),
+        (pa.array([1, 2, None], pa.decimal128(9, 0)), pa.array([1, 3], pa.decimal128(30, 4))),
+        (pa.array([1, 2, None], pa.timestamp("s")), pa.array([1000, 2001], pa.timestamp("ms"))),
+        (pa.array([0, 1, None], pa.date32()), pa.array([0, 86_401], pa.timestamp("s"))),
+    ],
+)
+def test_first_is_found_and_second_is_not(sought, values):
+    a, b = (
+        icefold.memtable(pa.table({"x": sought, "i": [0, 1, 2]})),
+        icefold.memtable(pa.table({"y": values})),
+    )
+    assert a.select(m=a.x.isin(b.y)).m.to_pyarrow().to_pylist() == [True, False, None]
+    assert a.join(b, a.x == b.y).i.to_pyarrow().to_pylist() == [0]
+
+
 def test_correlated_table_cannot_run_alone():
     a, b = icefold.memtable({"ak": [1]}), icefold.memtable({"bk": [1]})
     with pytest.raises(icefold.Error, match=r'"ak" of another table'):

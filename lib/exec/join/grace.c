@@ -31,7 +31,8 @@ static void free_sides(ice__partitions **sides) {
     }
 }
 
-static void free_grace(void *grace) { free_sides(((ice__grace *)grace)->sides); }
+void ice__grace_discard(ice__grace *grace) { free_sides(grace->sides); }
+static void free_grace(void *grace) { ice__grace_discard(grace); }
 static void finish_grace(ice__stream *stream) { free_grace(stream); }
 
 static ice_error *join_part(const ice__grace *self, ice__worker *worker, ice__spilled_part part,

@@ -18,4 +18,7 @@ ICE__MUST_USE ice_error *ice__grace_add(ice__grace *grace, bool is_build, ice__w
 /* Call this on the calling thread after each side's last add. */
 ICE__MUST_USE ice_error *ice__grace_seal(ice__grace *grace, bool is_build);
 
+/* Frees the rows that were added. */
+void ice__grace_discard(ice__grace *grace);
+
 ICE__MUST_USE ice_error *ice__grace_open(ice__grace *grace, ice__stream **out);

@@ -6,9 +6,15 @@
 /* Spilling a table below this share of the memory limit would free next to nothing. */
 #define LEAST_SPILLED_SHARE 32
 
+/* Past this many rows for a key, testing them all costs more than starting again. */
+#define LONGEST_MARKED_LIST 128
+
 typedef struct join {
     ice__stream stream; /* the probe side's morsels, then the stretches of a table with marks */
+    ice__executor *executor;
     ice__run *run;
+    const ice__node *node;
+    const ice__hint *hints;
     ice__join_shape shape;
     ice__join_table table;
     ice__right_facts facts;
@@ -94,48 +100,74 @@ static void finish_joined(ice__stream *stream) {
     free_table(stream);
 }
 
-static ice_error *open_spilled(join *self, ice__executor *executor, const ice__hint *hints,
-                               ice__stream **out) {
+static ice_error *open_join(ice__executor *executor, const ice__node *node, const ice__hint *hints,
+                            const ice__hint *build_hints, ice__stream **out);
+
+/* A join that only marks the left rows it holds tests every pair with equal keys, where the other
+ * way round each left row would stop at its first match. */
+static bool tests_needless_pairs(const ice__join_shape *shape) {
+    return shape->build_left && !ice__join_gives_pairs(shape->kind) && shape->beyond_keys.predicate;
+}
+
+static ice_error *open_holding_right(join *self, const ice__hint *right_hints, ice__stream **out) {
+    free_table(self);
+    ice__grace_discard(self->grace);
+    ice__node *turned = ice__arena_copy(&self->run->arena, self->node, 1, sizeof *turned);
+    ICE__NEED(turned);
+    turned->build_left = false;
+    return open_join(self->executor, turned, self->hints, right_hints, out);
+}
+
+static ice_error *open_spilled(join *self, const ice__hint *probe_hints, ice__stream **out) {
+    if (tests_needless_pairs(&self->shape)) return open_holding_right(self, probe_hints, out);
     ICE__TRY(ice__parallel(self->run, 0, self->run->settings.threads, spill_stored_rows, self));
     free_table(self);
     ICE__TRY(ice__grace_seal(self->grace, true));
-    ICE__TRY(ice__open(executor, self->shape.probe.input, hints, &self->probe));
+    ICE__TRY(ice__open(self->executor, self->shape.probe.input, probe_hints, &self->probe));
     ICE__TRY(ice__drain(self->run, self->probe, &(intake){{{take_probe_batch}}, self}.sink));
     ICE__TRY(ice__grace_seal(self->grace, false));
     return ice__grace_open(self->grace, out);
 }
 
-static ice_error *open_in_memory(join *self, ice__executor *executor, const ice__hint *hints,
-                                 ice__stream **out) {
+static ice_error *open_in_memory(join *self, const ice__hint *probe_hints, ice__stream **out) {
     ice__join_table *table = &self->table;
     if (!ice__store_rows(table->store) && !self->shape.probe.is_kept)
         return ice__stream_concat(self->run, NULL, 0, out);
     ICE__TRY(ice__join_table_build(table, (ice__crew){&self->run->workers[0]}));
-    ICE__TRY(ice__join_add_key_hints(table, &hints));
-    ICE__TRY(ice__open(executor, self->shape.probe.input, hints, &self->probe));
+    ICE__TRY(ice__join_add_key_hints(table, &probe_hints));
+    if (tests_needless_pairs(&self->shape) && table->index.longest_list > LONGEST_MARKED_LIST)
+        return open_holding_right(self, probe_hints, out);
+    ICE__TRY(ice__open(self->executor, self->shape.probe.input, probe_hints, &self->probe));
     size_t stretches = table->marks ? ice__store_stretch_count(table->store) : 0;
     self->stream = (ice__stream){self->probe->morsel_count + stretches, read_joined, finish_joined};
     *out = &self->stream;
     return NULL;
 }
 
-ice_error *ice__open_join(ice__executor *executor, const ice__node *node, const ice__hint *hints,
-                          ice__stream **out) {
+/* `build_hints` may be NULL, and then follow from `hints`. */
+static ice_error *open_join(ice__executor *executor, const ice__node *node, const ice__hint *hints,
+                            const ice__hint *build_hints, ice__stream **out) {
     ice__run *run = executor->run;
     join *self = NULL;
-    ICE__NEW_ZEROED(self, &run->arena, 1);
-    self->run = run;
+    ICE__NEW(self, &run->arena, 1);
+    *self = (join){.executor = executor, .run = run, .node = node, .hints = hints};
     ice__join_shape *shape = &self->shape;
     ICE__TRY(ice__join_shape_of(executor, node, shape));
     ICE__TRY(ice__arena_defer(&run->arena, free_table, self));
     ICE__TRY(ice__join_table_init(&self->table, run, shape));
     ICE__TRY(ice__grace_create(run, node, shape, &self->facts, &self->grace));
 
-    const ice__hint *build_hints = NULL, *probe_hints = NULL;
-    ICE__TRY(ice__join_pass_hints(run, shape, &shape->build, hints, &build_hints));
+    const ice__hint *probe_hints = NULL;
+    if (!build_hints)
+        ICE__TRY(ice__join_pass_hints(run, shape, &shape->build, hints, &build_hints));
     ICE__TRY(ice__join_pass_hints(run, shape, &shape->probe, hints, &probe_hints));
     ice__stream *build = NULL;
     ICE__TRY(ice__open(executor, shape->build.input, build_hints, &build));
     ICE__TRY(ice__drain(run, build, &(intake){{{take_build_batch}}, self}.sink));
-    return (self->spills ? open_spilled : open_in_memory)(self, executor, probe_hints, out);
+    return (self->spills ? open_spilled : open_in_memory)(self, probe_hints, out);
+}
+
+ice_error *ice__open_join(ice__executor *executor, const ice__node *node, const ice__hint *hints,
+                          ice__stream **out) {
+    return open_join(executor, node, hints, NULL, out);
 }

@@ -4,9 +4,6 @@
 
 /* Lists are copied this many rows at a time, wanted or not, as most are no longer. */
 #define COPY_ROWS 8
-#define LONG_LIST 32
-
-enum { UNMARKED, MARKED, LIST_MARKED /* on a list's first row: all of its rows are marked */ };
 
 /* Room for a batch of pairs. */
 typedef struct pair_buffer {
@@ -162,17 +159,13 @@ static ice_error *second_match(void) {
     return ice__fail(ICE_VALUE, "a scalar subquery gave more than one row");
 }
 
-static uint8_t mark_of(const ice__join_table *table, uint32_t row) {
-    return atomic_load_explicit(&table->marks[row], memory_order_relaxed);
-}
-
 static ice_error *mark_rows(const ice__join_table *table, const pair_buffer *pairs) {
     _Atomic uint8_t *marks = table->marks;
     const uint32_t *rows = pairs->build_rows;
     size_t count = marks ? pairs->count : 0;
     if (table->shape->kind == ICE__JOIN_SINGLE) {
         for (size_t i = 0; i < count; i++) {
-            if (atomic_exchange(&marks[rows[i]], MARKED)) return second_match();
+            if (atomic_exchange(&marks[rows[i]], 1)) return second_match();
         }
         return NULL;
     }
@@ -181,30 +174,20 @@ static ice_error *mark_rows(const ice__join_table *table, const pair_buffer *pai
     _Atomic uint8_t aside;
     for (size_t i = 0; i < count; i++) {
         _Atomic uint8_t *targets[] = {&marks[rows[i]], &aside};
-        bool is_marked = atomic_load_explicit(targets[0], memory_order_relaxed) != UNMARKED;
-        atomic_store_explicit(targets[is_marked], MARKED, memory_order_relaxed);
+        bool is_marked = atomic_load_explicit(targets[0], memory_order_relaxed) != 0;
+        atomic_store_explicit(targets[is_marked], 1, memory_order_relaxed);
     }
     return NULL;
 }
 
-/* Where only marks are wanted, a popular key must not walk its long list once for each probe row.
+/* Where a key alone marks its rows, a popular one must not walk its list once for each probe row.
  */
-static void skip_marked_lists(const ice__join_table *table, ice__candidates *candidates) {
+static void mark_whole_lists(const ice__join_table *table, const ice__candidates *candidates) {
     for (size_t i = 0; i < candidates->count; i++) {
         const uint32_t *list = candidates->next[i];
-        uint32_t length = candidates->remaining[i], marked = 0;
-        if (length < LONG_LIST) continue;
-        if (mark_of(table, list[0]) != LIST_MARKED) {
-            if (!table->test->predicate) {
-                for (; marked < length; marked++)
-                    atomic_store_explicit(&table->marks[list[marked]], MARKED,
-                                          memory_order_relaxed);
-            }
-            while (marked < length && mark_of(table, list[marked])) marked++;
-            if (marked < length) continue;
-            atomic_store_explicit(&table->marks[list[0]], LIST_MARKED, memory_order_relaxed);
-        }
-        candidates->remaining[i] = 0;
+        if (atomic_load_explicit(&table->marks[list[0]], memory_order_relaxed)) continue;
+        for (size_t j = 0; j < candidates->remaining[i]; j++)
+            atomic_store_explicit(&table->marks[list[j]], 1, memory_order_relaxed);
     }
 }
 
@@ -226,7 +209,10 @@ static ice_error *walk_lists(const ice__join_output *output, const ice__batch *p
     ICE__TRY(list_candidates(table, worker, probe, heads, &candidates));
     ICE__TRY(new_buffer(worker, &pairs));
     bool gives_pairs = ice__join_gives_pairs(table->shape->kind);
-    if (!gives_pairs && !table->ranges) skip_marked_lists(table, &candidates);
+    if (!gives_pairs && !table->ranges && !table->test->predicate) {
+        mark_whole_lists(table, &candidates);
+        return NULL;
+    }
     if (only) *only = memset(heads, 0, probe->rows * sizeof *heads);
 
     ice__arena_mark mark = ice__arena_here(&worker->scratch);

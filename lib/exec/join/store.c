@@ -12,6 +12,7 @@ typedef struct place {
     size_t start, stride;
     size_t nested; /* its position among the nested columns, or ICE__NONE */
     bool has_nulls;
+    atomic_bool has_long_text, may_be_unicode;
     uint64_t dictionary_id;
 } place;
 
@@ -255,7 +256,10 @@ static ice_error *take_in(ice__store *store, shelf *own, ice__arena *scratch,
             continue;
         }
         ICE__TRY(ice__vector_flatten(scratch, &batch->columns[i], batch->rows, column));
+        place *at = &store->places[i];
+        if (!batch->columns[i].ascii && !at->may_be_unicode) at->may_be_unicode = true;
         if (!has_long_text(column, batch->rows)) continue;
+        if (!at->has_long_text) at->has_long_text = true;
         if (!batch->columns[i].picks)
             ICE__NEED(column->values = ice__arena_copy(scratch, column->values, batch->rows,
                                                        column->type->width));
@@ -297,6 +301,7 @@ ice_error *ice__store_append(ice__store *store, ice__worker *worker, size_t mors
 
 static ice__vector small_column(const ice__store *store, size_t column) {
     ice__vector vector = store->columns.vectors[column];
+    vector.ascii = !store->places[column].may_be_unicode;
     if (!store->places[column].has_nulls && !store->layout.pads) vector.valid = NULL;
     return vector;
 }
@@ -508,6 +513,14 @@ static bool lies_in_row(const ice__store *store, size_t column) {
     return column >= store->layout.lane_count && store->places[column].nested == ICE__NONE;
 }
 
+/* Whoever reads these strings next will branch on their lengths, and so wait for one at a time. */
+static void fetch_text(const ice__string *strings, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(strings[i].length > ICE__INLINE_BYTES ? strings[i].pointer
+                                                                 : (const char *)strings,
+                           0, 2);
+}
+
 static void gather_rows(const ice__store *store, const uint32_t *rows, size_t count,
                         const bool *wanted, ice__vector *columns) {
     size_t first = SIZE_MAX, last = 0;
@@ -529,6 +542,8 @@ static void gather_rows(const ice__store *store, const uint32_t *rows, size_t co
             size_t width = columns[i].type->width;
             copy_from_rows((char *)columns[i].values + done * width, starts[turn],
                            store->places[i].start - store->rows_start, width, block);
+            if (store->places[i].has_long_text)
+                fetch_text((const ice__string *)columns[i].values + done, block);
         }
     }
 }
@@ -584,6 +599,7 @@ ice_error *ice__store_gather(const ice__store *store, ice__arena *arena, const u
             ICE__TRY(pick_nested(store, arena, at->nested, rows, count, column));
         } else {
             ICE__TRY(ice__vector_new(arena, type_of(store, i), count, column));
+            column->ascii = !at->may_be_unicode;
             if (!lies_in_row(store, i)) gather_lane(store, at, rows, count, column->values);
             if (at->has_nulls || store->layout.pads)
                 ICE__TRY(gather_validity(store, arena, i, rows, count, &column->valid));
