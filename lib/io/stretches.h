@@ -1,0 +1,54 @@
+/* Reading parts of a file set, so that a query can parse only what has changed. */
+#pragma once
+
+#include "io/source.h"
+
+/* Whole records of one of source->files: its bytes start..end-1. One that starts at 0 includes the
+ * header. A file that cannot be divided has only the stretch from 0 to its size. */
+typedef struct ice__stretch {
+    size_t file;
+    uint64_t start, end;
+} ice__stretch;
+
+typedef struct ice__file_set_traits {
+    bool is_text;
+    bool has_path_columns; /* Hive partitions, or the file's name */
+    bool append_only;      /* the user's promise that bytes are only ever added at the end */
+} ice__file_set_traits;
+
+/* False if the source is not a file set. The functions below are for one that is. */
+bool ice__file_set_traits_of(const ice__source *source, ice__file_set_traits *out);
+
+/* How one file's bytes become the rows of some columns. */
+typedef struct ice__reading {
+    /* Covers all that decides those rows, other than the bytes of the records themselves: the
+     * dialect, the header and where it ends, each column's type and the way its values are read,
+     * and the values of path columns. If two readings are equal, and a scan under the first met no
+     * wrong guess in a stretch, a scan of the same bytes under the second gives the same rows and
+     * meets none either. It does not cover the size or the sample, so an append leaves it alone. */
+    ice__digest digest;
+    /* False if no digest can promise that: when a column is text only for want of values, say. */
+    bool is_firm;
+    /* Whether any record's end may be a stretch's: true of plain UTF-8 text, read from the file
+     * itself, that is JSON Lines or CSV with two or more columns. */
+    bool is_divisible;
+} ice__reading;
+
+ice__reading ice__reading_of(const ice__source *source, size_t file, const size_t *columns,
+                             size_t column_count);
+
+typedef struct ice__stretch_stream {
+    ice__stream stream;
+    /* A morsel's `file` is known at any time, and its start and end once it has been read. The
+     * morsels of a stretch tile it, and some may be empty. Every morsel of a file that cannot be
+     * divided gives the whole file. */
+    ice__stretch (*stretch_of)(const struct ice__stretch_stream *self, size_t morsel);
+} ice__stretch_stream;
+
+/* Scans these stretches, which are in order and outlive the run. It reads, and adds to
+ * bytes_parsed, only their bytes, and every byte that it relies on goes through ice__file_read. It
+ * fails if one ends within a record, unless the file does too. Files that the scan's bounds or
+ * tests rule out have no morsels. */
+ICE__MUST_USE ice_error *ice__scan_stretches(ice__source *source, ice__run *run,
+                                             const ice__scan *scan, const ice__stretch *stretches,
+                                             size_t count, ice__stretch_stream **out);
