@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "api/query.h"
-#include "column/arrow/build.h"
+#include "api/rounds.h"
 #include "io/memory_source.h"
 
 static ice_table *table_of(ice_connection *connection, ice__source *source, ice_error *error) {
@@ -12,29 +12,38 @@ static ice_table *table_of(ice_connection *connection, ice__source *source, ice_
 }
 
 /* Takes over the schema. */
-static ice_error *start_source(const ice_connection *connection, struct ArrowSchema *schema, ice__source **out) {
-    if (!schema || !schema->release) return ice__fail(ICE_INVALID, "the schema is NULL or released");
+static ice_error *start_source(const ice_connection *connection, struct ArrowSchema *schema,
+                               ice__source **out) {
+    if (!schema || !schema->release)
+        return ice__fail(ICE_INVALID, "the schema is NULL or released");
     ice_error *error = ice__connection_check(connection);
     if (!error) error = ice__memory_source_for_arrow(schema, out);
     schema->release(schema);
     return error;
 }
 
-ice_table *ice_from_arrow(ice_connection *connection, struct ArrowSchema *schema, struct ArrowArray *array) {
+ice_table *ice_from_arrow(ice_connection *connection, struct ArrowSchema *schema,
+                          struct ArrowArray *array) {
     ice__source *source = NULL;
     ice_error *error = start_source(connection, schema, &source);
-    if (!array || !array->release) error = error ? error : ice__fail(ICE_INVALID, "the array is NULL or released");
-    else if (error) array->release(array);
-    else error = ice__memory_source_add(source, array);
+    if (!array || !array->release)
+        error = error ? error : ice__fail(ICE_INVALID, "the array is NULL or released");
+    else if (error)
+        array->release(array);
+    else
+        error = ice__memory_source_add(source, array);
     return table_of(connection, source, error);
 }
 
 static ice_error *producer_error(struct ArrowArrayStream *stream, int code) {
     const char *text = code ? stream->get_last_error(stream) : NULL;
-    return !code ? NULL : text ? ice__fail(ICE_IO, "%s", text) : ice__fail_system(code, "the stream failed");
+    return !code  ? NULL
+           : text ? ice__fail(ICE_IO, "%s", text)
+                  : ice__fail_system(code, "the stream failed");
 }
 
-static ice_error *read_stream(const ice_connection *connection, struct ArrowArrayStream *stream, ice__source **out) {
+static ice_error *read_stream(const ice_connection *connection, struct ArrowArrayStream *stream,
+                              ice__source **out) {
     struct ArrowSchema schema = {0};
     ICE__TRY(producer_error(stream, stream->get_schema(stream, &schema)));
     ICE__TRY(start_source(connection, &schema, out));
@@ -47,7 +56,8 @@ static ice_error *read_stream(const ice_connection *connection, struct ArrowArra
 }
 
 ice_table *ice_from_arrow_stream(ice_connection *connection, struct ArrowArrayStream *stream) {
-    if (!stream || !stream->release) return table_of(connection, NULL, ice__fail(ICE_INVALID, "the stream is NULL or released"));
+    if (!stream || !stream->release)
+        return table_of(connection, NULL, ice__fail(ICE_INVALID, "the stream is NULL or released"));
     ice__source *source = NULL;
     ice_error *error = read_stream(connection, stream, &source);
     stream->release(stream);
@@ -62,8 +72,7 @@ ice_error *ice_to_arrow_schema(const ice_table *table, struct ArrowSchema *out) 
     return error;
 }
 
-/* A collected table's chunks are handed out as they are. A lazy table's are made a few morsels at a
- * time, whenever the last ones have gone. */
+/* A collected table's chunks are handed out as they are. A lazy table's are made on demand. */
 typedef struct exporter {
     ice_table *table;
     ice__schema schema;
@@ -73,23 +82,17 @@ typedef struct exporter {
 
     bool lazy;
     ice__query query;
-    ice__stream *rows;
-    size_t next_morsel;
-    ice__chunks made;
+    ice__rounds *rounds;
 } exporter;
 
-static ice_error *make_chunks(exporter *self) {
-    if (!self->rows) ICE__TRY(ice__query_open(&self->query, &self->rows));
-    while (self->next_chunk == self->made.count && self->next_morsel < self->rows->morsel_count) {
-        ice__run *run = &self->query.run;
-        size_t round = run->settings.threads * (ice__memory_tight(run->settings.memory, (size_t)256 << 20) ? 1 : 4);
-        size_t first = self->next_morsel;
-        self->next_morsel = ICE__MIN(first + round, self->rows->morsel_count);
-        self->next_chunk = 0;
-        ice__chunks_free(&self->made);
-        ICE__TRY(ice__chunks_collect(run, self->schema, self->rows, first, self->next_morsel, &self->made));
+static ice_error *compute_next(exporter *self, struct ArrowArray *out) {
+    if (!self->rounds) {
+        ice__stream *rows = NULL;
+        ICE__TRY(ice__query_open(&self->query, &rows));
+        ICE__TRY(ice__rounds_create(&self->query.run, self->schema, rows, &self->rounds));
     }
-    if (self->next_chunk == self->made.count) ice__query_report(&self->query);
+    ICE__TRY(ice__rounds_next(self->rounds, out));
+    if (!out->release) ice__query_report(&self->query);
     return NULL;
 }
 
@@ -112,8 +115,8 @@ static int get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *out) 
 static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
     exporter *self = stream->private_data;
     out->release = NULL;
-    if (!self->error && self->lazy) self->error = make_chunks(self);
-    if (!self->error && self->next_chunk < self->ready->count)
+    if (!self->error && self->lazy) self->error = compute_next(self, out);
+    if (!self->error && !self->lazy && self->next_chunk < self->ready->count)
         self->error = ice__chunk_export(self->ready->items[self->next_chunk++].chunk, out);
     return code_of(self->error);
 }
@@ -125,7 +128,7 @@ static const char *get_last_error(struct ArrowArrayStream *stream) {
 
 static void release_stream(struct ArrowArrayStream *stream) {
     exporter *self = stream->private_data;
-    ice__chunks_free(&self->made);
+
     if (self->lazy) ice__query_end(&self->query, false);
     ice_error_free(self->error);
     ice_release(self->table);
@@ -141,13 +144,14 @@ static ice_error *start_export(exporter *self) {
         ICE__TRY(ice__query_settle(&self->query));
     }
     self->schema = self->lazy ? self->query.schema : held->source.schema;
-    self->ready = self->lazy ? &self->made : &held->chunks;
+    self->ready = self->lazy ? NULL : &held->chunks;
     return NULL;
 }
 
 ice_error *ice_to_arrow_stream(ice_table *table, struct ArrowArrayStream *out) {
     exporter *self = ice__alloc_zeroed(NULL, 1, sizeof *self);
-    *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error, self ? release_stream : NULL, self};
+    *out = (struct ArrowArrayStream){get_schema, get_next, get_last_error,
+                                     self ? release_stream : NULL, self};
     if (!self) {
         ice_release(table);
         return ice__out_of_memory();

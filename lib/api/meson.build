@@ -7,5 +7,6 @@ sources += files(
   'grid.c',
   'inspect.c',
   'query.c',
+  'rounds.c',
   'verbs.c',
 )

@@ -7,6 +7,7 @@ import os
 import random
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
@@ -332,6 +333,15 @@ def test_semi_join_on_one_popular_key_stops_at_the_first_match(sign, kept):
     a = icefold.memtable(pa.table({"k": [7] * 50_000, "x": range(50_000)}))
     b = icefold.memtable(pa.table({"k": [7] * 200_000, "y": [20_000, 49_999] * 100_000}))
     assert a.semi_join(b, ["k", SIGNS[sign](a.x, b.y)]).count().execute() == kept
+
+
+def test_batches_of_one_morsel_may_outgrow_memory():
+    con = icefold.connect(cache=False, threads=2, memory_limit="8MB")
+    a, b = (con.memtable(pa.table({name: range(rows)})) for name, rows in (("x", 3000), ("y", 500)))
+    pairs = a.cross_join(b).select(n=_.x * 500 + _.y)
+    numbers = [batch["n"].to_numpy().copy() for batch in pairs.to_pyarrow_batches()]
+    assert (np.sort(np.concatenate(numbers)) == np.arange(3000 * 500)).all()
+    assert con.last_run.bytes_spilled > 0
 
 
 def test_keys_that_hash_alike_do_not_match():

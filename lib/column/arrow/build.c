@@ -1,5 +1,7 @@
 #include "column/arrow/build.h"
 
+#include "column/arrow/layout.h"
+
 #define SEAL_AT_BYTES ((size_t)1 << 29)
 
 /* A buffer that is handed to the array whole. The next chunk will be about as large, so its buffer
@@ -17,6 +19,7 @@ struct ice__chunk_builder {
     ice__buffer valid, flags;
     output values, text;
     uint8_t text_bits; /* the OR of all its bytes */
+    bool has_long_text;
     ice__chunk_builder *children;
 };
 
@@ -77,7 +80,8 @@ static int32_t *extend_offsets(builder *self, size_t rows) {
 }
 
 static ice_error *too_long(void) {
-    return ice__fail(ICE_UNSUPPORTED, "%d rows of one column hold over 1.5 GB", ICE__MAX_BATCH_ROWS);
+    return ice__fail(ICE_UNSUPPORTED, "%d rows of one column hold over 1.5 GB",
+                     ICE__MAX_BATCH_ROWS);
 }
 
 /* As long strings do that come from an Arrow array, or from a kernel. */
@@ -85,12 +89,69 @@ static bool lie_end_to_end(const ice__string *strings, size_t rows, size_t bytes
     if (!bytes || strings->length <= ICE__INLINE_BYTES) return false;
     uintptr_t next = (uintptr_t)strings->pointer;
     for (size_t row = 0; row < rows; next += strings[row++].length) {
-        if (strings[row].length && (strings[row].length <= ICE__INLINE_BYTES || (uintptr_t)strings[row].pointer != next)) return false;
+        if (strings[row].length &&
+            (strings[row].length <= ICE__INLINE_BYTES || (uintptr_t)strings[row].pointer != next))
+            return false;
     }
     return true;
 }
 
-static ice_error *append_text(builder *self, const ice__string *restrict strings, size_t rows, bool ascii) {
+/* Writes the strings and their ends in one pass. Returns false, having written rubbish, if one of
+ * them is not inline. `text` has room for a whole string for each row. */
+ICE__INLINE bool pack_short_text(const ice__string *strings, const uint32_t *picks, size_t rows,
+                                 uint32_t start, char *text, int32_t *ends) {
+    size_t used = 0;
+    uint32_t overlong = 0;
+#pragma GCC unroll 4
+    for (size_t row = 0; row < rows; row++) {
+        const ice__string *string = &strings[picks ? picks[row] : row];
+        uint32_t length = string->length;
+        ice__string_lanes lanes;
+        memcpy(&lanes, string, sizeof lanes);
+        lanes = (ice__string_lanes){lanes[1], lanes[2], lanes[3], lanes[0]};
+        memcpy(text + used, &lanes, sizeof lanes);
+        overlong |= length + (15 - ICE__INLINE_BYTES);
+        used += length & 15;
+        ends[row] = (int32_t)(start + used);
+    }
+    return overlong < 16;
+}
+
+static void note_bits(builder *self, size_t start, bool ascii) {
+    const uint8_t *added = (const uint8_t *)self->text.buffer.bytes + start;
+    uint8_t bits = 0;
+    for (size_t i = 0, count = ascii ? 0 : self->text.buffer.length - start; i < count; i++)
+        bits |= added[i];
+    self->text_bits |= bits;
+}
+
+/* Appends text, straight through its picks, unless some of it is long. */
+static ice_error *append_short_text(builder *self, ice__arena *scratch, const ice__vector *vector,
+                                    size_t rows) {
+    size_t start = self->text.buffer.length;
+    char *packed = ice__arena_alloc(scratch, rows, sizeof(ice__string));
+    ICE__NEED(packed);
+    int32_t *ends = extend_offsets(self, rows);
+    ICE__NEED(ends);
+    self->has_long_text =
+        !(vector->picks
+              ? pack_short_text(vector->values, vector->picks, rows, (uint32_t)start, packed, ends)
+              : pack_short_text(vector->values, NULL, rows, (uint32_t)start, packed, ends));
+    if (self->has_long_text) {
+        self->values.buffer.length -= rows * sizeof *ends;
+        return NULL;
+    }
+    size_t bytes = (uint32_t)ends[rows - 1] - start;
+    if (start + bytes > INT32_MAX) return too_long();
+    char *text = extend_output(&self->text, bytes);
+    ICE__NEED(text);
+    memcpy(text, packed, bytes);
+    note_bits(self, start, vector->ascii);
+    return NULL;
+}
+
+static ice_error *append_text(builder *self, const ice__string *restrict strings, size_t rows,
+                              bool ascii) {
     int32_t *restrict ends = extend_offsets(self, rows);
     ICE__NEED(ends);
     size_t start = self->text.buffer.length, end = start;
@@ -114,14 +175,12 @@ static ice_error *append_text(builder *self, const ice__string *restrict strings
             ice__copy_long_text(text, strings[row].pointer, length);
         text += length;
     }
-    const uint8_t *added = (const uint8_t *)self->text.buffer.bytes + start;
-    uint8_t bits = 0;
-    for (size_t i = 0, count = ascii ? 0 : end - start; i < count; i++) bits |= added[i];
-    self->text_bits |= bits;
+    note_bits(self, start, ascii);
     return NULL;
 }
 
-static ice_error *append(builder *self, ice__arena *scratch, const ice__vector *vector, size_t rows);
+static ice_error *append(builder *self, ice__arena *scratch, const ice__vector *vector,
+                         size_t rows);
 
 static ice_error *append_lists(builder *self, ice__arena *scratch, const ice__vector *lists,
                                size_t rows) {
@@ -162,22 +221,35 @@ static ice_error *append(builder *self, ice__arena *scratch, const ice__vector *
         ICE__NEED(valid = extend(&self->valid, missing + rows));
         valid = (uint8_t *)memset(valid, 1, missing + rows) + missing;
     }
-    if (type->storage == ICE__TEXT || ice__is_nested(type) ||
-        (type->kind == ICE__DECIMAL && type->storage == ICE__I64)) {
-        ice__arena_mark mark = ice__arena_here(scratch);
+    ice__arena_mark mark = ice__arena_here(scratch);
+    bool is_short_text = type->storage == ICE__TEXT && !self->has_long_text && rows;
+    if (is_short_text) ICE__TRY(append_short_text(self, scratch, vector, rows));
+    if (is_short_text && !self->has_long_text) {
+        ice__vector flags = {ICE__TYPE(BOOL), vector->valid, .picks = vector->picks};
+        if (vector->valid) ice__vector_read(&flags, rows, valid, NULL);
+    } else if (type->storage == ICE__TEXT || ice__is_nested(type) ||
+               (type->kind == ICE__DECIMAL && type->storage == ICE__I64)) {
         ice__vector flat;
         ICE__TRY(ice__vector_flatten(scratch, vector, rows, &flat));
         if (valid && flat.valid) memcpy(valid, flat.valid, rows);
         ICE__TRY(append_converted(self, scratch, &flat, rows));
-        ice__arena_rewind(scratch, mark);
     } else {
         void *values = type->kind <= ICE__BOOL ? extend(&self->flags, rows)
                                                : extend_output(&self->values, rows * type->width);
         ICE__NEED(values);
         ice__vector_read(vector, rows, values, valid);
     }
+    ice__arena_rewind(scratch, mark);
     self->rows += rows;
     return NULL;
+}
+
+size_t ice__chunk_builder_bytes(const ice__chunk_builder *self) {
+    size_t bytes = self->valid.length + self->flags.length + self->values.buffer.length +
+                   self->text.buffer.length;
+    for (size_t i = 0; i < self->type->children.count; i++)
+        bytes += ice__chunk_builder_bytes(&self->children[i]);
+    return bytes;
 }
 
 static size_t largest_offset(const builder *self) {
@@ -225,7 +297,8 @@ static ice_error *hand_over(output *from, const void **out) {
 
 static void release_array(struct ArrowArray *array) {
     ice__arrow_release_children(array);
-    for (size_t i = 0; array->buffers && i < MOST_BUFFERS; i++) ice__free((void *)array->buffers[i]);
+    for (size_t i = 0; array->buffers && i < MOST_BUFFERS; i++)
+        ice__free((void *)array->buffers[i]);
     ice__free(array->buffers);
     array->release = NULL;
 }
@@ -245,7 +318,8 @@ static ice_error *seal(builder *self, struct ArrowArray *out) {
     out->null_count = (int64_t)(rows - ones);
     out->n_buffers = type->kind == ICE__STRUCT ? 1 : type->storage == ICE__TEXT ? 3 : 2;
 
-    if (type->storage == ICE__TEXT || type->storage == ICE__SPAN) ICE__NEED(extend_offsets(self, 0));
+    if (type->storage == ICE__TEXT || type->storage == ICE__SPAN)
+        ICE__NEED(extend_offsets(self, 0));
     if (type->kind == ICE__BOOL)
         ICE__TRY(pack_bits(&self->flags, &out->buffers[1], &ones));
     else if (out->n_buffers > 1)

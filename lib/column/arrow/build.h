@@ -14,6 +14,8 @@ void ice__chunk_builder_destroy(ice__chunk_builder *builder); /* NULL is fine */
 /* Appends rows. A chunk that nears the reach of Arrow's 32-bit offsets is sealed into `out`. */
 ICE__MUST_USE ice_error *ice__chunk_builder_append(ice__chunk_builder *builder, ice__arena *scratch,
                                                    const ice__batch *batch, ice__chunks *out);
+/* The size of the rows so far. */
+size_t ice__chunk_builder_bytes(const ice__chunk_builder *builder);
 /* Adds the rows so far, if there are any, to `out` as a chunk. */
 ICE__MUST_USE ice_error *ice__chunk_builder_seal(ice__chunk_builder *builder, ice__chunks *out);
 

@@ -3,6 +3,9 @@
 
 #include "column/type.h"
 
+/* A short string as one vector register: its length, and then its bytes. */
+typedef uint32_t ice__string_lanes __attribute__((vector_size(16)));
+
 typedef enum ice__encoding {
     ICE__ARROW_NULLS,
     ICE__ARROW_BITS,
@@ -13,9 +16,9 @@ typedef enum ice__encoding {
     ICE__ARROW_DAY_TIMES,
     ICE__ARROW_TEXT, /* offsets of `width` bytes */
     ICE__ARROW_TEXT_VIEWS,
-    ICE__ARROW_FIXED_TEXT, /* `width` bytes each */
-    ICE__ARROW_LISTS,      /* offsets of `width` bytes */
-    ICE__ARROW_LIST_VIEWS, /* offsets and sizes of `width` bytes */
+    ICE__ARROW_FIXED_TEXT,  /* `width` bytes each */
+    ICE__ARROW_LISTS,       /* offsets of `width` bytes */
+    ICE__ARROW_LIST_VIEWS,  /* offsets and sizes of `width` bytes */
     ICE__ARROW_FIXED_LISTS, /* `width` items each */
     ICE__ARROW_STRUCTS,
     ICE__ARROW_DICTIONARY /* the children are the codes and the entries */

@@ -53,7 +53,8 @@ static void read_resized(const slice *from, ice__vector *out) {
     } else if (layout->width == 16) {
         const int64_t *restrict halves = (const int64_t *)values;
         int64_t *restrict narrow = out->values;
-        for (size_t i = 0, rows = from->rows; i < rows; i++) narrow[i] = (int64_t)ice__load_u64(halves + 2 * i);
+        for (size_t i = 0, rows = from->rows; i < rows; i++)
+            narrow[i] = (int64_t)ice__load_u64(halves + 2 * i);
     } else if (out->type->width == 8) {
         for (size_t i = 0; i < from->rows; i++)
             ((int64_t *)out->values)[i] = integer_at(values, layout->width, i) * layout->multiplier;
@@ -64,17 +65,48 @@ static void read_resized(const slice *from, ice__vector *out) {
     }
 }
 
+/* Makes the leading strings, as long as they are short and 16 bytes can be loaded at each, with one
+ * load and one store apiece. Returns how many. */
+ICE__INLINE size_t read_short_text(const char *text, const char *offsets, size_t width, size_t rows,
+                                   int64_t text_end, ice__string *restrict out) {
+#define KEEP(length, lane)                                                                         \
+    ((length) >= 4 * (lane) + 4 ? UINT32_MAX                                                       \
+     : (length) <= 4 * (lane)   ? 0                                                                \
+                                : (1U << 8 * ((length) % 4)) - 1)
+#define MASK(length)                                                                               \
+    { length, KEEP(length, 0), KEEP(length, 1), KEEP(length, 2) }
+    static const ice__string_lanes masks[ICE__INLINE_BYTES + 1] = {
+        MASK(0), MASK(1), MASK(2), MASK(3),  MASK(4),  MASK(5), MASK(6),
+        MASK(7), MASK(8), MASK(9), MASK(10), MASK(11), MASK(12)};
+    while (rows && integer_at(offsets, width, rows - 1) + (int64_t)sizeof *masks > text_end) rows--;
+    size_t row = 0;
+    int64_t start = integer_at(offsets, width, 0);
+#pragma GCC unroll 4
+    for (; row < rows; row++) {
+        int64_t end = integer_at(offsets, width, row + 1);
+        if ((uint64_t)(end - start) > ICE__INLINE_BYTES) break;
+        ice__string_lanes lanes;
+        memcpy(&lanes, text + start, sizeof lanes);
+        lanes = (ice__string_lanes){lanes[0], lanes[0], lanes[1], lanes[2]};
+        lanes = (lanes | (ice__string_lanes){UINT32_MAX}) & masks[end - start];
+        memcpy(&out[row], &lanes, sizeof lanes);
+        start = end;
+    }
+    return row;
+}
+
 ICE__INLINE void read_text(const slice *from, size_t width, ice__string *restrict out) {
     const struct ArrowArray *array = from->array;
     const char *offsets = (const char *)array->buffers[1] + from->start * width;
     const char *text = array->buffers[2] ? array->buffers[2] : "";
-    int64_t text_end = integer_at(array->buffers[1], width, (size_t)(array->offset + array->length));
+    int64_t text_end =
+        integer_at(array->buffers[1], width, (size_t)(array->offset + array->length));
     /* All but the last few strings can be loaded whole, and masked. */
     size_t loadable = from->rows;
     while (loadable && integer_at(offsets, width, loadable - 1) + ICE__INLINE_BYTES > text_end)
         loadable--;
-    size_t row = 0;
-    int64_t start = integer_at(offsets, width, 0);
+    size_t row = read_short_text(text, offsets, width, loadable, text_end, out);
+    int64_t start = integer_at(offsets, width, row);
     for (; row < loadable; row++) {
         int64_t end = integer_at(offsets, width, row + 1);
         out[row] = ice__string_from_padded(text + start, (uint32_t)(end - start));
@@ -180,7 +212,8 @@ static ice_error *find_entries(const slice *from, ice__vector *out) {
     /* Chunks often share a dictionary, each through an ArrowArray of its own. */
     ice__digest key = {(uintptr_t)from->layout, null_entry};
     ice__digest_bytes(&key, dictionary->buffers, (size_t)dictionary->n_buffers * sizeof(void *));
-    ice__digest_add(&key, (ice__digest){(uint64_t)dictionary->offset, (uint64_t)dictionary->length});
+    ice__digest_add(&key,
+                    (ice__digest){(uint64_t)dictionary->offset, (uint64_t)dictionary->length});
     if (dictionary->n_children || dictionary->dictionary)
         ice__digest_add(&key, ice__memo_key(dictionary));
 
@@ -214,7 +247,8 @@ static ice_error *read_dictionary(const slice *from, ice__vector *out) {
         ICE__INTEGER_STORAGES(READ_CODES)
     default: break;
     }
-    for (size_t i = 0; codes.valid && i < rows; i++) picks[i] = codes.valid[i] ? picks[i] : null_code;
+    for (size_t i = 0; codes.valid && i < rows; i++)
+        picks[i] = codes.valid[i] ? picks[i] : null_code;
     out->picks = picks;
     return NULL;
 }
@@ -224,7 +258,8 @@ static ice_error *read_plain(const slice *from, ice__vector *out) {
     out->values = (char *)from->array->buffers[1] + from->start * width;
     /* Arrow only recommends alignment, and kernels rely on it. */
     if ((uintptr_t)out->values % width)
-        ICE__NEED(out->values = ice__arena_copy(from->reader->scratch, out->values, from->rows, width));
+        ICE__NEED(out->values =
+                      ice__arena_copy(from->reader->scratch, out->values, from->rows, width));
     return NULL;
 }
 
@@ -236,7 +271,8 @@ static ice_error *convert_values(const slice *from, ice__vector *out) {
     case ICE__ARROW_RESIZED: read_resized(from, out); break;
     case ICE__ARROW_HALF_FLOATS:
         for (size_t i = 0; i < rows; i++)
-            ((float *)out->values)[i] = ice__float_from_half(((const uint16_t *)buffers[1])[start + i]);
+            ((float *)out->values)[i] =
+                ice__float_from_half(((const uint16_t *)buffers[1])[start + i]);
         break;
     case ICE__ARROW_MONTHS:
         for (size_t i = 0; i < rows; i++)
@@ -289,8 +325,9 @@ ice_error *ice__arrow_read(const ice__arrow_reader *reader, const ice__layout *l
     return plain ? read_plain(&from, out) : convert_values(&from, out);
 }
 
-ice_error *ice__arrow_read_picked(const ice__arrow_reader *reader, const ice__layout *layout, const struct ArrowArray *array,
-                                  size_t start, size_t rows, const uint32_t *picks, size_t count, ice__vector *out) {
+ice_error *ice__arrow_read_picked(const ice__arrow_reader *reader, const ice__layout *layout,
+                                  const struct ArrowArray *array, size_t start, size_t rows,
+                                  const uint32_t *picks, size_t count, ice__vector *out) {
     if (layout->encoding != ICE__ARROW_TEXT) {
         ice__batch picked = {out, 1, rows};
         ICE__TRY(ice__arrow_read(reader, layout, array, start, rows, out));
@@ -301,7 +338,8 @@ ice_error *ice__arrow_read_picked(const ice__arrow_reader *reader, const ice__la
     start += (size_t)array->offset;
     ICE__TRY(ice__vector_new(reader->scratch, layout->type, count, out));
     if (may_have_nulls(array)) ICE__NEW(out->valid, reader->scratch, count);
-    for (size_t i = 0; out->valid && i < count; i++) out->valid[i] = bit_at(array->buffers[0], start + picks[i]);
+    for (size_t i = 0; out->valid && i < count; i++)
+        out->valid[i] = bit_at(array->buffers[0], start + picks[i]);
     out->ascii = layout->built_here && array->private_data;
     const void *offsets = array->buffers[1];
     const char *text = array->buffers[2] ? array->buffers[2] : "";
@@ -311,7 +349,9 @@ ice_error *ice__arrow_read_picked(const ice__arrow_reader *reader, const ice__la
     for (size_t i = 0; i < count; i++) {
         int64_t first = integer_at(offsets, width, start + picks[i]);
         uint32_t length = (uint32_t)(integer_at(offsets, width, start + picks[i] + 1) - first);
-        strings[i] = first + ICE__INLINE_BYTES <= text_end ? ice__string_from_padded(text + first, length) : ice__string_from(text + first, length);
+        strings[i] = first + ICE__INLINE_BYTES <= text_end
+                         ? ice__string_from_padded(text + first, length)
+                         : ice__string_from(text + first, length);
     }
     return NULL;
 }
