@@ -59,7 +59,8 @@ def forms(**by_kind: str) -> dict[str, list[str]]:
     return {kind: re.split(r"\s*[;\n]\s*", text.strip()) for kind, text in by_kind.items()}
 
 
-# (ibis leaves out the brackets that identical_to needs in SQL, hence the coalesce around it.)
+# Some forms are in a coalesce to avoid faults of the reference: ibis leaves out the brackets that
+# identical_to needs, and DuckDB keeps NULLs when it simplifies a comparison of a truncated date.
 # <kind> is an expression, <=kind> a literal, <T> any one exact kind, and <S> the form's own kind.
 SCALARS = forms(
     any="""<bool>.ifelse(<S>, <S>); <S>.fill_null(<S>); <S>.nullif(<S>); ibis.least(<S>, <S>)
@@ -77,12 +78,14 @@ SCALARS = forms(
         <text>.substitute({'a': 'b', 'b': 'a', '': 'B', 'é': 'twelve bytes'})""",
     bool="""(<T> == <T>); (<T> < <T>); (<T> != <=T>); (<T> == <=T>); (<T> > <=T>); (<T> <= <=T>)
         <T>.isnull(); <T>.notnull(); <T>.between(<=T>, <=T>)
-        ibis.coalesce(<T>.identical_to(<T>))
+        ibis.coalesce(ibis.coalesce(<T>).identical_to(ibis.coalesce(<T>)))
         <T>.isin([<=T>, <=T>]); <T>.notin([<=T>, <=T>, <=T>]); <int>.isin([<=int>, None])
         (<bool> & <bool>); (<bool> | <bool>); (<bool> & <bool> | <bool> & <bool>); (~<bool>)
         (<int> >= <float>); (<int> < <=float>); <text>.contains('b'); <text>.like('%e%s')""",
-    date="(<date> + ibis.interval(days=1)); <date>.truncate('M'); <stamp>.date()",
-    stamp="(<stamp> - ibis.interval(hours=1)); <date>.cast('timestamp'); <stamp>.truncate('D')",
+    date="""(<date> + ibis.interval(days=1)); <stamp>.date()
+        ibis.coalesce(<date>.truncate('M'), <date>)""",
+    stamp="""(<stamp> - ibis.interval(hours=1)); <date>.cast('timestamp')
+        ibis.coalesce(<stamp>.truncate('D'), <stamp>)""",
     opaque="(<int> / <int>); <float>.abs().sqrt(); <text>.split(' '); ibis.array([<int>, <int>])",
 )
 # <?> may be a where=, and <order> is an order in which only equal rows tie.
@@ -366,7 +369,10 @@ class Planner:
     def across(self, left: Table, right: Table, tests: list[str]) -> Code:
         kind = self.kind_in(left, right)
         a, b = (self.value(t, kind, self.draw.choice([0, 0, 1])) for t in (left, right))
-        return Code("test", (a, self.draw.choice(tests), "(", b, ")"))
+        test = self.draw.choice(tests)
+        if test == ".identical_to" and kind == "bool":
+            test = " == "
+        return Code("test", (a, test, "(", b, ")"))
 
     def join(self, t: Table) -> Table:
         right = self.other(MOST_ROWS // (t.rows + 1))
