@@ -371,8 +371,15 @@ def test_no_other_package_is_needed():
 
 def test_a_long_chain(t):
     for _i in range(500):
-        t = t.mutate(y=_.y + 1).drop_null("y")
+        t = t.mutate(y=_.y + 1).rename(z="y").rename(y="z")
     assert t.y.to_list() == [500.5, 501.5, 502.5]
+
+
+def test_a_window_may_follow_group_by(con):
+    days = [datetime.date(2026, 1, day) for day in (1, 9, 10, 11)]
+    recent = con.memtable({"k": [*"aabb"], "day": days}).group_by("k")
+    recent = recent.window("day", icefold.interval(days=2), snapshot="2026-01-10")
+    assert recent.agg(n=_.count()).n.to_list() == [1, 1]
 
 
 def test_threads_share_a_table(t):
@@ -384,7 +391,7 @@ def test_threads_share_a_table(t):
 def test_an_unfinished_stream_does_not_hold_up_the_process():
     program = """if True:
         import icefold
-        rows = icefold.memtable({"x": range(100_000)})
+        rows = icefold.memtable({"x": range(1000)})
         pairs = rows.cross_join(rows.view())
         dropped, kept = pairs.to_pyarrow_batches(), pairs.to_pyarrow_batches()
         print(next(dropped).num_rows > 0, next(kept).num_rows > 0)

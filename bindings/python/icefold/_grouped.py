@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._deferred import Deferred, apply
 from ._errors import UnknownColumnError, WrongTypeError
-from ._expr import Node, bind, bind_all, operand, value
+from ._expr import Node, bind, bind_all, bind_one, operand, value
 from ._library import c_text, lib
 
 if TYPE_CHECKING:
@@ -58,6 +58,11 @@ class GroupedTable:
     def order_by(self, *by: Any) -> GroupedTable:
         """Orders the rows within each group, for a fold or for window functions."""
         return GroupedTable(self._table, self._verb("order_by", by, {}))
+
+    def window(self, time: Any, span: Any, snapshot: Any = None) -> GroupedTable:
+        """`Table.window`, which keeps the groups."""
+        column = bind_one(self._table, time)
+        return GroupedTable(self._table, self._grouped.window(column, span, snapshot))
 
     def mutate(self, *exprs: Any, **named: Any) -> Table:
         """`Table.mutate`, with aggregates and window functions taken over each group."""
