@@ -1,4 +1,5 @@
 sources += files(
+  'chunks.c',
   'evaluate.c',
   'fold/compile.c',
   'fold/fold.c',

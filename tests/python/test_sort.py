@@ -121,3 +121,12 @@ def test_a_folder_that_cannot_take_a_spill_is_an_error(monkeypatch, tmp_path):
     t = beyond_memory(monkeypatch, tmp_path, data, temp_directory=tmp_path / "absent")
     with pytest.raises(icefold.Error, match="temporary file"):
         t.order_by(_.key.desc()).to_csv(tmp_path / "out.csv")
+
+
+@pytest.mark.parametrize("batch_rows", [1, 7])
+def test_a_limit_without_a_sort_keeps_source_order(monkeypatch, tmp_path, batch_rows):
+    (tmp_path / "ids.csv").write_text("id\n" + "".join(f"{i}\n" for i in range(5000)))
+    t = connect(monkeypatch, batch_rows).read_csv(tmp_path / "ids.csv").filter(_.id % 900 > 500)
+    kept = [i for i in range(5000) if i % 900 > 500]
+    for count, offset in [(1, 0), (40, 380), (1200, 3), (9000, 1000), (5, 9000)]:
+        assert ids(t.limit(count, offset=offset)) == kept[offset : offset + count]

@@ -1,1 +1,1 @@
-sources += files('chunks.c', 'merge.c', 'operator.c', 'runs.c', 'sorter.c', 'top.c')
+sources += files('merge.c', 'operator.c', 'runs.c', 'sorter.c', 'top.c')

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "column/column.h"
-#include "exec/sort/chunks.h"
+#include "exec/chunks.h"
 #include "exec/sort/sorter.h"
 #include "io/spill.h"
 

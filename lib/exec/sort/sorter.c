@@ -124,7 +124,7 @@ static ice_error *sort_chunk(const sorter *self, ice__worker *worker, const ice_
     return NULL;
 }
 
-static ice_error *add_run(void *context, ice__worker *worker, const ice__chunk *chunk) {
+static ice_error *add_run(void *context, ice__worker *worker, const ice__row_chunk *chunk) {
     sorter *self = context;
     ice__memory *memory = self->run->settings.memory;
     collector *own = &self->collectors[worker->index];
@@ -319,7 +319,7 @@ ice_error *ice__sort_stream(ice__run *run, ice__stream *input, const ice__orderi
     sorter *self = NULL;
     ICE__TRY(create(run, how, &self));
     *out = &self->stream;
-    ICE__TRY(ice__drain_in_chunks(run, input, how->schema, add_run, self));
+    ICE__TRY(ice__drain_in_chunks(run, input, how->schema, ICE__ALL_ROWS, add_run, self));
     if (self->spilling)
         ICE__TRY(ice__parallel(run, 0, run->settings.threads, spill_kept_runs, self));
     ICE__TRY(list_runs(self));

@@ -19,7 +19,7 @@ ice_error *ice__counted_rows(ice__worker *worker, const ice__operands *rows, con
     return both_flags(worker, rows->args[0].valid, rows->kept, rows->count, out);
 }
 
-static ice_error *load_operands(const ice__window_function *self, const ice__sequence *sequence,
+static ice_error *load_operands(const ice__window_function *self, const ice__kept *arranged,
                                 ice__worker *worker, ice__row_range first, ice__row_range second,
                                 ice__operands *out) {
     ice__arena *arena = &worker->scratch;
@@ -31,21 +31,21 @@ static ice_error *load_operands(const ice__window_function *self, const ice__seq
             ICE__TRY(
                 ice__vector_repeat(arena, &args.items[i]->value, 0, out->count, &out->args[i]));
         else
-            ICE__TRY(ice__sequence_load_both(sequence, arena, self->args[i], first, second,
-                                             &out->args[i]));
+            ICE__TRY(
+                ice__kept_load_both(arranged, arena, self->args[i], first, second, &out->args[i]));
     }
     if (self->where == ICE__NONE) return NULL;
     ice__vector where;
-    ICE__TRY(ice__sequence_load_both(sequence, arena, self->where, first, second, &where));
+    ICE__TRY(ice__kept_load_both(arranged, arena, self->where, first, second, &where));
     return both_flags(worker, where.values, where.valid, out->count, &out->kept);
 }
 
-static ice_error *absorb_rows(const ice__window_function *self, const ice__sequence *sequence,
+static ice_error *absorb_rows(const ice__window_function *self, const ice__kept *arranged,
                               ice__worker *worker, ice__row_range rows, void *state,
                               ice__arena *heap) {
     if (rows.first == rows.end) return NULL;
     ice__operands operands;
-    ICE__TRY(load_operands(self, sequence, worker, rows, (ice__row_range){0}, &operands));
+    ICE__TRY(load_operands(self, arranged, worker, rows, (ice__row_range){0}, &operands));
     return self->method->absorb(self, worker, &operands, state, heap);
 }
 
@@ -70,24 +70,24 @@ ice_error *ice__summarize_chunk(const ice__window_function *self,
     summarized_rows(arrangement, chunk, pieces);
     for (size_t i = 0; i < 2; i++)
         ICE__TRY(absorb_rows(self, arrangement->rows, worker, pieces[i], summary(self, chunk, i),
-                             ice__sequence_arena(arrangement->rows, worker)));
+                             ice__kept_arena(arrangement->rows, worker)));
     return NULL;
 }
 
 /* Folds some rows of one partition into a state. */
 static ice_error *make_seed(const ice__window_function *self, const ice__stretch *stretch,
                             ice__row_range core, void *seed) {
-    const ice__sequence *sequence = stretch->arrangement->rows;
+    const ice__kept *arranged = stretch->arrangement->rows;
     ice__arena *heap = &stretch->worker->scratch;
-    for (size_t chunk = ice__sequence_find(sequence, core.first); core.first < core.end; chunk++) {
-        ice__row_range rows = {core.first, ICE__MIN(core.end, sequence->chunks[chunk].end)};
+    for (size_t chunk = ice__kept_find(arranged, core.first); core.first < core.end; chunk++) {
+        ice__row_range rows = {core.first, ICE__MIN(core.end, arranged->chunks[chunk].end)};
         ice__row_range pieces[2];
         summarized_rows(stretch->arrangement, chunk, pieces);
         size_t which = rows.first >= pieces[0].end;
         if (self->summaries && pieces[which].first == rows.first && pieces[which].end == rows.end)
             ICE__TRY(self->method->merge(self, seed, summary(self, chunk, which), heap));
         else
-            ICE__TRY(absorb_rows(self, sequence, stretch->worker, rows, seed, heap));
+            ICE__TRY(absorb_rows(self, arranged, stretch->worker, rows, seed, heap));
         core.first = rows.end;
     }
     return NULL;

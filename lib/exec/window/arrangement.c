@@ -34,7 +34,7 @@ static uint32_t count_peer_groups(const uint8_t *marks, size_t first, size_t end
 /* Marks the rows of a chunk, and notes its edges, counting rows from the chunk's first. */
 static ice_error *mark_rows(const ice__arrangement *self, ice__worker *worker,
                             const ice__batch *rows, ice__chunk_edges *edges, uint8_t *marks) {
-    ice__arena *notes = ice__sequence_arena(self->rows, worker);
+    ice__arena *notes = ice__kept_arena(self->rows, worker);
     uint32_t ends[] = {0, (uint32_t)rows->rows - 1};
     ICE__NEW(edges->keys, notes, marked_key_count(self));
     for (size_t k = 0; k < marked_key_count(self); k++) {
@@ -53,11 +53,11 @@ static ice_error *mark_rows(const ice__arrangement *self, ice__worker *worker,
     return NULL;
 }
 
-static ice_error *add_chunk(void *context, ice__worker *worker, const ice__chunk *chunk) {
+static ice_error *add_chunk(void *context, ice__worker *worker, const ice__row_chunk *chunk) {
     const ice__arrangement *self = context;
-    ice__chunk kept = *chunk;
+    ice__row_chunk kept = *chunk;
     ice__chunk_edges *edges = NULL;
-    ICE__NEW_ZEROED(edges, ice__sequence_arena(self->rows, worker), 1);
+    ICE__NEW_ZEROED(edges, ice__kept_arena(self->rows, worker), 1);
     for (ice__run_kind kind = 0; kind < ICE__RUN_KINDS; kind++)
         edges->runs[kind].head_end = (uint32_t)chunk->rows.rows;
     ice__vector *columns = NULL;
@@ -73,7 +73,7 @@ static ice_error *add_chunk(void *context, ice__worker *worker, const ice__chunk
     if (self->sort_key_count) columns[count++] = chunk->rows.columns[chunk->rows.column_count - 1];
     kept.rows = (ice__batch){columns, count, chunk->rows.rows};
     kept.bytes = ice__batch_weight(&kept.rows);
-    return ice__sequence_add(self->rows, worker, &kept, edges);
+    return ice__kept_add(self->rows, worker, &kept, edges);
 }
 
 /* The mark of a chunk's first row. */
@@ -86,9 +86,9 @@ static uint8_t mark_between(const ice__arrangement *self, const ice__chunk_edges
     return 0;
 }
 
-/* Numbers the edges as the whole sequence does, and follows runs from chunk to chunk. */
+/* Numbers the edges as the whole arrangement does, and follows runs from chunk to chunk. */
 static void link_chunks(const ice__arrangement *self) {
-    const ice__sequence *rows = self->rows;
+    const ice__kept *rows = self->rows;
     uint32_t starts[ICE__RUN_KINDS] = {0}, ends[] = {rows->rows, rows->rows}, dense_rank = 0;
     for (size_t c = 0; c < rows->chunk_count; c++) {
         ice__chunk_edges *edges = rows->chunks[c].note;
@@ -132,9 +132,11 @@ ice_error *ice__arrange(ice__run *run, ice__stream *input, ice__arrangement *sel
         ICE__TRY(ice__sort_stream(run, input, &order, &input));
         kept[kept_count++].type = read[read_count++].type = ICE__TYPE(UINT32);
     }
-    ICE__TRY(ice__sequence_create(run, (ice__schema){kept, kept_count}, &self->rows));
-    ICE__TRY(ice__drain_in_chunks(run, input, (ice__schema){read, read_count}, add_chunk, self));
-    ICE__TRY(ice__sequence_seal(self->rows));
+    ICE__TRY(ice__kept_create(run, (ice__schema){kept, kept_count}, &self->rows));
+    ICE__TRY(ice__drain_in_chunks(run, input, (ice__schema){read, read_count}, ICE__ALL_ROWS,
+                                  add_chunk, self));
+    ICE__TRY(ice__kept_seal(self->rows));
+    ICE__TRY(ice__check_row_count(self->rows->rows));
     link_chunks(self);
     return NULL;
 }

@@ -5,8 +5,8 @@
  * disk. */
 #pragma once
 
+#include "exec/kept.h"
 #include "exec/sort/sorter.h"
-#include "exec/window/sequence.h"
 
 /* The two kinds of run in sorted rows. Peers are the rows of a partition with equal order keys. */
 typedef enum ice__run_kind { ICE__PARTITIONS, ICE__PEERS, ICE__RUN_KINDS } ice__run_kind;
@@ -37,7 +37,7 @@ typedef struct ice__arrangement {
 
     /* The kept columns, then marks if any key is marked, then places in the input if it was sorted.
      */
-    ice__sequence *rows;
+    ice__kept *rows;
 } ice__arrangement;
 
 /* Drains `input`, which has the columns of `schema`. */
@@ -73,6 +73,5 @@ ICE__MUST_USE ice_error *ice__run_ends(ice__stretch *stretch, ice__run_kind kind
 
 static inline ice_error *ice__stretch_load(const ice__stretch *stretch, size_t column,
                                            ice__row_range rows, ice__vector *out) {
-    return ice__sequence_load(stretch->arrangement->rows, &stretch->worker->scratch, column, rows,
-                              out);
+    return ice__kept_load(stretch->arrangement->rows, &stretch->worker->scratch, column, rows, out);
 }

@@ -27,7 +27,7 @@ typedef struct contest {
     ice__sort_column order;
     leaders *threads;
     size_t *thread_of_morsel;
-    const ice__sequence *first_round;
+    const ice__kept *first_round;
 } contest;
 
 static void release(void *object) {
@@ -156,7 +156,7 @@ static ice_error *create(ice__executor *executor, const ice__node *node, contest
 }
 
 ice_error *ice__keep_contenders(ice__executor *executor, const ice__node *node,
-                                const ice__sequence **out) {
+                                const ice__kept **out) {
     const ice__term *window = node->terms.items[0];
     *out = NULL;
     if (!node->limit || node->limit > MOST_WORDS || !window->order.count || window->is_volatile)
@@ -171,17 +171,18 @@ ice_error *ice__keep_contenders(ice__executor *executor, const ice__node *node,
 
     contest *self = NULL;
     ice__stream *rows = NULL;
-    ice__sequence *first = NULL, *second = NULL;
+    ice__kept *first = NULL, *second = NULL;
     ICE__TRY(create(executor, node, &self));
     ICE__TRY(ice__open(executor, node->inputs[0], NULL, &rows));
     ICE__NEW(self->thread_of_morsel, &run->arena, rows->morsel_count);
     ICE__TRY(ice__stream_through(run, rows, first_round, self, &rows));
-    ICE__TRY(ice__sequence_collect(run, rows, (ice__schema){fields, schema.count + 2}, &first));
+    ICE__TRY(
+        ice__keep_rows(run, (ice__schema){fields, schema.count + 2}, rows, ICE__ALL_ROWS, &first));
     self->first_round = first;
-    ICE__TRY(ice__sequence_stream(first, &rows));
+    ICE__TRY(ice__kept_stream(first, 0, ICE__ALL_ROWS, &rows));
     ICE__TRY(ice__stream_through(run, rows, second_round, self, &rows));
-    ICE__TRY(ice__sequence_collect(run, rows, schema, &second));
-    ice__sequence_release(first);
+    ICE__TRY(ice__keep_rows(run, schema, rows, ICE__ALL_ROWS, &second));
+    ice__kept_release(first);
     release(self);
     *out = second;
     return NULL;

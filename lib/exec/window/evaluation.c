@@ -126,7 +126,7 @@ static ice_error *survey_chunk(void *context, ice__worker *worker, size_t chunk)
 
 /* A block is one chunk, or enough to be half as long as the longest frame of its last. */
 static void cut_blocks(ice__evaluation *self, const uint32_t *longest_frames) {
-    const ice__sequence *rows = self->arrangement.rows;
+    const ice__kept *rows = self->arrangement.rows;
     size_t count = 0;
     for (size_t c = 0; c < rows->chunk_count; c++) {
         uint32_t length = rows->chunks[c].end - rows->chunks[self->blocks[count]].first;
@@ -138,8 +138,8 @@ static void cut_blocks(ice__evaluation *self, const uint32_t *longest_frames) {
 
 ice_error *ice__evaluation_prepare(ice__evaluation *self, ice__run *run, ice__stream *input) {
     ICE__TRY(ice__arrange(run, input, &self->arrangement));
-    ice__sequence *rows = self->arrangement.rows;
-    ice__arena *arena = ice__sequence_arena(rows, run->workers);
+    ice__kept *rows = self->arrangement.rows;
+    ice__arena *arena = ice__kept_arena(rows, run->workers);
     bool any_long_frames = false;
     for (size_t i = 0; i < self->function_count; i++) {
         ice__window_function *function = &self->functions[i];

@@ -98,7 +98,7 @@ static ice_error *load_ordinals(const ice__framing *framing, const ice__frame_bo
 }
 
 ice_error *ice__framing_prepare(ice__framing *framing, const ice__arrangement *arrangement) {
-    const ice__sequence *rows = arrangement->rows;
+    const ice__kept *rows = arrangement->rows;
     ice__worker *worker = rows->run->workers;
     for (size_t side = START; side <= END; side++) {
         ice__frame_bound *bound = &framing->bounds[side];
@@ -114,11 +114,10 @@ ice_error *ice__framing_prepare(ice__framing *framing, const ice__arrangement *a
 }
 
 /* The chunk where a partition's keys reach `target`. */
-static const ice__kept_chunk *chunk_reaching(const ice__frame_bound *bound,
-                                             const ice__sequence *rows, ice__row_range partition,
-                                             ice__i128 target) {
-    size_t low = ice__sequence_find(rows, partition.first);
-    size_t high = ice__sequence_find(rows, partition.end - 1);
+static const ice__kept_chunk *chunk_reaching(const ice__frame_bound *bound, const ice__kept *rows,
+                                             ice__row_range partition, ice__i128 target) {
+    size_t low = ice__kept_find(rows, partition.first);
+    size_t high = ice__kept_find(rows, partition.end - 1);
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (bound->last_keys[middle] < target)

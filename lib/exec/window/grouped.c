@@ -1,7 +1,7 @@
 /* Aggregates of whole partitions: one reading of the input groups it, and a second looks up each
  * row's group. Nothing is sorted, and only the groups are held. */
 #include "exec/group/grouper.h"
-#include "exec/window/sequence.h"
+#include "exec/kept.h"
 #include "exec/window/window.h"
 #include "plan/analytic.h"
 
@@ -13,8 +13,8 @@ typedef struct grouped_window {
     ice__run *run;
     ice__program *keys;
     ice__schema key_schema;
-    ice__sequence *groups; /* the keys, then the results */
-    ice__vector *columns;  /* those, whole */
+    ice__kept *groups;    /* the keys, then the results */
+    ice__vector *columns; /* those, whole */
     ice__grouper **groupers;
     ice__arena arena;
 } grouped_window;
@@ -85,7 +85,7 @@ static ice_error *attach(ice__window *window, ice__stream *rows, ice__stream **o
 }
 
 static ice_error *collect_groups(const ice__window_input *input, ice__terms terms,
-                                 ice__sequence **out) {
+                                 ice__kept **out) {
     const ice__planner *planner = &input->executor->planner;
     const ice__term **aggregates = NULL;
     ICE__NEED(aggregates =
@@ -99,12 +99,12 @@ static ice_error *collect_groups(const ice__window_input *input, ice__terms term
                                                 .keys = terms.items[0]->partition},
                                     &node));
     ICE__TRY(ice__open(input->executor, node, NULL, &groups));
-    return ice__sequence_collect(input->executor->run, groups, node->schema, out);
+    return ice__keep_rows(input->executor->run, node->schema, groups, ICE__ALL_ROWS, out);
 }
 
-static bool fits_in_memory(const ice__sequence *groups) {
+static bool fits_in_memory(const ice__kept *groups) {
     const ice__settings *settings = &groups->run->settings;
-    if (groups->rows <= 1) return true;
+    if (groups->rows <= 1 || groups->rows > INT32_MAX) return groups->rows <= 1;
     size_t index_bytes = groups->bytes + (size_t)groups->rows * INDEX_BYTES_A_GROUP;
     return !ice__memory_tight(settings->memory, groups->bytes + settings->threads * index_bytes);
 }
@@ -123,13 +123,13 @@ ice_error *ice__window_by_grouping(const ice__window_input *input, ice__terms te
     ICE__TRY(collect_groups(input, terms, &self->groups));
     *out = NULL;
     if (!fits_in_memory(self->groups)) {
-        ice__sequence_release(self->groups);
+        ice__kept_release(self->groups);
         return NULL;
     }
     ICE__NEW(self->columns, &self->arena, self->groups->schema.count);
     for (size_t i = 0; i < self->groups->schema.count; i++)
-        ICE__TRY(ice__sequence_load(self->groups, &self->arena, i,
-                                    (ice__row_range){0, self->groups->rows}, &self->columns[i]));
+        ICE__TRY(ice__kept_load(self->groups, &self->arena, i,
+                                (ice__row_range){0, self->groups->rows}, &self->columns[i]));
     *out = &self->window;
     return NULL;
 }

@@ -10,7 +10,6 @@ sources += files(
   'operator.c',
   'picks.c',
   'rankings.c',
-  'sequence.c',
   'sliders.c',
   'sorted.c',
   'states.c',

@@ -1,6 +1,6 @@
 /* Opens an analyze node. Its terms are divided by window, each window reads what it needs of the
  * input, and then one last reading has all their results appended. */
-#include "exec/window/sequence.h"
+
 #include "exec/window/window.h"
 #include "optimize/passes.h"
 #include "plan/analytic.h"
@@ -43,7 +43,7 @@ ice_error *ice__window_input_node(const ice__window_input *input, ice__node draf
 ice_error *ice__window_input_open(const ice__window_input *input, ice__terms terms,
                                   ice__stream **out) {
     if (input->kept) {
-        ICE__TRY(ice__sequence_stream(input->kept, out));
+        ICE__TRY(ice__kept_stream(input->kept, 0, ICE__ALL_ROWS, out));
         return stream_terms(input->executor->run, terms, out);
     }
     const ice__node *node = NULL;
@@ -106,7 +106,7 @@ ice_error *ice__open_analyze(ice__executor *executor, const ice__node *node, con
 
     ice__term_list results = {0};
     ICE__TRY(ice__node_columns(&executor->planner, input.node, &results));
-    ICE__TRY(input.kept ? ice__sequence_stream(input.kept, out)
+    ICE__TRY(input.kept ? ice__kept_stream(input.kept, 0, ICE__ALL_ROWS, out)
                         : ice__open(executor, input.node, NULL, out));
     for (size_t i = 0; i < window_count; i++) ICE__TRY(windows[i]->attach(windows[i], *out, out));
     if (window_count == 1) return NULL;

@@ -15,7 +15,7 @@ typedef struct sorted_window {
 
     /* The results are in one of these, or else are evaluated as they are read. */
     ice__vector *scattered;
-    ice__sequence *sequence;
+    ice__kept *kept;
 
     ice__worker *aides; /* for each worker, one whose scratch outlasts the input's batches */
     ice__arena arena;
@@ -62,7 +62,7 @@ static ice_error *scatter(ice__consumer *consumer, ice__worker *worker, const ic
 
 static bool can_scatter(const sorted_window *self) {
     ice__memory *memory = self->run->settings.memory;
-    const ice__sequence *rows = self->evaluation.arrangement.rows;
+    const ice__kept *rows = self->evaluation.arrangement.rows;
     size_t row_bytes = 0, text_count = 0;
     for (size_t i = 0; i < self->results.count; i++) {
         const ice__type *type = self->results.fields[i].type;
@@ -104,7 +104,7 @@ static ice_error *sort_results(sorted_window *self, ice__stream **out) {
 }
 
 static ice_error *restore_order(sorted_window *self) {
-    ice__sequence *arranged = self->evaluation.arrangement.rows;
+    ice__kept *arranged = self->evaluation.arrangement.rows;
     ice__stream *results = &self->evaluation.stream;
     bool was_sorted = self->evaluation.arrangement.sort_key_count;
     if (!was_sorted && results->morsel_count == arranged->chunk_count) return NULL;
@@ -112,10 +112,10 @@ static ice_error *restore_order(sorted_window *self) {
         ICE__TRY(scatter_results(self));
     } else {
         if (was_sorted) ICE__TRY(sort_results(self, &results));
-        if (was_sorted) ice__sequence_release(arranged);
-        ICE__TRY(ice__sequence_collect(self->run, results, self->results, &self->sequence));
+        if (was_sorted) ice__kept_release(arranged);
+        ICE__TRY(ice__keep_rows(self->run, self->results, results, ICE__ALL_ROWS, &self->kept));
     }
-    ice__sequence_release(arranged);
+    ice__kept_release(arranged);
     return NULL;
 }
 
@@ -144,13 +144,12 @@ static ice_error *fetch_results(replay *self, const ice__worker *worker) {
         return NULL;
     }
     ice__worker *aide = &window->aides[worker->index];
-    const ice__sequence *rows = window->sequence ? window->sequence : evaluation->arrangement.rows;
-    size_t chunk = ice__sequence_find(rows, (uint32_t)self->row), count = 0;
+    const ice__kept *rows = window->kept ? window->kept : evaluation->arrangement.rows;
+    size_t chunk = ice__kept_find(rows, (uint32_t)self->row), count = 0;
     aide->task = worker->task;
     ice__arena_reset(&aide->scratch);
     self->first_result = rows->chunks[chunk].first;
-    if (window->sequence)
-        return ice__sequence_load_chunk(rows, &aide->scratch, chunk, &self->results);
+    if (window->kept) return ice__kept_load_chunk(rows, &aide->scratch, chunk, &self->results);
     ice__stretch stretches[3];
     ICE__TRY(
         ice__stretches_of(&evaluation->arrangement, aide, chunk, chunk + 1, stretches, &count));
@@ -199,8 +198,7 @@ static void release(void *object) {
 static void finish(ice__stream *stream) {
     sorted_window *window = ((replay_stream *)stream)->window;
     ice__stream_finish(window->input);
-    ice__sequence_release(window->sequence ? window->sequence
-                                           : window->evaluation.arrangement.rows);
+    ice__kept_release(window->kept ? window->kept : window->evaluation.arrangement.rows);
     release(window);
 }
 

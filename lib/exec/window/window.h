@@ -1,6 +1,7 @@
 /* The ways in which an analyze node's terms are computed. Each appends columns to a stream. */
 #pragma once
 
+#include "exec/kept.h"
 #include "exec/operator.h"
 
 /* Rows that can be read more than once, with the same morsels each time: those of a node, or else
@@ -9,7 +10,7 @@ typedef struct ice__window_input {
     ice__executor *executor;
     const ice__node *node;
     bool is_rescanned; /* each reading of the node scans its source, and so can skip columns */
-    const struct ice__sequence *kept;
+    const ice__kept *kept;
 } ice__window_input;
 
 ICE__MUST_USE ice_error *ice__window_input_changed(void);
@@ -43,7 +44,7 @@ ICE__MUST_USE ice_error *ice__window_by_grouping(const ice__window_input *input,
 /* Keeps the rows of an analyze node's input, but for most that rank past its limit. Gives NULL if
  * it has no limit that is worth using. */
 ICE__MUST_USE ice_error *ice__keep_contenders(ice__executor *executor, const ice__node *node,
-                                              const struct ice__sequence **out);
+                                              const ice__kept **out);
 
 /* Appends columns to a batch. */
 ICE__MUST_USE ice_error *ice__batch_widen(ice__arena *arena, const ice__batch *batch,

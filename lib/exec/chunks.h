@@ -12,11 +12,11 @@ typedef struct ice__place {
     size_t morsel, piece;
 } ice__place;
 
-typedef struct ice__chunk {
+typedef struct ice__row_chunk {
     ice__place place;
     ice__batch rows; /* at least one */
     size_t bytes;
-} ice__chunk;
+} ice__row_chunk;
 
 /* For qsort, on structs that start with a place. */
 int ice__compare_places(const void *left, const void *right);
@@ -30,7 +30,12 @@ ICE__MUST_USE ice_error *ice__batch_keep(ice__arena *arena, const ice__batch *ba
                                          ice__batch *out);
 
 /* Several workers call this at once. The chunk and the worker's scratch last until it returns. */
-typedef ice_error *(*ice__chunk_taker)(void *context, ice__worker *worker, const ice__chunk *chunk);
+typedef ice_error *(*ice__chunk_taker)(void *context, ice__worker *worker,
+                                       const ice__row_chunk *chunk);
 
+#define ICE__ALL_ROWS UINT64_MAX
+
+/* Stops once the stream's first `enough` rows are taken. Any chunks after those may have gaps. */
 ICE__MUST_USE ice_error *ice__drain_in_chunks(ice__run *run, ice__stream *input, ice__schema schema,
-                                              ice__chunk_taker take, void *context);
+                                              uint64_t enough, ice__chunk_taker take,
+                                              void *context);

@@ -1,4 +1,4 @@
-#include "exec/sort/chunks.h"
+#include "exec/chunks.h"
 
 #include "column/column.h"
 #include "column/concat.h"
@@ -12,6 +12,8 @@
 typedef struct stage {
     ice__rows rows;
     size_t bytes, chunk_count;
+    size_t morsel;
+    uint64_t morsel_rows;
     char apart[64];
 } stage;
 
@@ -22,7 +24,12 @@ typedef struct chunker {
     void *context;
     size_t most_rows, most_bytes;
     stage *stages;
+    uint64_t wanted; /* of the morsels that are being read */
+    atomic_uint_fast64_t taken;
 } chunker;
+
+/* Stops a morsel that alone has the rows still wanted, and with it the morsels after it. */
+static const ice_error have_enough = {.status = ICE_CANCELLED, .is_static = true, .text = ""};
 
 int ice__compare_places(const void *left, const void *right) {
     const ice__place *a = left, *b = right;
@@ -50,16 +57,17 @@ ice_error *ice__batch_keep(ice__arena *arena, const ice__batch *batch, size_t by
 }
 
 static ice_error *end_chunk(ice__sink *sink, ice__worker *worker) {
-    const chunker *self = (const chunker *)sink;
+    chunker *self = (chunker *)sink;
     stage *own = &self->stages[worker->index];
     if (!own->rows.batch.rows) return NULL;
     ice__arena_mark mark = ice__arena_here(&worker->scratch);
-    ice__chunk chunk = {{worker->task, own->chunk_count++}, own->rows.batch, own->bytes};
+    ice__row_chunk chunk = {{worker->task, own->chunk_count++}, own->rows.batch, own->bytes};
     for (size_t i = 0; i < self->schema.count;
          i++) /* a late NULL gives earlier rows validity too */
         chunk.bytes += own->rows.vectors[i].valid ? chunk.rows.rows : 0;
     ICE__TRY(self->take(self->context, worker, &chunk));
     ice__arena_rewind(&worker->scratch, mark);
+    self->taken += chunk.rows.rows;
     ice__rows_clear(&own->rows);
     own->bytes = 0;
     return NULL;
@@ -70,21 +78,45 @@ static ice_error *push(ice__consumer *consumer, ice__worker *worker, const ice__
     stage *own = &self->stages[worker->index];
     if (!own->rows.columns)
         ICE__TRY(ice__rows_init(&own->rows, worker->run->settings.memory, self->schema));
-    ICE__TRY(ice__rows_append(&own->rows, batch));
-    size_t rows = own->rows.batch.rows;
+    if (own->morsel != worker->task) own->morsel_rows = 0;
+    own->morsel = worker->task;
+    size_t staged = own->rows.batch.rows,
+           added = ICE__MIN(batch->rows, self->wanted - own->morsel_rows);
+    ICE__TRY(
+        ice__rows_append(&own->rows, &(ice__batch){batch->columns, batch->column_count, added}));
     for (size_t i = 0; i < self->schema.count; i++)
-        own->bytes += ice__vector_weight(&own->rows.vectors[i], rows - batch->rows, batch->rows);
-    bool full =
-        rows >= self->most_rows || own->bytes + rows * ICE__WORK_BYTES_A_ROW >= self->most_bytes;
-    return full ? end_chunk(&self->sink, worker) : NULL;
+        own->bytes += ice__vector_weight(&own->rows.vectors[i], staged, added);
+    own->morsel_rows += added;
+
+    size_t rows = staged + added;
+    bool done = own->morsel_rows == self->wanted;
+    if (done || rows >= self->most_rows ||
+        own->bytes + rows * ICE__WORK_BYTES_A_ROW >= self->most_bytes)
+        ICE__TRY(end_chunk(&self->sink, worker));
+    return done ? (ice_error *)&have_enough : NULL;
+}
+
+/* When only some rows are wanted, morsels are read in rounds that grow, the first alone. */
+static ice_error *drain_rounds(chunker *self, ice__run *run, ice__stream *input, uint64_t enough) {
+    size_t round = enough == ICE__ALL_ROWS ? input->morsel_count : 1;
+    for (size_t first = 0; first < input->morsel_count && self->taken < enough;) {
+        size_t end = ICE__MIN(first + round, input->morsel_count);
+        self->wanted = enough - self->taken;
+        ice_error *error = ice__drain_range(run, input, first, end, &self->sink);
+        if (error && error != &have_enough) return error;
+        first = end;
+        round = ICE__MIN(round * 2, 8 * run->settings.threads);
+    }
+    ice__stream_finish(input);
+    return NULL;
 }
 
 ice_error *ice__drain_in_chunks(ice__run *run, ice__stream *input, ice__schema schema,
-                                ice__chunk_taker take, void *context) {
+                                uint64_t enough, ice__chunk_taker take, void *context) {
     chunker self = {{{push}, end_chunk},  schema, take, context, 2 * ice__morsel_rows(run),
                     ice__chunk_bytes(run)};
     ICE__NEW_ZEROED(self.stages, &run->arena, run->settings.threads);
-    ice_error *error = ice__drain(run, input, &self.sink);
+    ice_error *error = drain_rounds(&self, run, input, enough);
     for (size_t t = 0; t < run->settings.threads; t++) ice__rows_free(&self.stages[t].rows);
     return error;
 }
