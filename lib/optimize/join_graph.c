@@ -159,17 +159,17 @@ static ice_error *add_condition(const builder *self, const ice__term *term) {
 /* `labels` has the same number for columns that are equal, and ICE__NONE for the others. */
 static ice_error *add_class(const builder *self, const size_t *labels, size_t label) {
     ice__join_graph *graph = self->graph;
-    ice__graph_class *class = &graph->classes[graph->class_count++];
-    *class = (ice__graph_class){.domain = INFINITY};
-    ICE__NEW(class->columns, self->planner->arena, self->conditions.count + 1);
+    ice__graph_class *equal = &graph->classes[graph->class_count++];
+    *equal = (ice__graph_class){.domain = INFINITY};
+    ICE__NEW(equal->columns, self->planner->arena, self->conditions.count + 1);
     for (size_t column = 0; column < graph->column_count; column++) {
         if (labels[column] != label) continue;
-        for (size_t i = 0; i < class->count; i++)
-            class->domain =
-                fmin(class->domain,
-                     ice__shared_domain(self->lineages[class->columns[i]], self->lineages[column]));
-        class->columns[class->count++] = column;
-        class->tables |= (ice__table_set)1 << graph->table_of[column];
+        for (size_t i = 0; i < equal->count; i++)
+            equal->domain =
+                fmin(equal->domain,
+                     ice__shared_domain(self->lineages[equal->columns[i]], self->lineages[column]));
+        equal->columns[equal->count++] = column;
+        equal->tables |= (ice__table_set)1 << graph->table_of[column];
     }
     return NULL;
 }
@@ -206,11 +206,11 @@ static void correct_compound_key(const builder *self, size_t a, size_t b) {
     ice__join_graph *graph = self->graph;
     ice__table_set pair = (ice__table_set)1 << a | (ice__table_set)1 << b;
     double product = 1, greatest = 1;
-    for (const ice__graph_class *class = graph->classes;
-         class < graph->classes + graph->class_count; class ++) {
-        if ((class->tables & pair) != pair) continue;
-        product *= class->domain;
-        greatest = fmax(greatest, class->domain);
+    for (const ice__graph_class *equal = graph->classes;
+         equal < graph->classes + graph->class_count; equal++) {
+        if ((equal->tables & pair) != pair) continue;
+        product *= equal->domain;
+        greatest = fmax(greatest, equal->domain);
     }
     if (product == greatest) return;
     double domain =

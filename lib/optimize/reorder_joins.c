@@ -129,20 +129,20 @@ static ice_error *equate(const writer *self, size_t a, size_t b, ice__term_list 
 }
 
 /* One equality joins the class's columns on the two sides, unless one table has several of them. */
-static ice_error *equate_class(const writer *self, const ice__graph_class *class, const tree *join,
+static ice_error *equate_class(const writer *self, const ice__graph_class *equal, const tree *join,
                                ice__term_list *out) {
-    if (!(class->tables & join->left->tables) || !(class->tables & join->right->tables))
+    if (!(equal->tables & join->left->tables) || !(equal->tables & join->right->tables))
         return NULL;
     size_t left = 0, right = 0;
-    for (size_t i = class->count; i-- > 0;) {
-        if (has_column(self->graph, join->left->tables, class->columns[i]))
-            left = class->columns[i];
-        if (has_column(self->graph, join->right->tables, class->columns[i]))
-            right = class->columns[i];
+    for (size_t i = equal->count; i-- > 0;) {
+        if (has_column(self->graph, join->left->tables, equal->columns[i]))
+            left = equal->columns[i];
+        if (has_column(self->graph, join->right->tables, equal->columns[i]))
+            right = equal->columns[i];
     }
     ICE__TRY(equate(self, left, right, out));
-    for (size_t i = 0; i < class->count; i++) {
-        size_t column = class->columns[i];
+    for (size_t i = 0; i < equal->count; i++) {
+        size_t column = equal->columns[i];
         if (self->is_equated[column] || !has_column(self->graph, join->tables, column)) continue;
         ICE__TRY(equate(self, column,
                         has_column(self->graph, join->left->tables, column) ? right : left, out));

@@ -9,15 +9,15 @@ typedef struct ice__chunk_builder ice__chunk_builder;
 
 ICE__MUST_USE ice_error *ice__chunk_builder_create(ice__memory *memory, ice__schema schema,
                                                    ice__chunk_builder **out);
-void ice__chunk_builder_destroy(ice__chunk_builder *builder); /* NULL is fine */
+void ice__chunk_builder_destroy(ice__chunk_builder *self); /* NULL is fine */
 
 /* Appends rows. A chunk that nears the reach of Arrow's 32-bit offsets is sealed into `out`. */
-ICE__MUST_USE ice_error *ice__chunk_builder_append(ice__chunk_builder *builder, ice__arena *scratch,
+ICE__MUST_USE ice_error *ice__chunk_builder_append(ice__chunk_builder *self, ice__arena *scratch,
                                                    const ice__batch *batch, ice__chunks *out);
 /* The size of the rows so far. */
-size_t ice__chunk_builder_bytes(const ice__chunk_builder *builder);
+size_t ice__chunk_builder_bytes(const ice__chunk_builder *self);
 /* Adds the rows so far, if there are any, to `out` as a chunk. */
-ICE__MUST_USE ice_error *ice__chunk_builder_seal(ice__chunk_builder *builder, ice__chunks *out);
+ICE__MUST_USE ice_error *ice__chunk_builder_seal(ice__chunk_builder *self, ice__chunks *out);
 
 /* Reads the morsels first..end-1 on all threads, and adds their rows to `out` in order. */
 ICE__MUST_USE ice_error *ice__chunks_collect(ice__run *run, ice__schema schema, ice__stream *stream,

@@ -2,6 +2,7 @@ sources += files(
   'chunks.c',
   'codes.c',
   'entries.c',
+  'gather.c',
   'grace.c',
   'hints.c',
   'index.c',

@@ -1,9 +1,7 @@
 /* The verbs join and asof_join. */
 #include "plan/catalog.h"
 #include "plan/conditions.h"
-#include "plan/hoist.h"
-
-#define NAME_FIELD "{name}"
+#include "plan/shorthand.h"
 
 /* A join in the making. Its conditions read the columns of the verb's own two inputs. */
 typedef struct draft {
@@ -178,19 +176,6 @@ static ice_error *make_join(draft *self, ice__join_kind kind, size_t **positions
 
 /* ---- Names ----------------------------------------------------------------------------------- */
 
-static ice_error *fill_template(ice__arena *arena, const char *template, const char **name) {
-    if (!*template) return NULL;
-    ice__buffer text = {0};
-    for (const char *field = NULL; (field = strstr(template, NAME_FIELD));
-         template = field + strlen(NAME_FIELD)) {
-        ice__buffer_append(&text, template, (size_t)(field - template));
-        ice__buffer_put(&text, *name);
-    }
-    ice__buffer_put(&text, template);
-    ICE__NEED(*name = ice__buffer_finish(&text, arena));
-    return NULL;
-}
-
 static ice__digest name_key(const char *name) { return ice__digest_of(name, strlen(name)); }
 
 /* A name that is taken even after its template, as by an earlier join's, gets a number. */
@@ -222,7 +207,7 @@ static bool is_merged(const draft *self, size_t column, size_t namesake) {
 
 static ice_error *rename_clashes(const draft *self, const ice_expr *arguments,
                                  const size_t *namesakes, const char **names) {
-    const char *templates[] = {"", NAME_FIELD "_right"};
+    const char *templates[] = {"", "{name}_right"};
     ICE__TRY(ice__expr_text(ice__expr_option(arguments, "lname"), "lname=", &templates[0]));
     ICE__TRY(ice__expr_text(ice__expr_option(arguments, "rname"), "rname=", &templates[1]));
     ice__memo taken = {self->scope->planner.arena};
@@ -233,7 +218,8 @@ static ice_error *rename_clashes(const draft *self, const ice_expr *arguments,
     }
     for (size_t i = 0; i < width; i++) {
         if (namesakes[i] == ICE__NONE || is_merged(self, i, namesakes[i])) continue;
-        ICE__TRY(fill_template(taken.arena, templates[i >= self->left_count], &names[i]));
+        const char *format = templates[i >= self->left_count], *name = names[i];
+        if (*format) ICE__TRY(ice__format_name(taken.arena, format, "name", &name, &names[i]));
         ICE__TRY(claim_name(&taken, &names[i]));
     }
     return NULL;
