@@ -205,6 +205,15 @@ def test_statistics_skip_row_groups_and_pages(path, layout):
         assert read_bytes < path.stat().st_size / 20
 
 
+def test_statistics_of_every_ordered_type_keep_the_extremes(path):
+    pq.write_table(TABLE, path, row_group_size=500, write_page_index=True, **SMALL_PAGES)
+    table = read(path)
+    for name in ["bool", "int8", "uint32", "float", "string", "decimal5", "decimal22", "time_ms"]:
+        values = TABLE[name].drop_null().to_pylist()
+        for extreme in (min(values), max(values)):
+            assert table.filter(_[name] == extreme).count().execute() == values.count(extreme)
+
+
 def test_bloom_filters_skip_row_groups(path):
     rows = "SELECT range % 50 * 1000 + range // 2048 AS n, n::text AS s FROM range(20480)"
     duckdb.sql(f"COPY ({rows}) TO '{path}' (ROW_GROUP_SIZE 2048)")

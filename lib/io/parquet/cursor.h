@@ -11,7 +11,8 @@ typedef struct ice__pq_workspace {
     const ice__pq_decode_kernels *kernels;
     ice__pq_codecs codecs;
     /* Room for a piece at each stage. Strings are the widest values. */
-    ice__string decoded[ICE__PQ_PIECE + ICE__PQ_SLACK], dense[ICE__PQ_PIECE + ICE__PQ_SLACK];
+    _Alignas(ice__i128) ice__string decoded[ICE__PQ_PIECE + ICE__PQ_SLACK];
+    _Alignas(ice__i128) ice__string dense[ICE__PQ_PIECE + ICE__PQ_SLACK];
     uint32_t ranks[ICE__PQ_PIECE];
     uint8_t levels[ICE__PQ_PIECE + ICE__PQ_SLACK], valid[ICE__PQ_PIECE + ICE__PQ_SLACK];
 } ice__pq_workspace;

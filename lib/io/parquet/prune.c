@@ -21,7 +21,8 @@ typedef struct subject {
 /* What is known of the values of a chunk or a page. */
 typedef struct summary {
     bool has_range, only_nulls, may_have_nan;
-    ice__string extremes[2]; /* room for the least and the greatest value of any type */
+    _Alignas(ice__i128)
+        ice__string extremes[2]; /* room for the least and the greatest value of any type */
 } summary;
 
 static bool find_subject(const ice__part *part, size_t column, subject *out) {
@@ -59,8 +60,10 @@ static bool has_known_order(const subject *column) {
         return false;
     /* Before it took Arrow's name, this writer misordered negative decimals. */
     static const char old_writer[] = "parquet-cpp version";
-    if (leaf->conversion == ICE__PQ_FROM_BIG_ENDIAN && footer->writer.length >= strlen(old_writer) &&
-        memcmp(footer->writer.bytes, old_writer, strlen(old_writer)) == 0) return false;
+    if (leaf->conversion == ICE__PQ_FROM_BIG_ENDIAN &&
+        footer->writer.length >= strlen(old_writer) &&
+        memcmp(footer->writer.bytes, old_writer, strlen(old_writer)) == 0)
+        return false;
     if (column->index >= footer->orders.count) return has_signed_order(leaf);
     uint32_t order = footer->orders.items[column->index].present;
     return order == ICE__PQ_TYPE_ORDER ||

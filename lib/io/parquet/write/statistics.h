@@ -6,9 +6,9 @@
 
 /* Start with zeros. */
 typedef struct ice__pq_extremes {
-    const ice__type *type; /* NULL until there is a value */
-    bool is_unordered;     /* there was a NaN or an interval */
-    ice__string ends[2];   /* room for two values of any type, side by side */
+    const ice__type *type;                   /* NULL until there is a value */
+    bool is_unordered;                       /* there was a NaN or an interval */
+    _Alignas(ice__i128) ice__string ends[2]; /* room for two values of any type, side by side */
 } ice__pq_extremes;
 
 /* The values are not NULL, and their text outlasts the extremes. */
