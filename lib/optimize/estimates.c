@@ -11,6 +11,7 @@
 #define PATTERN_SHARE 0.1
 #define OTHER_SHARE 0.5
 #define ITEMS_PER_LIST 4
+#define LOOSE_BYTES 16 /* of text or items, besides the value itself */
 #define LARGEST_JUDGED_TERM 512
 #define MOST_ROWS 1e30
 
@@ -46,6 +47,16 @@ double ice__shared_domain(ice__lineage a, ice__lineage b) {
         domain *= ICE__MAX(1, (many.known.high - many.known.low + 1) /
                                   (few.known.high - few.known.low + 1));
     return ICE__MIN(ICE__MAX(domain, many.known.distinct), many.most_distinct);
+}
+
+double ice__held_bytes(ice__schema columns) {
+    double bytes = 0;
+    for (size_t i = 0; i < columns.count; i++) {
+        const ice__type *type = columns.fields[i].type;
+        bytes +=
+            type->width + (type->storage == ICE__TEXT || ice__is_nested(type) ? LOOSE_BYTES : 0);
+    }
+    return bytes;
 }
 
 /* ---- Predicates ------------------------------------------------------------------------------ */

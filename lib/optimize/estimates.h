@@ -40,6 +40,10 @@ static inline double ice__compound_domain(double product, double greatest, ice__
     return ICE__MIN(product, ICE__MAX(greatest, ICE__MIN(a.rows, b.rows)));
 }
 
+/* What a join pays to hold a row with these columns, in bytes; indexing it counts as some more. */
+#define ICE__INDEXING_BYTES 32
+double ice__held_bytes(ice__schema columns);
+
 /* The share of its left rows that a semi or anti join keeps, if each has so many matches. */
 static inline double ice__share_kept(ice__join_kind kind, double matches) {
     return kind == ICE__JOIN_SEMI ? ICE__MIN(matches, 1) : ICE__MAX(1 - matches, 0.25);

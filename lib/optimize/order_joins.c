@@ -5,8 +5,6 @@
 
 /* A filter that has passed one weakened join may weaken the next. */
 #define MOST_SIMPLIFYING_ROUNDS 16
-/* What indexing a row costs, as if it were so many bytes wider. */
-#define INDEXING_BYTES 32
 /* Holding a side whose rows must be marked, and read again afterwards, costs this much more. */
 #define MARKING_COST 1.5
 
@@ -26,9 +24,7 @@ bool ice__join_order_is_free(const ice__node *join) {
 static ice_error *cost_of_holding(ice__estimator *estimator, const ice__node *input, double *out) {
     ice__estimate estimate;
     ICE__TRY(ice__estimate_of(estimator, input, &estimate));
-    double bytes = INDEXING_BYTES;
-    for (size_t i = 0; i < input->schema.count; i++) bytes += input->schema.fields[i].type->width;
-    *out = estimate.rows * bytes;
+    *out = estimate.rows * (ICE__INDEXING_BYTES + ice__held_bytes(input->schema));
     return NULL;
 }
 

@@ -8,14 +8,14 @@
 #include "plan/function.h"
 
 #define MOST_TABLES_TRIED 10
-/* Costs for each row, against 1 for one that probes or is given out. */
-#define BUILD_COST 4
+/* Against 1 for a row that probes or is given out. */
+#define HELD_BYTE_COST (1.0 / 12)
 #define UNKEYED_PAIR_COST 10
 
 /* A way to join a set of tables. */
 typedef struct tree {
     ice__table_set tables; /* 0 if there is no way */
-    double rows, cost;
+    double rows, cost, bytes;
     const struct tree *left, *right; /* NULL for one table */
 } tree;
 
@@ -28,14 +28,25 @@ static bool is_filter(const ice__join_graph *graph, const tree *candidate) {
 }
 
 static tree single_tree(const ice__join_graph *graph, size_t table) {
-    return (tree){(ice__table_set)1 << table, graph->tables[table].rows};
+    return (tree){(ice__table_set)1 << table, graph->tables[table].rows, 0,
+                  ice__held_bytes(graph->tables[table].node->schema)};
+}
+
+static tree joined(const ice__join_graph *graph, const tree *left, const tree *right, double rows,
+                   double cost) {
+    double bytes = left->bytes + (is_filter(graph, right) ? 0 : right->bytes);
+    return (tree){left->tables | right->tables, rows, cost, bytes, left, right};
+}
+
+static double cost_of_holding(const tree *held, const tree *probing) {
+    return held->rows * (ICE__INDEXING_BYTES + held->bytes) * HELD_BYTE_COST + probing->rows;
 }
 
 /* The cost of one join, or infinity if it is not allowed. */
 static double cost_of_join(const ice__join_graph *graph, const tree *left, const tree *right,
                            double rows) {
     if (is_filter(graph, left)) return INFINITY;
-    double cost = BUILD_COST * fmin(left->rows, right->rows) + fmax(left->rows, right->rows) + rows;
+    double cost = fmin(cost_of_holding(left, right), cost_of_holding(right, left)) + rows;
     if (is_filter(graph, right))
         return only_table(graph, right)->needs & ~left->tables ? INFINITY : cost;
     if (ice__join_graph_has_key(graph, left->tables, right->tables)) return cost;
@@ -57,7 +68,7 @@ static ice_error *try_all_orders(ice__arena *arena, const ice__join_graph *graph
                 continue;
             double cost =
                 left->cost + right->cost + cost_of_join(graph, left, right, best[set].rows);
-            if (cost < best[set].cost) best[set] = (tree){set, best[set].rows, cost, left, right};
+            if (cost < best[set].cost) best[set] = joined(graph, left, right, best[set].rows, cost);
         }
     }
     *out = &best[count - 1];
@@ -82,7 +93,7 @@ static ice_error *join_greedily(ice__arena *arena, const ice__join_graph *graph,
             double rows = ice__join_graph_rows(graph, left->tables | right->tables);
             double cost = cost_of_join(graph, left, right, rows);
             if (cost >= best.cost) continue;
-            best = (tree){left->tables | right->tables, rows, cost, left, right};
+            best = joined(graph, left, right, rows, cost);
             kept = pair / count;
             dropped = pair % count;
         }

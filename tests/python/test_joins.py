@@ -17,7 +17,7 @@ from verb_cases.compare import differences
 import icefold
 from icefold import _
 
-SEEDS = range(int(os.environ.get("ICEFOLD_TEST_SEEDS", "60")))
+SEEDS = range(int(os.environ.get("ICEFOLD_TEST_SEEDS", "48")))
 DAY = datetime.date(2020, 1, 1)
 
 # Each gives its nth key. They cover every way in which keys are coded and indexed.

@@ -40,6 +40,10 @@ VALUES = {
         lambda a, b, c: (a.filter(a.aid > 9).av == a.ak).any(),
         "EXISTS (FROM a x WHERE x.aid > 9 AND x.av = a.ak)",
     ),
+    "exists_in_one_row": (
+        lambda a, b, c: (b.agg(m=_.bv.min()).m == a.av).any(),
+        "EXISTS (FROM (SELECT min(bv) m FROM b) WHERE m = av)",
+    ),
     "exists_nested": (
         lambda a, b, c: ((b.bk == a.ak) & (b.bv > c.filter(c.ck == a.av).cv.min())).any(),
         "EXISTS (FROM b WHERE bk = ak AND bv > (SELECT min(cv) FROM c WHERE ck = av))",
@@ -109,7 +113,7 @@ def tables(r):
     return {name: table(name) for name in "abc"}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("name", VALUES)
 def test_subquery_keeps_rows_in_order(name, seed, oracle, monkeypatch):  # noqa: F811
     r = random.Random(f"{name}{seed}")

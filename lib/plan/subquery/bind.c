@@ -181,12 +181,16 @@ static ice_error *bind_exists(const ice__scope *scope, const ice__relation *inpu
                : ice__term_call(&scope->planner, "not", ICE__TERMS(*out), out);
 }
 
-/* In `f.filter((t.a == f.a).any())` the two are two tables, as in ibis, even if f derives from t.
- */
+/* In `f.filter((t.a == f.a).any())` the two are two tables, as in ibis, even if f derives from t
+ * or one of them has a single row. */
 static ice_error *read_as_two_tables(const ice__scope *scope, const ice_expr *call,
                                      reading *tables) {
     if (scope->input_count != 1 || verb_is(scope, "agg") || scope->inputs[0]->group_keys)
         return NULL;
+    if (tables->reads_own && tables->constant) {
+        tables->foreign = tables->constant;
+        return NULL;
+    }
     reading apart = {scope, .own = scope->inputs[0]->table};
     ICE__TRY(read_tables(&apart, call));
     if (apart.reads_own && apart.foreign &&
