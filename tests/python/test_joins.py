@@ -9,7 +9,6 @@ import random
 import duckdb
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet
 import pytest
 from verb_cases.compare import differences
@@ -295,14 +294,14 @@ SPILLED = {
 
 
 @pytest.mark.parametrize("name", SPILLED)
-def test_spilling(name, large, oracle, monkeypatch, tmp_path):
+def test_spilling(name, large, oracle, monkeypatch):
     monkeypatch.setenv("ICEFOLD_BATCH_ROWS", "256")
     con = icefold.connect(cache=False, threads=2, memory_limit="6MB")
     build, sql = SPILLED[name]
-    build(*map(con.memtable, large)).to_csv(tmp_path / "joined.csv")
+    batches = build(*map(con.memtable, large)).to_pyarrow_batches()
+    # Batches count against the limit for as long as they are held, so these are copies.
+    got = pa.Table.from_batches([pa.concat_batches([b]) for b in batches], batches.schema)
     assert con.last_run.bytes_spilled > 0
-    nullable = pyarrow.csv.ConvertOptions(strings_can_be_null=True)
-    got = pyarrow.csv.read_csv(tmp_path / "joined.csv", convert_options=nullable)
     want = oracle(f"WITH a AS (FROM big_a), b AS (FROM big_b) {sql}").rename_columns(
         got.column_names
     )
