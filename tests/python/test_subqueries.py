@@ -163,6 +163,18 @@ def test_first_is_found_and_second_is_not(sought, values):
     assert a.join(b, a.x == b.y).i.to_pyarrow().to_pylist() == [0]
 
 
+def test_aggregate_of_an_earlier_table():
+    t = icefold.memtable({"k": [1, 1, 1, 2], "x": [1, 2, 3, 4]})
+    groups = t.group_by("k").agg(n=_.count(), s=_.x.sum()).order_by("k")
+    shares = groups.select(rows=_.n / t.count(), x=_.s / t.x.sum())
+    assert shares.to_pyarrow().to_pydict() == {"rows": [0.75, 0.25], "x": [0.6, 0.4]}
+    large = t.filter(_.x > 2)
+    counts = large.select(all=t.count(), own=_.count(), kept=t.x.sum())
+    assert counts.to_pyarrow().to_pylist() == [{"all": 4, "own": 2, "kept": 7}] * 2
+    assert large.agg(n=t.count()).n.to_pyarrow().to_pylist() == [2]
+    assert t.mutate(x=_.x * 2).filter(_.x > t.x.max()).x.to_pyarrow().to_pylist() == [6, 8]
+
+
 def test_correlated_table_cannot_run_alone():
     a, b = icefold.memtable({"ak": [1]}), icefold.memtable({"bk": [1]})
     with pytest.raises(icefold.Error, match=r'"ak" of another table'):

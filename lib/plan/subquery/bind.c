@@ -21,6 +21,10 @@ static bool verb_is(const ice__scope *scope, const char *name) {
     return table && table->verb && strcmp(table->verb->name, name) == 0;
 }
 
+static bool goes_row_by_row(const ice__scope *scope) {
+    return scope->input_count == 1 && !verb_is(scope, "agg") && !scope->inputs[0]->group_keys;
+}
+
 /* Whether a plan is an aggregate without keys, perhaps with more computed from it. */
 static bool has_one_row(const ice__node *node) {
     while (node->kind == ICE__PROJECT ||
@@ -38,6 +42,9 @@ typedef struct reading {
     ice__memo seen;
 
     bool reads_own, reads_any;
+    bool reads_input; /* and not just tables that it derives from */
+    const ice_table
+        *earlier; /* such a table, if it is counted or its column did not come through */
     const ice_table *deepest;  /* of all that it names */
     const ice_table *foreign;  /* the deepest of those that the scope does not derive from... */
     const ice_table *constant; /* ...but one of a single row, which is a subquery by itself */
@@ -63,6 +70,17 @@ static bool stays_in_scope(const reading *self, const ice_expr *call, const ice_
     return self->enters_aggregates || !is_aggregate(item) || ice__expr_calls(call, "over");
 }
 
+static void note_own(reading *self, const ice_expr *expr) {
+    const ice__scope *scope = self->scope;
+    self->reads_own = true;
+    bool is_input = !expr->table;
+    for (size_t i = 0; !is_input && i < scope->input_count; i++)
+        is_input = ice__digest_equal(expr->table->identity, scope->inputs[i]->table->identity);
+    self->reads_input |= is_input;
+    if (!is_input && (expr->kind == ICE__EXPR_ROWS || ice__scope_find(scope, expr) == ICE__NONE))
+        keep_deeper(&self->earlier, expr->table);
+}
+
 static ice_error *note_tables(reading *self, const ice_expr *expr, bool in_option) {
     if (expr->kind == ICE__EXPR_COLUMN || expr->kind == ICE__EXPR_ROWS) {
         self->reads_any = true;
@@ -70,7 +88,7 @@ static ice_error *note_tables(reading *self, const ice_expr *expr, bool in_optio
         /* A bare name in where= is a column of the aggregate's table, whichever that is. */
         if (!expr->table && in_option) return NULL;
         if (is_own(self, expr)) {
-            self->reads_own = true;
+            note_own(self, expr);
             return NULL;
         }
         const ice__relation *relation = NULL;
@@ -185,8 +203,7 @@ static ice_error *bind_exists(const ice__scope *scope, const ice__relation *inpu
  * or one of them has a single row. */
 static ice_error *read_as_two_tables(const ice__scope *scope, const ice_expr *call,
                                      reading *tables) {
-    if (scope->input_count != 1 || verb_is(scope, "agg") || scope->inputs[0]->group_keys)
-        return NULL;
+    if (!goes_row_by_row(scope)) return NULL;
     if (tables->reads_own && tables->constant) {
         tables->foreign = tables->constant;
         return NULL;
@@ -206,6 +223,9 @@ ice_error *ice__bind_foreign_aggregate(const ice__scope *scope, const ice_expr *
     reading tables = {scope};
     ICE__TRY(read_tables(&tables, call));
     if (asks_any && !tables.foreign) ICE__TRY(read_as_two_tables(scope, call, &tables));
+    /* In `totals.mutate(share=_.n / t.count())` the count is that of t, which totals came from. */
+    if (!tables.foreign && tables.earlier && !tables.reads_input && goes_row_by_row(scope))
+        tables = (reading){scope, .foreign = tables.earlier};
     const ice_table *table = tables.foreign || tables.reads_own ? tables.foreign : tables.constant;
     if (!table) return NULL;
 
