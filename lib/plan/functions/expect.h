@@ -49,6 +49,9 @@ ICE__MUST_USE ice_error *ice__set_options(ice__signature *call, const void *opti
 /* Casts the second argument, and the first one's items or keys, to their common type. */
 ICE__MUST_USE ice_error *ice__unify_with_items(ice__signature *call);
 
+/* A unit of time in any spelling, as "minute" and "m". NULL if it is not one. */
+const char *ice__unit_name(const char *spelling, const char **symbol);
+
 /* An argument that is constant text, or else NULL. */
 static inline const ice__string *ice__constant_string(const ice__term *term) {
     bool is_text = term->kind == ICE__TERM_CONSTANT && term->type->kind == ICE__STRING;

@@ -34,6 +34,14 @@ static bool is_called(const struct named_period *period, const char *name) {
     return !period->name[length] && (!*rest || ((*rest | 0x20) == 's' && !rest[1]));
 }
 
+const char *ice__unit_name(const char *spelling, const char **symbol) {
+    for (size_t i = 0; i < ICE__COUNT(periods); i++) {
+        *symbol = periods[i].symbols[0];
+        if (is_called(&periods[i], spelling)) return periods[i].name;
+    }
+    return NULL;
+}
+
 static ice_error *read_period(const ice__signature *call, size_t arg, ice__period *out) {
     const char *name = "";
     ICE__TRY(ice__constant_text(call, arg, &name));
