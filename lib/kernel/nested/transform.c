@@ -76,12 +76,6 @@ ice_error *ice__unique_items(const ice__call *call) {
 ice_error *ice__all_items(const ice__call *call) {
     ice__items items;
     ICE__TRY(ice__items_of_all(call, &items));
-    const uint8_t *left = call->args[0].valid, *right = call->args[1].valid;
-    if (left && right) {
-        ICE__NEW(call->out->valid, call->arena, call->rows);
-        for (size_t row = 0; row < call->rows; row++)
-            call->out->valid[row] = left[row] | right[row];
-    }
     return return_unique(call, &items);
 }
 
