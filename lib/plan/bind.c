@@ -1,5 +1,6 @@
 /* From expressions to terms. */
 #include "plan/catalog.h"
+#include "plan/recall.h"
 #include "plan/resolve.h"
 
 /* A shallow expression is quicker to check again than to look up. */
@@ -49,7 +50,8 @@ const ice_expr *ice__scope_keep(const ice__scope *scope, const ice_expr *expr) {
 }
 
 /* A list among the arguments is spread out, and so is a selector. */
-static ice_error *bind_operand(const ice__scope *scope, const ice_expr *expr, ice__term_list *args) {
+static ice_error *bind_operand(const ice__scope *scope, const ice_expr *expr,
+                               ice__term_list *args) {
     ice__arena *arena = scope->planner.arena;
     const ice__form *form = expr->kind == ICE__EXPR_CALL ? ice__form_find(expr->name) : NULL;
     if (form && !form->bind) {
@@ -58,7 +60,8 @@ static ice_error *bind_operand(const ice__scope *scope, const ice_expr *expr, ic
         return ice__term_list_add_all(arena, args, ice__terms_of(columns.terms));
     }
     if (expr->kind == ICE__EXPR_LIST) {
-        for (size_t i = 0; i < expr->count; i++) ICE__TRY(bind_operand(scope, expr->items[i], args));
+        for (size_t i = 0; i < expr->count; i++)
+            ICE__TRY(bind_operand(scope, expr->items[i], args));
         return NULL;
     }
     const ice__term *term = NULL;
@@ -74,11 +77,13 @@ static ice_error *bind_keyword(const ice__scope *scope, const ice_expr *call,
         if (function->stage == ICE__AGGREGATE &&
             ice__keyword_position(AGGREGATE_OPTIONS, option->name) != ICE__NONE)
             return NULL;
-        return ice__blame(scope, call, ice__fail(ICE_INVALID, "has no option \"%s\"", option->name));
+        return ice__blame(scope, call,
+                          ice__fail(ICE_INVALID, "has no option \"%s\"", option->name));
     }
     const ice_expr *value = option->items[0];
     if (ice__expr_is_absent(value) && position >= function->min_args) return NULL;
-    if (value->kind == ICE__EXPR_LIST && position == args->count) return bind_operand(scope, value, args);
+    if (value->kind == ICE__EXPR_LIST && position == args->count)
+        return bind_operand(scope, value, args);
     const ice__term *null = NULL;
     ICE__TRY(ice__term_literal(&scope->planner, ICE__TYPE(NULL), NULL, &null));
     while (args->count <= position) ICE__TRY(ice__term_list_add(scope->planner.arena, args, null));
@@ -99,7 +104,8 @@ static ice_error *bind_arguments(const ice__scope *scope, const ice_expr *call,
     return NULL;
 }
 
-static ice_error *bind_where(const ice__scope *scope, const ice_expr *where, const ice__term **out) {
+static ice_error *bind_where(const ice__scope *scope, const ice_expr *where,
+                             const ice__term **out) {
     ice__term_list parts = {0};
     if (!ice__expr_is_absent(where)) ICE__TRY(ice__bind_predicates(scope, where, &parts));
     *out = parts.count ? parts.items[0] : NULL;
@@ -121,14 +127,17 @@ static ice_error *apply_options(void *context, const ice__term *term, const ice_
     ice__term draft = *term;
     draft.distinct |= options->distinct;
     if (options->where && draft.where)
-        ICE__TRY(ice__term_call(options->planner, "and", ICE__TERMS(options->where, draft.where), &draft.where));
+        ICE__TRY(ice__term_call(options->planner, "and", ICE__TERMS(options->where, draft.where),
+                                &draft.where));
     else if (options->where)
         draft.where = options->where;
     return ice__term_make(options->planner, &draft, out);
 }
 
-ice_error *ice__restrict_aggregates(const ice__scope *scope, const ice_expr *predicates, const ice__term **term) {
-    if (!ice__term_has(*term, ICE__TERM_AGGREGATE)) return ice__fail(ICE_INVALID, "where applies to an aggregate");
+ice_error *ice__restrict_aggregates(const ice__scope *scope, const ice_expr *predicates,
+                                    const ice__term **term) {
+    if (!ice__term_has(*term, ICE__TERM_AGGREGATE))
+        return ice__fail(ICE_INVALID, "where applies to an aggregate");
     aggregate_options options = {&scope->planner};
     ICE__TRY(bind_where(scope, predicates, &options.where));
     return ice__term_rewrite(&scope->planner, *term, apply_options, &options, term);
@@ -148,25 +157,30 @@ static ice_error *bind_aggregate(const ice__scope *scope, const ice_expr *call,
 
     if (function->flags & ICE__TAKES_ORDER) {
         const ice_expr *keys = ice__expr_option(call, "order_by");
-        if (ice__expr_is_absent(keys)) keys = scope->input_count ? scope->inputs[0]->group_order : NULL;
+        if (ice__expr_is_absent(keys))
+            keys = scope->input_count ? scope->inputs[0]->group_order : NULL;
         ICE__TRY(ice__bind_order(scope, keys, &order));
     }
     aggregate_options options = {&scope->planner};
     ICE__TRY(bind_where(scope, ice__expr_option(call, "where"), &options.where));
     ICE__TRY(ice__expr_bool(ice__expr_option(call, "distinct"), "distinct=", &options.distinct));
-    ICE__TRY(ice__blame(scope, call, ice__term_apply(&scope->planner, function, ice__terms_of(args),
-                                                     ice__terms_of(order), out)));
+    ICE__TRY(ice__blame(scope, call,
+                        ice__term_apply(&scope->planner, function, ice__terms_of(args),
+                                        ice__terms_of(order), out)));
     if (!options.where && !options.distinct) return NULL;
     return ice__term_rewrite(&scope->planner, *out, apply_options, &options, out);
 }
 
 static ice_error *bind_call(const ice__scope *scope, const ice_expr *call, const ice__term **out) {
+    ICE__TRY(ice__recall(scope, call, out));
+    if (*out) return NULL;
     const ice__form *form = ice__form_find(call->name);
     if (form && !form->bind) {
         ice__named_terms columns = {0};
         ICE__TRY(form->expand(scope, call, &columns));
         if (columns.terms.count != 1)
-            return ice__fail(ICE_INVALID, "a selector gives %zu columns where one is needed", columns.terms.count);
+            return ice__fail(ICE_INVALID, "a selector gives %zu columns where one is needed",
+                             columns.terms.count);
         *out = columns.terms.items[0];
     } else if (form) {
         ICE__TRY(form->bind(scope, call, out));
@@ -176,17 +190,21 @@ static ice_error *bind_call(const ice__scope *scope, const ice_expr *call, const
     const ice__function *function = ice__function_find(call->name);
     if (!function) return ice__fail(ICE_UNSUPPORTED, "Icefold has no function \"%s\"", call->name);
     if (function->stage != ICE__SCALAR && scope->no_aggregates)
-        return ice__blame(scope, call, ice__fail(ICE_INVALID, "%s is not allowed in %s",
-                          function->stage == ICE__AGGREGATE ? "an aggregate" : "a window function",
-                          scope->no_aggregates));
+        return ice__blame(
+            scope, call,
+            ice__fail(ICE_INVALID, "%s is not allowed in %s",
+                      function->stage == ICE__AGGREGATE ? "an aggregate" : "a window function",
+                      scope->no_aggregates));
     if (function->stage == ICE__AGGREGATE) return bind_aggregate(scope, call, function, out);
     ice__term_list args = {0};
     ICE__TRY(bind_arguments(scope, call, function, &args));
-    return ice__blame(scope, call, ice__term_apply(&scope->planner, function, ice__terms_of(args),
-                                                   (ice__terms){0}, out));
+    return ice__blame(
+        scope, call,
+        ice__term_apply(&scope->planner, function, ice__terms_of(args), (ice__terms){0}, out));
 }
 
-static ice_error *bind_call_once(const ice__scope *scope, const ice_expr *call, const ice__term **out) {
+static ice_error *bind_call_once(const ice__scope *scope, const ice_expr *call,
+                                 const ice__term **out) {
     bool remembered = scope->checked && call->depth >= REMEMBERED_DEPTH && call->references > 1;
     const ice__term *term = remembered ? ice__memo_get(scope->checked, ice__memo_key(call)) : NULL;
     if (!term) {
@@ -210,8 +228,10 @@ ice_error *ice__bind(const ice__scope *scope, const ice_expr *expr, const ice__t
         ICE__TRY(bind_operand(scope, expr, &items));
         return ice__term_call(&scope->planner, "array", ice__terms_of(items), out);
     }
-    case ICE__EXPR_ROWS: return ice__fail(ICE_INVALID, "a whole table stands where a value is needed");
-    case ICE__EXPR_OPTION: return ice__fail(ICE_INVALID, "%s= stands where a value is needed", expr->name);
+    case ICE__EXPR_ROWS:
+        return ice__fail(ICE_INVALID, "a whole table stands where a value is needed");
+    case ICE__EXPR_OPTION:
+        return ice__fail(ICE_INVALID, "%s= stands where a value is needed", expr->name);
     default: return ice__error_copy(expr->error);
     }
 }
@@ -230,11 +250,13 @@ static ice_error *bind_whole_table(const ice__scope *scope, const ice_table *tab
     return NULL;
 }
 
-ice_error *ice__bind_columns(const ice__scope *scope, const ice_expr *exprs, ice__named_terms *out) {
+ice_error *ice__bind_columns(const ice__scope *scope, const ice_expr *exprs,
+                             ice__named_terms *out) {
     if (!exprs || exprs->kind == ICE__EXPR_OPTION) return NULL;
     if (exprs->kind == ICE__EXPR_ROWS) return bind_whole_table(scope, exprs->table, out);
     if (exprs->kind == ICE__EXPR_LIST) {
-        for (size_t i = 0; i < exprs->count; i++) ICE__TRY(ice__bind_columns(scope, exprs->items[i], out));
+        for (size_t i = 0; i < exprs->count; i++)
+            ICE__TRY(ice__bind_columns(scope, exprs->items[i], out));
         return NULL;
     }
     const ice__form *form = exprs->kind == ICE__EXPR_CALL ? ice__form_find(exprs->name) : NULL;
@@ -252,14 +274,16 @@ ice_error *ice__bind_order(const ice__scope *scope, const ice_expr *exprs, ice__
     for (size_t i = 0; i < keys.terms.count; i++) {
         const ice__term *key = keys.terms.items[i];
         if (key->kind != ICE__TERM_SORT_KEY)
-            ICE__TRY(ice__term_make(&scope->planner,
-                                    &(ice__term){ICE__TERM_SORT_KEY, key->type, .args = ICE__TERMS(key)}, &key));
+            ICE__TRY(ice__term_make(
+                &scope->planner,
+                &(ice__term){ICE__TERM_SORT_KEY, key->type, .args = ICE__TERMS(key)}, &key));
         ICE__TRY(ice__term_list_add(scope->planner.arena, out, key));
     }
     return NULL;
 }
 
-ice_error *ice__bind_predicates(const ice__scope *scope, const ice_expr *exprs, ice__term_list *out) {
+ice_error *ice__bind_predicates(const ice__scope *scope, const ice_expr *exprs,
+                                ice__term_list *out) {
     ice__named_terms predicates = {0};
     ICE__TRY(ice__bind_columns(scope, exprs, &predicates));
     for (size_t i = 0; i < predicates.terms.count; i++) {

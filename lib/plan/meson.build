@@ -30,6 +30,7 @@ sources += files(
   'hoist_analytics.c',
   'lower.c',
   'node.c',
+  'recall.c',
   'resolve.c',
   'shorthand.c',
   'subquery/bind.c',
