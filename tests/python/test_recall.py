@@ -35,3 +35,4 @@ def test_a_total_is_not_taken_for_the_metric(t):
     assert groups.select(z=_.s / t.x.sum()).z.to_list() == [3 / 24, 9 / 24, 12 / 24]
     assert groups.select("k", z=t.count().as_scalar()).z.to_list() == [6, 6, 6]
     assert groups.select("k", z=_.count()).z.to_list() == [3, 3, 3]
+    assert groups.select("n", z=t.count() + 1).z.to_list() == [3, 2, 4]
