@@ -43,30 +43,31 @@ static const ice__relation *find_maker(const ice__relation *relation, const ice_
     return maker ? maker : find_maker(relation->inputs[1], call, budget, item);
 }
 
-typedef struct sighting {
-    const ice__scope *scope;
-    const ice_expr *call;
-    size_t position, budget;
-    bool has_call, has_column;
-} sighting;
-
-static void look_through(sighting *self, const ice_expr *expr) {
-    if (!self->budget) return;
-    self->budget--;
-    self->has_call |= expr == self->call;
-    if (expr->kind == ICE__EXPR_COLUMN)
-        self->has_column |= ice__scope_find(self->scope, expr) == self->position;
-    for (size_t i = 0; i < expr->count; i++) look_through(self, expr->items[i]);
+static bool has_part(const ice_expr *expr, const ice_expr *part, size_t *budget) {
+    if (!*budget) return false;
+    --*budget;
+    for (size_t i = 0; i < expr->count; i++)
+        if (has_part(expr->items[i], part, budget)) return true;
+    return expr == part;
 }
 
-/* Whether one of a verb's arguments has both the call and the column at `position`. */
-static bool stand_together(sighting wanted, const ice_expr *arguments) {
-    if (arguments->kind != ICE__EXPR_LIST) {
-        look_through(&wanted, arguments);
-        return wanted.has_call && wanted.has_column;
-    }
-    for (size_t i = 0; i < arguments->count; i++)
-        if (stand_together(wanted, arguments->items[i])) return true;
+/* The one of a verb's arguments that `call` is part of, or NULL. */
+static const ice_expr *argument_with(const ice_expr *arguments, const ice_expr *call) {
+    if (arguments->kind != ICE__EXPR_LIST)
+        return has_part(arguments, call, &(size_t){MOST_EXPRESSIONS}) ? arguments : NULL;
+    const ice_expr *found = NULL;
+    for (size_t i = 0; !found && i < arguments->count; i++)
+        found = argument_with(arguments->items[i], call);
+    return found;
+}
+
+static bool reads_column(const ice__scope *scope, const ice_expr *expr, size_t position,
+                         size_t *budget) {
+    if (!expr || !*budget) return false;
+    --*budget;
+    if (expr->kind == ICE__EXPR_COLUMN) return ice__scope_find(scope, expr) == position;
+    for (size_t i = 0; i < expr->count; i++)
+        if (reads_column(scope, expr->items[i], position, budget)) return true;
     return false;
 }
 
@@ -87,8 +88,8 @@ ice_error *ice__recall(const ice__scope *scope, const ice_expr *call, const ice_
     ICE__TRY(ice__default_name(&makers, item, &column.name));
     size_t position = ice__scope_find(scope, &column);
     /* Beside the column itself, as in `_.n / t.count()`, it can only mean the total. */
-    if (position == ICE__NONE ||
-        stand_together((sighting){scope, call, position, MOST_EXPRESSIONS}, user->arguments))
+    if (position == ICE__NONE || reads_column(scope, argument_with(user->arguments, call), position,
+                                              &(size_t){MOST_EXPRESSIONS}))
         return NULL;
     return ice__bind(scope, &column, out);
 }

@@ -53,7 +53,7 @@ FAMILIES = {
         t.ts > datetime.datetime(2024, 1, 2, 3, 4, 5, 60000),
     ],
     "nested": lambda e, t: [
-        *(t.a.length(), t.a.contains("a"), t.a[0], t.a[:1], t.a[1:], t.a + ["b"], 2 * t.a),
+        *(t.a.length(), t.a.contains("a"), t.a[0], t.a[:1], t.a[1:], t.a + t.a, 2 * t.a),
         *(t.a.join(","), t.a.zip(t.a), t.a.map(lambda x: x.upper()), t.a.unnest()),
         *(t.m.length(), t.m.contains("a"), t.m["a"], t.m.get("a"), t.m.get("a", 0)),
         *(e.array([t.i, 2]), e.struct({"k": t.i, "v": "b"})),
