@@ -74,7 +74,7 @@ STREAMING = {
     "first(long order by id) filter (long is not null)": _.long.first(),
     "last(n order by id)": _.n.last(include_null=True),
     "first(id order by n desc nulls last, id)": _.id.first(order_by=_.n.desc()),
-    "first(id order by small, id) filter (small is not null)": _.id.argmin(_.small),
+    "first(id order by small, id)": _.id.argmin(_.small),
 }
 WHOLE = {
     "median(n)": _.n.median(),

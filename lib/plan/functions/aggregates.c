@@ -8,7 +8,9 @@ static const ice__total_aggregators *totals(const ice__signature *call) {
     return ICE__FOR_ISA(ice__totals, call->planner->isa);
 }
 
-static bool is_named(const ice__signature *call, const char *name) { return strcmp(call->function->name, name) == 0; }
+static bool is_named(const ice__signature *call, const char *name) {
+    return strcmp(call->function->name, name) == 0;
+}
 
 static ice_error *set_options(ice__signature *call, const void *options, size_t size) {
     ICE__NEED(call->options = ice__arena_copy(call->planner->arena, options, 1, size));
@@ -29,20 +31,24 @@ static ice_error *need_float(ice__signature *call, size_t arg) {
 static ice_error *bind_count(ice__signature *call) {
     call->type = ICE__TYPE(INT64);
     call->distinct = !is_named(call, "count");
-    call->aggregator = call->arg_count && !is_named(call, "nunique_rows") ? totals(call)->count : totals(call)->count_rows;
+    call->aggregator = call->arg_count && !is_named(call, "nunique_rows")
+                           ? totals(call)->count
+                           : totals(call)->count_rows;
     return NULL;
 }
 
 static ice_error *bind_sum(ice__signature *call) {
     const ice__type *type = call->args[0]->type;
     ice__sum_options options = {is_named(call, "mean"), type->scale};
-    bool keeps_type = type->kind == ICE__DURATION || (options.mean && (type->kind == ICE__TIMESTAMP || type->kind == ICE__TIME));
+    bool keeps_type = type->kind == ICE__DURATION ||
+                      (options.mean && (type->kind == ICE__TIMESTAMP || type->kind == ICE__TIME));
     if (!counts_as_number(type) && !keeps_type) return ice__wrong_type(call, 0, "a number");
     call->type = keeps_type                            ? type
                  : options.mean || ice__is_float(type) ? ICE__TYPE(FLOAT64)
-                 : type->kind == ICE__DECIMAL          ? ice__decimal_type(call->planner->arena, ICE__MAX_DECIMAL_DIGITS, type->scale)
-                 : type->kind == ICE__UINT64           ? type
-                                                       : ICE__TYPE(INT64);
+                 : type->kind == ICE__DECIMAL
+                     ? ice__decimal_type(call->planner->arena, ICE__MAX_DECIMAL_DIGITS, type->scale)
+                 : type->kind == ICE__UINT64 ? type
+                                             : ICE__TYPE(INT64);
     ICE__NEED(call->type);
     if (ice__is_float(type)) ICE__TRY(cast_argument(call, 0, ICE__TYPE(FLOAT64)));
     if (type->kind == ICE__UINT64) {
@@ -56,17 +62,22 @@ static ice_error *bind_sum(ice__signature *call) {
 }
 
 /* The aggregate reads its arguments and then its order keys. */
-static ice_error *use_best_row(ice__signature *call, ice__best_row_options options, bool by_position) {
+static ice_error *use_best_row(ice__signature *call, ice__best_row_options options,
+                               bool by_position) {
     ice__arena *arena = call->planner->arena;
     size_t count = call->arg_count + call->order.count;
     if (count > ICE__MOST_BEST_ROW_ARGS)
-        return ice__fail(ICE_UNSUPPORTED, "is ordered by over %d keys", ICE__MOST_BEST_ROW_ARGS - 1);
+        return ice__fail(ICE_UNSUPPORTED, "is ordered by over %d keys",
+                         ICE__MOST_BEST_ROW_ARGS - 1);
     ice__field *fields = NULL;
     ICE__NEW(fields, arena, count);
     for (size_t i = 0; i < count; i++)
-        fields[i] = (ice__field){"", (i < call->arg_count ? call->args[i] : call->order.items[i - call->arg_count])->type};
+        fields[i] = (ice__field){
+            "",
+            (i < call->arg_count ? call->args[i] : call->order.items[i - call->arg_count])->type};
     options.args = (ice__schema){fields, count};
-    ICE__NEED(options.keys = ice__arena_copy(arena, options.keys, options.key_count, sizeof *options.keys));
+    ICE__NEED(options.keys =
+                  ice__arena_copy(arena, options.keys, options.key_count, sizeof *options.keys));
     call->type = call->args[0]->type;
     call->aggregator = ice__best_row(&options, by_position);
     return set_options(call, &options, sizeof options);
@@ -80,19 +91,23 @@ static ice_error *bind_extreme(ice__signature *call) {
     }
     call->type = call->args[0]->type;
     if (!ice__stored_as_integer(call->type) && !ice__is_float(call->type))
-        return use_best_row(call, (ice__best_row_options){.keys = &(ice__best_row_key){0, is_max}, .key_count = 1}, false);
+        return use_best_row(
+            call, (ice__best_row_options){.keys = &(ice__best_row_key){0, is_max}, .key_count = 1},
+            false);
     call->aggregator = is_max ? totals(call)->max : totals(call)->min;
     return NULL;
 }
 
 static ice_error *bind_negated(ice__signature *call) {
     const ice__term *positive = NULL;
-    ICE__TRY(ice__term_call(call->planner, call->function->data, ICE__TERMS(call->args[0]), &positive));
+    ICE__TRY(
+        ice__term_call(call->planner, call->function->data, ICE__TERMS(call->args[0]), &positive));
     return ice__term_call(call->planner, "not", ICE__TERMS(positive), &call->rewritten);
 }
 
 static ice_error *bind_synonym(ice__signature *call) {
-    return ice__term_call(call->planner, call->function->data, (ice__terms){call->args, call->arg_count}, &call->rewritten);
+    return ice__term_call(call->planner, call->function->data,
+                          (ice__terms){call->args, call->arg_count}, &call->rewritten);
 }
 
 static ice_error *bind_bits(ice__signature *call) {
@@ -108,12 +123,15 @@ static ice_error *bind_moments(ice__signature *call) {
     const char *how = "sample";
     size_t columns = call->function->min_args;
     ICE__TRY(ice__constant_text(call, columns, &how));
-    ice__moment_options options = {*(const ice__statistic *)call->function->data, strcmp(how, "sample") == 0};
+    ice__moment_options options = {*(const ice__statistic *)call->function->data,
+                                   strcmp(how, "sample") == 0};
     if (!options.of_sample && strcmp(how, "pop") != 0)
         return ice__fail(ICE_INVALID, "how= must be \"sample\" or \"pop\", not \"%s\"", how);
     for (size_t i = 0; i < columns; i++) ICE__TRY(need_float(call, i));
     call->type = ICE__TYPE(FLOAT64);
-    call->aggregator = is_named(call, "kurtosis") ? ice__kurtosis : columns == 2 ? ice__two_column_moments : ice__one_column_moments;
+    call->aggregator = is_named(call, "kurtosis") ? ice__kurtosis
+                       : columns == 2             ? ice__two_column_moments
+                                                  : ice__one_column_moments;
     call->arg_count = columns;
     call->variant = options.of_sample ? 0 : 1;
     return set_options(call, &options, sizeof options);
@@ -127,8 +145,11 @@ static ice_error *bind_first(ice__signature *call) {
     ice__best_row_key *keys = NULL;
     ICE__NEW(keys, call->planner->arena, call->order.count);
     for (size_t i = 0; i < call->order.count; i++)
-        keys[i] = (ice__best_row_key){i + 1, call->order.items[i]->descending, call->order.items[i]->nulls_first};
-    ice__best_row_options options = {.keys = keys, .key_count = call->order.count, .last = is_named(call, "last"),
+        keys[i] = (ice__best_row_key){i + 1, call->order.items[i]->descending,
+                                      call->order.items[i]->nulls_first};
+    ice__best_row_options options = {.keys = keys,
+                                     .key_count = call->order.count,
+                                     .last = is_named(call, "last"),
                                      .required_arg = include_null ? ICE__NONE : 0};
     return use_best_row(call, options, true);
 }
@@ -136,7 +157,9 @@ static ice_error *bind_first(ice__signature *call) {
 static ice_error *bind_arg_extreme(ice__signature *call) {
     call->order.count = 0;
     ice__best_row_key key = {1, is_named(call, "argmax")};
-    return use_best_row(call, (ice__best_row_options){.keys = &key, .key_count = 1, .required_arg = 1}, true);
+    return use_best_row(
+        call, (ice__best_row_options){.keys = &key, .key_count = 1, .required_arg = ICE__NONE},
+        true);
 }
 
 /* Has the executor hand each group's values over in order. */
@@ -146,7 +169,8 @@ static ice_error *use_sorted_values(ice__signature *call, ice__aggregator aggreg
     call->type = call->args[0]->type;
     call->aggregator = aggregator;
     call->order = (ice__terms){key, 1};
-    return ice__term_make(call->planner, &(ice__term){ICE__TERM_SORT_KEY, call->type, .args = {call->args, 1}}, key);
+    return ice__term_make(
+        call->planner, &(ice__term){ICE__TERM_SORT_KEY, call->type, .args = {call->args, 1}}, key);
 }
 
 static ice_error *bind_mode(ice__signature *call) { return use_sorted_values(call, ice__mode); }
@@ -158,12 +182,19 @@ static ice_error *bind_quantiles(ice__signature *call, const ice__vector *list) 
     for (size_t i = 0; i < fractions.length; i++) {
         ice__vector fraction;
         const ice__term *term = NULL;
-        ICE__TRY(ice__vector_slice(call->planner->arena, list->children, fractions.start + i, &fraction));
+        ICE__TRY(ice__vector_slice(call->planner->arena, list->children, fractions.start + i,
+                                   &fraction));
         ICE__TRY(ice__term_constant(call->planner, &fraction, &term));
         ICE__TRY(ice__term_call(call->planner, "quantile", ICE__TERMS(call->args[0], term), &term));
         ICE__TRY(ice__term_list_add(call->planner->arena, &quantiles, term));
     }
-    return ice__term_call(call->planner, "array", ice__terms_of(quantiles), &call->rewritten);
+    const ice__term *all = NULL, *any = NULL, *null = NULL;
+    ICE__TRY(ice__term_call(call->planner, "array", ice__terms_of(quantiles), &all));
+    call->rewritten = all;
+    if (!quantiles.count) return NULL;
+    ICE__TRY(ice__term_call(call->planner, "notnull", ICE__TERMS(quantiles.items[0]), &any));
+    ICE__TRY(ice__term_literal(call->planner, ICE__TYPE(NULL), NULL, &null));
+    return ice__term_call(call->planner, "cases", ICE__TERMS(any, all, null), &call->rewritten);
 }
 
 static ice_error *bind_quantile(ice__signature *call) {
@@ -172,11 +203,13 @@ static ice_error *bind_quantile(ice__signature *call) {
         return bind_quantiles(call, &last->value);
     double fraction = call->arg_count == 1 ? 0.5 : -1;
     ICE__TRY(ice__constant_double(call, 1, &fraction));
-    if (!(fraction >= 0 && fraction <= 1)) return ice__fail(ICE_INVALID, "the quantile must be from 0 to 1");
+    if (!(fraction >= 0 && fraction <= 1))
+        return ice__fail(ICE_INVALID, "the quantile must be from 0 to 1");
     call->arg_count = 1;
     call->variant = ice__load_u64(&fraction);
     ICE__TRY(set_options(call, &fraction, sizeof fraction));
-    if (!ice__is_numeric(call->args[0]->type)) return use_sorted_values(call, ice__discrete_quantile);
+    if (!ice__is_numeric(call->args[0]->type))
+        return use_sorted_values(call, ice__discrete_quantile);
     call->type = ICE__TYPE(FLOAT64);
     call->aggregator = ice__interpolated_quantile;
     return need_float(call, 0);
@@ -204,8 +237,8 @@ static ice_error *bind_group_concat(ice__signature *call) {
     return set_options(call, &separator, sizeof separator);
 }
 
-static const ice__statistic variance = ICE__VARIANCE, deviation = ICE__DEVIATION, covariance = ICE__COVARIANCE,
-                            correlation = ICE__CORRELATION;
+static const ice__statistic variance = ICE__VARIANCE, deviation = ICE__DEVIATION,
+                            covariance = ICE__COVARIANCE, correlation = ICE__CORRELATION;
 
 #define ORDERED ICE__TAKES_ORDER
 
@@ -238,9 +271,12 @@ ice__function_family ice__aggregate_functions = {
     {"median", "Median", ICE__AGGREGATE, 1, 1, 0, bind_quantile},
     {"approx_median", "ApproxMedian", ICE__AGGREGATE, 1, 1, 0, bind_synonym, "median"},
     {"quantile", "Quantile", ICE__AGGREGATE, 2, 2, 0, bind_quantile, NULL, "value,quantile"},
-    {"approx_quantile", "ApproxQuantile", ICE__AGGREGATE, 2, 2, 0, bind_synonym, "quantile", "value,quantile"},
+    {"approx_quantile", "ApproxQuantile", ICE__AGGREGATE, 2, 2, 0, bind_synonym, "quantile",
+     "value,quantile"},
     {"mode", "Mode", ICE__AGGREGATE, 1, 1, 0, bind_mode},
-    {"collect", "ArrayCollect", ICE__AGGREGATE, 1, 2, ORDERED, bind_collect, NULL, "value,include_null"},
-    {"group_concat", "GroupConcat", ICE__AGGREGATE, 1, 2, ORDERED, bind_group_concat, NULL, "value,sep"},
+    {"collect", "ArrayCollect", ICE__AGGREGATE, 1, 2, ORDERED, bind_collect, NULL,
+     "value,include_null"},
+    {"group_concat", "GroupConcat", ICE__AGGREGATE, 1, 2, ORDERED, bind_group_concat, NULL,
+     "value,sep"},
     {0},
 };

@@ -30,12 +30,25 @@ static ice_error *bind_mutate(ice__scope *scope, const ice_expr *arguments, ice_
     return ice__lower_projection(scope, columns, out);
 }
 
+/* Adds a filter by those predicates that have a window function, or by the others. */
+static ice_error *add_filter(const ice__scope *scope, ice__terms predicates, bool windowed,
+                             const ice__node **node) {
+    ice__term_list chosen = {0};
+    for (size_t i = 0; i < predicates.count; i++) {
+        if (ice__term_has(predicates.items[i], ICE__TERM_ANALYTIC) == windowed)
+            ICE__TRY(ice__term_list_add(scope->planner.arena, &chosen, predicates.items[i]));
+    }
+    ice__terms terms = ice__terms_of(chosen);
+    if (!terms.count) return NULL;
+    ICE__TRY(ice__lower_rowwise(scope, node, &terms));
+    return ice__node_over(&scope->planner, *node, (ice__node){ICE__FILTER, .terms = terms}, node);
+}
+
+/* As in ibis, whose SQL has WHERE and then QUALIFY, a window sees the rows that the others keep. */
 static ice_error *lower_filter(const ice__scope *scope, ice__terms predicates, ice__relation *out) {
     const ice__node *node = scope->inputs[0]->node;
-    ICE__TRY(ice__lower_rowwise(scope, &node, &predicates));
-    if (predicates.count)
-        ICE__TRY(ice__node_over(&scope->planner, node,
-                                (ice__node){ICE__FILTER, .terms = predicates}, &node));
+    ICE__TRY(add_filter(scope, predicates, false, &node));
+    ICE__TRY(add_filter(scope, predicates, true, &node));
     return ice__pass_columns(scope, node, out);
 }
 

@@ -314,3 +314,19 @@ def q_idiom_memtables(ibis, t):
     rows = ibis.memtable([("paid", 1), ("lost", 2)], columns=["status", "code"])
     dicts = ibis.memtable([{"code": 1, "on": datetime.date(2024, 1, 1), "tags": ["a", "b"]}])
     return rows.join(dicts, "code").join(t.orders.select("order_id", "status"), "status")
+
+
+def q_idiom_window_beside_other_predicates(ibis, t):
+    _ = ibis._
+    place = ibis.row_number().over(group_by="status", order_by="order_id")
+    return t.orders.filter(place < 5, _.is_gift & (_.amount > _.amount.mean()))
+
+
+def q_idiom_argmax_of_a_null_key(ibis, t):
+    _ = ibis._
+    return t.orders.group_by("order_id").agg(top=_.status.argmax(_.discount))
+
+
+def q_idiom_quantiles_of_no_values(ibis, t):
+    _ = ibis._
+    return t.orders.group_by("customer_id").agg(q=_.discount.quantile([0.25, 0.5]))
