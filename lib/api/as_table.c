@@ -16,10 +16,13 @@ static ice_error *search(table_search *self, const ice_expr *expr, bool reduced,
     if (ice__memo_get(&self->seen, key)) return NULL;
     ICE__TRY(ice__memo_put(&self->seen, key, expr));
     const ice_table **found = reduced ? &self->reduced : &self->rowwise;
-    if (expr->table && (!*found || ice__table_derives_from(expr->table, *found))) *found = expr->table;
+    if (expr->table && (!*found || ice__table_derives_from(expr->table, *found)))
+        *found = expr->table;
 
-    const ice__function *function = expr->kind == ICE__EXPR_CALL ? ice__function_find(expr->name) : NULL;
-    reduced |= ice__expr_calls(expr, "as_scalar") || (function && function->stage == ICE__AGGREGATE && !windowed);
+    const ice__function *function =
+        expr->kind == ICE__EXPR_CALL ? ice__function_find(expr->name) : NULL;
+    reduced |= ice__expr_calls(expr, "as_scalar") ||
+               (function && function->stage == ICE__AGGREGATE && !windowed);
     windowed |= ice__expr_calls(expr, "over");
     for (size_t i = 0; i < expr->count; i++) {
         bool is_subquery = i && (ice__expr_calls(expr, "isin") || ice__expr_calls(expr, "notin"));
@@ -32,7 +35,8 @@ static ice_error *make_one_row(ice__run *run, ice__source **out) {
     ice__chunk_builder *builder = NULL;
     ice__chunks chunks = {0};
     ice_error *error = ice__chunk_builder_create(run->settings.memory, (ice__schema){0}, &builder);
-    if (!error) error = ice__chunk_builder_append(builder, &run->arena, &(ice__batch){.rows = 1}, &chunks);
+    if (!error)
+        error = ice__chunk_builder_append(builder, &run->arena, &(ice__batch){.rows = 1}, &chunks);
     if (!error) error = ice__chunk_builder_seal(builder, &chunks);
     ice__chunk_builder_destroy(builder);
     return error ? error : ice__memory_source_from_chunks(run, (ice__schema){0}, &chunks, out);
@@ -57,5 +61,6 @@ ice_table *ice_as_table(ice_connection *connection, ice_expr *expr) {
     ice__arena_free(&arena);
     if (error) return ice_select(ice__table_failed(error), expr);
     if (found.rowwise) return ice_select(ice_retain(found.rowwise), expr);
-    return found.reduced ? ice_agg(ice_retain(found.reduced), expr) : ice_select(one_row(connection), expr);
+    return found.reduced ? ice_agg(ice_retain(found.reduced), expr)
+                         : ice_select(one_row(connection), expr);
 }

@@ -11,7 +11,8 @@ static ice_error *collect_rows(ice__query *query, void *result) {
     ice__stream *rows = NULL;
     ice__chunks chunks = {0};
     ICE__TRY(ice__query_open(query, &rows));
-    ice_error *error = ice__chunks_collect(&query->run, schema, rows, 0, rows->morsel_count, &chunks);
+    ice_error *error =
+        ice__chunks_collect(&query->run, schema, rows, 0, rows->morsel_count, &chunks);
     ice__stream_finish(rows);
     if (!error) return ice__memory_source_from_chunks(&query->run, schema, &chunks, result);
     ice__chunks_free(&chunks);
@@ -27,10 +28,13 @@ ice_table *ice_collect(ice_table *table) {
     if (!error && query.answer) rows = ice__source_retain(query.answer);
     if (!error && !rows) error = ice__query_run(&query, collect_rows, &rows);
     if (!error && !query.answer) error = ice__query_keep(&query, rows);
-    if (error) ice__source_release(rows);
-    else rows->description = "memory";
+    if (error)
+        ice__source_release(rows);
+    else
+        rows->description = "memory";
     ice__query_end(&query, true);
-    ice_table *result = error ? ice__table_failed(error) : ice__table_checked(ice__table_from_source(table->context, rows));
+    ice_table *result = error ? ice__table_failed(error)
+                              : ice__table_checked(ice__table_from_source(table->context, rows));
     ice_release(table);
     return result;
 }
@@ -48,7 +52,10 @@ ice_error *ice_explain(const ice_table *table, char **out) {
     ice__query query;
     ice__buffer text = {0};
     ice_error *error = ice__query_begin(&query, table, ICE__TO_EXPLAIN);
-    if (!error) ice__buffer_put(&text, query.answer ? "The whole result is reused:\n" : query.stats.nodes_reused ? "To be computed from stored results:\n" : "To be computed:\n");
+    if (!error)
+        ice__buffer_put(&text, query.answer               ? "The whole result is reused:\n"
+                               : query.stats.nodes_reused ? "To be computed from stored results:\n"
+                                                          : "To be computed:\n");
     if (!error) error = ice__explain(query.plan, &text);
     ice__query_end(&query, false);
     return give_text(error, &text, out);
@@ -82,22 +89,26 @@ typedef struct row_gatherer {
     size_t wanted;
 } row_gatherer;
 
-static ice_error *gather_rows(ice__consumer *consumer, ice__worker *worker, const ice__batch *batch) {
+static ice_error *gather_rows(ice__consumer *consumer, ice__worker *worker,
+                              const ice__batch *batch) {
     (void)worker;
     row_gatherer *self = (row_gatherer *)consumer;
     size_t rows = ICE__MIN(batch->rows, self->wanted - self->rows.batch.rows);
     return ice__rows_append(&self->rows, &(ice__batch){batch->columns, batch->column_count, rows});
 }
 
-static ice_error *format_held(const ice_table *table, const ice__memory_source *held, size_t max_rows, ice__buffer *text) {
+static ice_error *format_held(const ice_table *table, const ice__memory_source *held,
+                              size_t max_rows, ice__buffer *text) {
     ice__schema schema = held->source.schema;
     row_gatherer first = {{gather_rows}, .wanted = max_rows};
     ice__run run;
     ice__stream *rows = NULL;
     ice_error *error = ice__run_begin(&run, &table->context->settings);
     if (!error) error = ice__rows_init(&first.rows, run.settings.memory, schema);
-    if (!error) error = ice__chunks_stream(&run, &held->chunks, &held->layout, NULL, schema.count, &rows);
-    for (size_t morsel = 0; !error && morsel < rows->morsel_count && first.rows.batch.rows < max_rows; morsel++)
+    if (!error)
+        error = ice__chunks_stream(&run, &held->chunks, &held->layout, NULL, schema.count, &rows);
+    for (size_t morsel = 0;
+         !error && morsel < rows->morsel_count && first.rows.batch.rows < max_rows; morsel++)
         error = rows->read(rows, run.workers, morsel, &first.consumer);
     if (!error) error = ice__format_grid(schema, &first.rows.batch, held->chunks.rows, text);
     ice__rows_free(&first.rows);
@@ -108,5 +119,6 @@ static ice_error *format_held(const ice_table *table, const ice__memory_source *
 ice_error *ice_format(const ice_table *table, size_t max_rows, char **out) {
     const ice__memory_source *held = ice__held_rows(table);
     ice__buffer text = {0};
-    return give_text(held ? format_held(table, held, max_rows, &text) : format_lazy(table, &text), &text, out);
+    return give_text(held ? format_held(table, held, max_rows, &text) : format_lazy(table, &text),
+                     &text, out);
 }

@@ -15,10 +15,12 @@ ice_error *ice__read_options(const void *given, void *whole, size_t size) {
     memset(whole, 0, size);
     if (!given) return NULL;
     size_t given_size = *(const size_t *)given;
-    if (given_size < sizeof given_size) return ice__fail(ICE_INVALID, "an options struct must start with its size");
+    if (given_size < sizeof given_size)
+        return ice__fail(ICE_INVALID, "an options struct must start with its size");
     memcpy(whole, given, ICE__MIN(size, given_size));
     for (size_t i = size; i < given_size; i++) {
-        if (((const char *)given)[i]) return ice__fail(ICE_UNSUPPORTED, "an option needs a newer Icefold than " ICE__VERSION);
+        if (((const char *)given)[i])
+            return ice__fail(ICE_UNSUPPORTED, "an option needs a newer Icefold than " ICE__VERSION);
     }
     return NULL;
 }
@@ -34,13 +36,15 @@ static uint64_t default_memory_limit(void) {
 }
 
 static void fill_defaults(ice_options *options) {
-    const char *batch_rows = environment("ICEFOLD_BATCH_ROWS"), *no_optimizer = environment("ICEFOLD_NO_OPTIMIZER");
+    const char *batch_rows = environment("ICEFOLD_BATCH_ROWS"),
+               *no_optimizer = environment("ICEFOLD_NO_OPTIMIZER");
     if (!options->threads) options->threads = ICE__MIN(uv_available_parallelism(), MOST_THREADS);
     if (!options->memory_limit) options->memory_limit = default_memory_limit();
     if (!options->temp_dir) options->temp_dir = environment("TMPDIR");
     if (!options->temp_dir) options->temp_dir = "/var/tmp"; /* /tmp is often memory */
     if (!options->isa) options->isa = environment("ICEFOLD_ISA");
-    if (!options->batch_rows) options->batch_rows = batch_rows ? strtoul(batch_rows, NULL, 10) : ICE__MAX_BATCH_ROWS;
+    if (!options->batch_rows)
+        options->batch_rows = batch_rows ? strtoul(batch_rows, NULL, 10) : ICE__MAX_BATCH_ROWS;
     options->no_optimizer |= no_optimizer && strcmp(no_optimizer, "0") != 0;
 }
 
@@ -50,16 +54,22 @@ static ice_error *open_cache(ice_connection *self, const ice_options *options) {
     const char *shared = environment("XDG_CACHE_HOME");
     char home[PATH_MAX], here[PATH_MAX];
     ice__buffer path = {0};
-    if (named && *named != '/' && uv_cwd(here, &(size_t){sizeof here}) == 0) ice__buffer_format(&path, "%s/", here);
-    if (named) ice__buffer_put(&path, named);
-    else if (shared && *shared == '/') ice__buffer_format(&path, "%s/icefold", shared);
-    else if (uv_os_homedir(home, &(size_t){sizeof home}) == 0) ice__buffer_format(&path, "%s/.cache/icefold", home);
-    else return NULL;
+    if (named && *named != '/' && uv_cwd(here, &(size_t){sizeof here}) == 0)
+        ice__buffer_format(&path, "%s/", here);
+    if (named)
+        ice__buffer_put(&path, named);
+    else if (shared && *shared == '/')
+        ice__buffer_format(&path, "%s/icefold", shared);
+    else if (uv_os_homedir(home, &(size_t){sizeof home}) == 0)
+        ice__buffer_format(&path, "%s/.cache/icefold", home);
+    else
+        return NULL;
     (void)ice__buffer_text(&path);
     if (!path.failed) self->cache = ice__alloc(NULL, 1, sizeof *self->cache);
     if (!self->cache) ice__buffer_free(&path);
     ICE__NEED(self->cache);
-    *self->cache = (ice__cache){path.bytes, options->cache_limit ? options->cache_limit : DEFAULT_CACHE_LIMIT};
+    *self->cache =
+        (ice__cache){path.bytes, options->cache_limit ? options->cache_limit : DEFAULT_CACHE_LIMIT};
     self->context.settings.hash_reads = true;
     return NULL;
 }
@@ -68,8 +78,10 @@ static ice_error *configure(ice_connection *self, const ice_options *given) {
     ice_options options;
     ICE__TRY(ice__read_options(given, &options, sizeof options));
     fill_defaults(&options);
-    if (options.threads > MOST_THREADS) return ice__fail(ICE_INVALID, "threads must be at most %d", MOST_THREADS);
-    if (options.memory_limit < LEAST_MEMORY_LIMIT) return ice__fail(ICE_INVALID, "memory_limit must be at least 4 MiB");
+    if (options.threads > MOST_THREADS)
+        return ice__fail(ICE_INVALID, "threads must be at most %d", MOST_THREADS);
+    if (options.memory_limit < LEAST_MEMORY_LIMIT)
+        return ice__fail(ICE_INVALID, "memory_limit must be at least 4 MiB");
     if (!options.batch_rows || options.batch_rows > ICE__MAX_BATCH_ROWS)
         return ice__fail(ICE_INVALID, "batch_rows must be from 1 to %d", ICE__MAX_BATCH_ROWS);
 
@@ -115,7 +127,8 @@ ice_connection *ice_connect(const ice_options *options) {
 }
 
 const ice_error *ice_connection_error(const ice_connection *connection) {
-    static const ice_error missing = {ICE_INVALID, .is_static = true, .text = "the connection is NULL"};
+    static const ice_error missing = {ICE_INVALID, .is_static = true,
+                                      .text = "the connection is NULL"};
     return connection ? connection->error : &missing;
 }
 
@@ -161,5 +174,6 @@ ice_error *ice_cache_info(ice_connection *connection, ice_cache_stats *stats) {
 
 ice_error *ice_cache_clear(ice_connection *connection) {
     ICE__TRY(ice__connection_check(connection));
-    return connection->cache ? ice__cache_trim(connection->cache, 0, &(uint64_t){0}, &(uint64_t){0}) : NULL;
+    return connection->cache ? ice__cache_trim(connection->cache, 0, &(uint64_t){0}, &(uint64_t){0})
+                             : NULL;
 }

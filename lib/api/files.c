@@ -12,8 +12,10 @@ typedef union read_options {
 
 typedef enum file_format { CSV, JSON, PARQUET } file_format;
 
-static ice_error *open_source(ice__run *run, file_format format, const char *path, const void *given, ice__source **out) {
-    static const size_t sizes[] = {sizeof(ice_csv_options), sizeof(ice_json_options), sizeof(ice_parquet_options)};
+static ice_error *open_source(ice__run *run, file_format format, const char *path,
+                              const void *given, ice__source **out) {
+    static const size_t sizes[] = {sizeof(ice_csv_options), sizeof(ice_json_options),
+                                   sizeof(ice_parquet_options)};
     read_options options;
     if (!path) return ice__fail(ICE_INVALID, "the path is NULL");
     ICE__TRY(ice__read_options(given, &options, sizes[format]));
@@ -22,7 +24,8 @@ static ice_error *open_source(ice__run *run, file_format format, const char *pat
                             : ice__parquet_open(run, path, &options.parquet, out);
 }
 
-static ice_table *read_files(ice_connection *connection, file_format format, const char *path, const void *options) {
+static ice_table *read_files(ice_connection *connection, file_format format, const char *path,
+                             const void *options) {
     ice_error *error = ice__connection_check(connection);
     if (error) return ice__table_failed(error);
     ice__source *source = NULL;
@@ -30,18 +33,22 @@ static ice_table *read_files(ice_connection *connection, file_format format, con
     error = ice__run_begin(&run, &connection->context.settings);
     if (!error) error = open_source(&run, format, path, options, &source);
     ice__run_end(&run);
-    return error ? ice__table_failed(error) : ice__table_checked(ice__table_from_source(&connection->context, source));
+    return error ? ice__table_failed(error)
+                 : ice__table_checked(ice__table_from_source(&connection->context, source));
 }
 
-ice_table *ice_read_csv(ice_connection *connection, const char *path, const ice_csv_options *options) {
+ice_table *ice_read_csv(ice_connection *connection, const char *path,
+                        const ice_csv_options *options) {
     return read_files(connection, CSV, path, options);
 }
 
-ice_table *ice_read_json(ice_connection *connection, const char *path, const ice_json_options *options) {
+ice_table *ice_read_json(ice_connection *connection, const char *path,
+                         const ice_json_options *options) {
     return read_files(connection, JSON, path, options);
 }
 
-ice_table *ice_read_parquet(ice_connection *connection, const char *path, const ice_parquet_options *options) {
+ice_table *ice_read_parquet(ice_connection *connection, const char *path,
+                            const ice_parquet_options *options) {
     return read_files(connection, PARQUET, path, options);
 }
 
@@ -58,14 +65,18 @@ static ice_error *write_rows(ice__query *query, void *context) {
     return to->writer(&query->run, query->schema, rows, to->path, &to->options);
 }
 
-static ice_error *write_file(ice_table *table, ice__writer *writer, const char *path, const ice_write_options *options) {
+static ice_error *write_file(ice_table *table, ice__writer *writer, const char *path,
+                             const ice_write_options *options) {
     destination to = {writer, path};
     ice__query query;
     ice_error *error = ice__query_begin(&query, table, ICE__TO_STREAM);
-    if (!error) error = path ? ice__read_options(options, &to.options, sizeof to.options) : ice__fail(ICE_INVALID, "the path is NULL");
+    if (!error)
+        error = path ? ice__read_options(options, &to.options, sizeof to.options)
+                     : ice__fail(ICE_INVALID, "the path is NULL");
     /* A file is only published at the end, but what has gone down a pipe cannot be taken back. */
     struct stat status;
-    if (!error && stat(path, &status) == 0 && (!S_ISREG(status.st_mode) || strncmp(path, "/dev/", 5) == 0))
+    if (!error && stat(path, &status) == 0 &&
+        (!S_ISREG(status.st_mode) || strncmp(path, "/dev/", 5) == 0))
         error = ice__query_settle(&query);
     if (!error) error = ice__query_run(&query, write_rows, &to);
     ice__query_end(&query, true);

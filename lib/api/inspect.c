@@ -10,7 +10,9 @@ const ice_error *ice_table_error(const ice_table *table) {
 
 bool ice_failed(const ice_table *table) { return ice_table_error(table) != NULL; }
 
-const char *ice_error_message(const ice_table *table) { return ice_error_text(ice_table_error(table)); }
+const char *ice_error_message(const ice_table *table) {
+    return ice_error_text(ice_table_error(table));
+}
 
 static void release_relation(void *relation) { ice__relation_release(relation); }
 
@@ -22,7 +24,8 @@ static ice_error *lend(ice_table *table, ice__relation *relation) {
     relation->references++;
     ICE__TRY(ice__arena_defer(&table->texts, release_relation, relation));
     ICE__NEW(names, &table->texts, schema.count);
-    for (size_t i = 0; i < schema.count; i++) names[i] = ice__type_name(&table->texts, schema.fields[i].type);
+    for (size_t i = 0; i < schema.count; i++)
+        names[i] = ice__type_name(&table->texts, schema.fields[i].type);
     table->lent = relation;
     table->lent_type_names = names;
     return NULL;
@@ -44,7 +47,9 @@ static ice__schema lent_schema(const ice_table *table, const char ***type_names)
     return schema;
 }
 
-size_t ice_column_count(const ice_table *table) { return lent_schema(table, &(const char **){0}).count; }
+size_t ice_column_count(const ice_table *table) {
+    return lent_schema(table, &(const char **){0}).count;
+}
 
 const char *ice_column_name(const ice_table *table, size_t column) {
     ice__schema schema = lent_schema(table, &(const char **){0});
@@ -66,10 +71,13 @@ uint64_t ice_row_count(const ice_table *table) {
 /* NULL unless the table holds this cell. */
 static const ice__type *type_at(const ice_table *table, uint64_t row, size_t column) {
     const ice__memory_source *held = ice__held_rows(table);
-    return held && row < held->chunks.rows && column < held->source.schema.count ? held->source.schema.fields[column].type : NULL;
+    return held && row < held->chunks.rows && column < held->source.schema.count
+               ? held->source.schema.fields[column].type
+               : NULL;
 }
 
-static bool get_number(const ice_table *table, uint64_t row, size_t column, ice__i128 *integer, double *real) {
+static bool get_number(const ice_table *table, uint64_t row, size_t column, ice__i128 *integer,
+                       double *real) {
     ice__arena arena = {0};
     ice__vector cell;
     ice_error *error = ice__memory_source_cell(ice__held_rows(table), &arena, row, column, &cell);
@@ -84,7 +92,8 @@ static bool get_number(const ice_table *table, uint64_t row, size_t column, ice_
 bool ice_get_bool(const ice_table *table, uint64_t row, size_t column, bool *out) {
     const ice__type *type = type_at(table, row, column);
     ice__i128 value = 0;
-    if (!type || type->kind != ICE__BOOL || !get_number(table, row, column, &value, NULL)) return false;
+    if (!type || type->kind != ICE__BOOL || !get_number(table, row, column, &value, NULL))
+        return false;
     *out = value;
     return true;
 }
@@ -92,8 +101,9 @@ bool ice_get_bool(const ice_table *table, uint64_t row, size_t column, bool *out
 bool ice_get_i64(const ice_table *table, uint64_t row, size_t column, int64_t *out) {
     const ice__type *type = type_at(table, row, column);
     ice__i128 value = 0;
-    if (!type || !ice__stored_as_integer(type) || type->kind == ICE__BOOL || type->kind == ICE__DECIMAL ||
-        !get_number(table, row, column, &value, NULL) || value > INT64_MAX)
+    if (!type || !ice__stored_as_integer(type) || type->kind == ICE__BOOL ||
+        type->kind == ICE__DECIMAL || !get_number(table, row, column, &value, NULL) ||
+        value > INT64_MAX)
         return false;
     *out = (int64_t)value;
     return true;
@@ -104,11 +114,13 @@ bool ice_get_f64(const ice_table *table, uint64_t row, size_t column, double *ou
     return type && ice__is_numeric(type) && get_number(table, row, column, NULL, out);
 }
 
-bool ice_get_str(const ice_table *table, uint64_t row, size_t column, const char **out, size_t *length) {
+bool ice_get_str(const ice_table *table, uint64_t row, size_t column, const char **out,
+                 size_t *length) {
     const ice__type *type = type_at(table, row, column);
     if (!type || type->storage != ICE__TEXT) return false;
     const ice__memory_source *held = ice__held_rows(table);
-    const struct ice__placed_chunk *placed = &held->chunks.items[ice__chunks_find(&held->chunks, row)];
+    const struct ice__placed_chunk *placed =
+        &held->chunks.items[ice__chunks_find(&held->chunks, row)];
     const struct ArrowArray *array = &placed->chunk->array;
     return ice__arrow_text(&held->layout.children[column], array->children[column],
                            (size_t)array->offset + row - placed->first_row, out, length);

@@ -29,17 +29,20 @@ static ice_error *begin_attempt(ice__query *self) {
         return ice__fail(ICE_INVALID, "group_by: must be followed by agg, fold, select or mutate");
     const ice__settings *settings = &self->table->context->settings;
     ICE__TRY(ice__run_begin(&self->run, settings));
-    self->executor = (ice__executor){&self->run, {&self->run.arena, settings->isa}, {.arena = &self->run.arena}};
+    self->executor =
+        (ice__executor){&self->run, {&self->run.arena, settings->isa}, {.arena = &self->run.arena}};
     return NULL;
 }
 
-/* Looks for the whole result, under the node's shape or, the first time, under the chain's own key. */
+/* Looks for the whole result, under the node's shape or, the first time, under the chain's own key.
+ */
 static ice_error *find_answer(ice__query *self) {
     const ice__node *root = self->relation->node;
     if (!self->revised) {
         self->first_key = root->shape;
         ice__digest_add(&self->first_key, self->table->recipe);
-        ICE__TRY(ice__result_find(&self->reuse, self->first_key, root, ICE__AS_ANSWER, &self->answer));
+        ICE__TRY(
+            ice__result_find(&self->reuse, self->first_key, root, ICE__AS_ANSWER, &self->answer));
     }
     if (self->answer || self->relation->chosen_by_type) return NULL;
     return ice__result_find(&self->reuse, root->shape, root, ICE__AS_ANSWER, &self->answer);
@@ -47,16 +50,19 @@ static ice_error *find_answer(ice__query *self) {
 
 static ice_error *prune(ice__query *self) {
     const ice__planner *planner = &self->executor.planner;
-    self->reuse = (ice__reuse){ice__connection_of(self->table)->cache, {&self->run, {.arena = &self->run.arena}},
+    self->reuse = (ice__reuse){ice__connection_of(self->table)->cache,
+                               {&self->run, {.arena = &self->run.arena}},
                                self->purpose == ICE__TO_EXPLAIN};
     if (self->purpose != ICE__TO_STREAM) ICE__TRY(find_answer(self));
     if (self->answer) {
         self->schema = self->answer->schema;
-        return ice__scan_of_result(planner, self->plan, self->answer, &self->plan, &self->stats.nodes_reused);
+        return ice__scan_of_result(planner, self->plan, self->answer, &self->plan,
+                                   &self->stats.nodes_reused);
     }
     /* A selector that a wrong guess misled gives the shape of some other chain. */
     if (self->relation->chosen_by_type) return NULL;
-    return ice__reuse_results(planner, &self->reuse, self->plan, self->purpose != ICE__TO_STREAM, &self->plan, &self->stats.nodes_reused);
+    return ice__reuse_results(planner, &self->reuse, self->plan, self->purpose != ICE__TO_STREAM,
+                              &self->plan, &self->stats.nodes_reused);
 }
 
 static ice_error *plan_again(ice__query *self) {
@@ -66,7 +72,7 @@ static ice_error *plan_again(ice__query *self) {
     self->plan = self->relation->node;
     self->schema = self->plan->schema;
     self->stats.nodes_reused = 0;
-    
+
     if (connection->cache) ICE__TRY(prune(self));
     /* Without sharing, a DAG would be run as a tree. */
     ice__pass *passes = connection->optimizes ? ice__optimize : ice__share_subplans;
@@ -122,7 +128,9 @@ static ice_error *mark_scanned(void *context, const ice__node *node, const ice__
     const column_finder *finder = context;
     (void)out;
     /* Sources that read the same files in the same way are scanned as one. */
-    if (node->kind != ICE__SCAN || !ice__digest_equal(node->source->identity, finder->source->identity)) return NULL;
+    if (node->kind != ICE__SCAN ||
+        !ice__digest_equal(node->source->identity, finder->source->identity))
+        return NULL;
     for (size_t i = 0; i < node->column_count; i++) {
         size_t column = ice__schema_find(finder->source->schema, node->schema.fields[i].name);
         if (column != ICE__NONE) finder->scanned[column] = true;
@@ -139,7 +147,8 @@ static ice_error *confirm(ice__query *self, unsigned which, bool *changed) {
         column_finder finder = {leaf.source};
         const ice__node *same = NULL;
         ICE__NEW_ZEROED(finder.scanned, &self->run.arena, leaf.source->schema.count);
-        ICE__TRY(ice__node_rewrite(&self->executor.planner, self->plan, mark_scanned, &finder, &same));
+        ICE__TRY(
+            ice__node_rewrite(&self->executor.planner, self->plan, mark_scanned, &finder, &same));
         for (size_t c = 0; c < leaf.source->schema.count; c++)
             finder.scanned[c] = which & (finder.scanned[c] ? SCANNED : UNSCANNED);
         ICE__TRY(ice__leaf_confirm(leaf, &self->run, finder.scanned, changed));
@@ -161,25 +170,30 @@ static ice_error *revise(ice__query *self, unsigned which, bool *differs) {
 ice_error *ice__query_settle(ice__query *self) {
     bool differs = !self->answer;
     for (unsigned round = 0; differs && round < MOST_ATTEMPTS; round++)
-        ICE__TRY(revise(self, self->relation->chosen_by_type ? SCANNED | UNSCANNED : SCANNED, &differs));
+        ICE__TRY(
+            revise(self, self->relation->chosen_by_type ? SCANNED | UNSCANNED : SCANNED, &differs));
     return NULL;
 }
 
 ice_error *ice__query_open(ice__query *self, ice__stream **out) {
-    if (!self->answer) ICE__TRY(ice__node_count(&self->executor.planner, self->plan, &self->stats.nodes_computed));
+    if (!self->answer)
+        ICE__TRY(ice__node_count(&self->executor.planner, self->plan, &self->stats.nodes_computed));
     return ice__open(&self->executor, self->plan, NULL, out);
 }
 
 ice_error *ice__query_run(ice__query *self, ice__attempt attempt, void *context) {
     /* A scan checks the columns that it reads, but not those that a selector passed over. */
     bool again = self->relation->chosen_by_type && !self->answer;
-    for (unsigned round = 0; again && round < MOST_ATTEMPTS; round++) ICE__TRY(revise(self, UNSCANNED, &again));
+    for (unsigned round = 0; again && round < MOST_ATTEMPTS; round++)
+        ICE__TRY(revise(self, UNSCANNED, &again));
 
     for (unsigned round = 1;; round++) {
         ice_error *error = attempt(self, context);
         /* An overflow, say, may be that of a column that a later row makes one of floats. */
-        if (!error || round == MOST_ATTEMPTS || !(error->wrong_guess || error->status == ICE_VALUE)) return error;
-        ice_error *failure = revise(self, self->relation->chosen_by_type ? SCANNED | UNSCANNED : SCANNED, &again);
+        if (!error || round == MOST_ATTEMPTS || !(error->wrong_guess || error->status == ICE_VALUE))
+            return error;
+        ice_error *failure =
+            revise(self, self->relation->chosen_by_type ? SCANNED | UNSCANNED : SCANNED, &again);
         if (!failure && !again && !error->wrong_guess) return error;
         ice_error_free(error);
         ICE__TRY(failure);
@@ -192,5 +206,6 @@ ice_error *ice__query_keep(ice__query *self, ice__source *result) {
     if (!self->reuse.cache) return NULL;
     ice__digest keys[] = {root->shape, self->first_key};
     size_t key_count = self->revised || self->relation->chosen_by_type ? 2 : 1;
-    return ice__result_keep(&self->reuse, keys, key_count, root, ice__as_memory_source(result), (double)(uv_hrtime() - self->started) / 1e9);
+    return ice__result_keep(&self->reuse, keys, key_count, root, ice__as_memory_source(result),
+                            (double)(uv_hrtime() - self->started) / 1e9);
 }

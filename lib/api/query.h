@@ -1,5 +1,5 @@
-/* A query's life: look at the sources again, check, prune against the cache, optimise, run; and if a
- * guessed type turns out to be wrong, all of that once more. */
+/* A query's life: look at the sources again, check, prune against the cache, optimise, run; and if
+ * a guessed type turns out to be wrong, all of that once more. */
 #pragma once
 
 #include "api/connection.h"
@@ -32,7 +32,8 @@ typedef struct ice__query {
 } ice__query;
 
 /* Plans a query over the files as they are now. Call ice__query_end even if this fails. */
-ICE__MUST_USE ice_error *ice__query_begin(ice__query *query, const ice_table *table, ice__query_purpose purpose);
+ICE__MUST_USE ice_error *ice__query_begin(ice__query *query, const ice_table *table,
+                                          ice__query_purpose purpose);
 /* Makes it the connection's last run. */
 void ice__query_report(const ice__query *query);
 /* Frees it and, if it ran, reports it. */

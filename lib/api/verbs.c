@@ -20,7 +20,8 @@ DEFINE_VERB(fold)
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 /* A list in which a NULL item is an error, not the end. */
-#define OPERANDS(...) ice_list_of((ice_expr *[]){__VA_ARGS__}, sizeof((ice_expr *[]){__VA_ARGS__}) / sizeof(void *))
+#define OPERANDS(...)                                                                              \
+    ice_list_of((ice_expr *[]){__VA_ARGS__}, sizeof((ice_expr *[]){__VA_ARGS__}) / sizeof(void *))
 
 /* A list of one item, or the list itself. */
 static ice_expr *as_list(ice_expr *items) {
@@ -29,7 +30,9 @@ static ice_expr *as_list(ice_expr *items) {
 
 static ice_expr *row_count(uint64_t rows) { return ice_i64((int64_t)ICE__MIN(rows, INT64_MAX)); }
 
-ice_table *ice_distinct(ice_table *input, ice_expr *on) { return ice_verb("distinct", input, NULL, ice_option("on", on)); }
+ice_table *ice_distinct(ice_table *input, ice_expr *on) {
+    return ice_verb("distinct", input, NULL, ice_option("on", on));
+}
 
 ice_table *ice_limit(ice_table *input, uint64_t rows, uint64_t offset) {
     return ice_verb("limit", input, NULL, OPERANDS(row_count(rows), row_count(offset)));
@@ -42,7 +45,8 @@ ice_table *ice_window(ice_table *input, ice_expr *time, ice_expr *span, const ch
 }
 
 ice_table *ice_join(ice_table *left, ice_table *right, ice_expr *predicates, const char *how) {
-    return ice_verb("join", left, right, ice__expr_extend(as_list(predicates), ice_option("how", ice_str(how))));
+    return ice_verb("join", left, right,
+                    ice__expr_extend(as_list(predicates), ice_option("how", ice_str(how))));
 }
 
 #define DEFINE_SET_VERB(name)                                                                      \
@@ -55,7 +59,7 @@ DEFINE_SET_VERB(difference)
 
 #define DEFINE_UNARY(name)                                                                         \
     ice_expr *ice_##name(ice_expr *value) { return ice_call(#name, value); }
-DEFINE_UNARY(not)
+DEFINE_UNARY(not )
 DEFINE_UNARY(isnull)
 DEFINE_UNARY(notnull)
 DEFINE_UNARY(count)
@@ -71,7 +75,9 @@ DEFINE_UNARY(first)
 DEFINE_UNARY(last)
 
 #define DEFINE_BINARY(name)                                                                        \
-    ice_expr *ice_##name(ice_expr *left, ice_expr *right) { return ice_call(#name, OPERANDS(left, right)); }
+    ice_expr *ice_##name(ice_expr *left, ice_expr *right) {                                        \
+        return ice_call(#name, OPERANDS(left, right));                                             \
+    }
 DEFINE_BINARY(add)
 DEFINE_BINARY(sub)
 DEFINE_BINARY(mul)
@@ -89,15 +95,25 @@ ice_expr *ice_ifelse(ice_expr *condition, ice_expr *then, ice_expr *otherwise) {
     return ice_call("ifelse", OPERANDS(condition, then, otherwise));
 }
 
-ice_expr *ice_cast(ice_expr *value, const char *type) { return ice_call("cast", OPERANDS(value, ice_str(type))); }
+ice_expr *ice_cast(ice_expr *value, const char *type) {
+    return ice_call("cast", OPERANDS(value, ice_str(type)));
+}
 
-ice_expr *ice_try_cast(ice_expr *value, const char *type) { return ice_call("try_cast", OPERANDS(value, ice_str(type))); }
+ice_expr *ice_try_cast(ice_expr *value, const char *type) {
+    return ice_call("try_cast", OPERANDS(value, ice_str(type)));
+}
 
-ice_expr *ice_interval(int64_t count, const char *unit) { return ice_call("as_interval", OPERANDS(ice_i64(count), ice_str(unit))); }
+ice_expr *ice_interval(int64_t count, const char *unit) {
+    return ice_call("as_interval", OPERANDS(ice_i64(count), ice_str(unit)));
+}
 
-ice_expr *ice_where(ice_expr *aggregate, ice_expr *predicate) { return ice_call("where", OPERANDS(aggregate, predicate)); }
+ice_expr *ice_where(ice_expr *aggregate, ice_expr *predicate) {
+    return ice_call("where", OPERANDS(aggregate, predicate));
+}
 
-ice_expr *ice_over(ice_expr *value, ice_expr *window) { return ice_call("over", ice__expr_extend(as_list(window), value)); }
+ice_expr *ice_over(ice_expr *value, ice_expr *window) {
+    return ice_call("over", ice__expr_extend(as_list(window), value));
+}
 
 ice_expr *ice_desc(ice_expr *key) { return ice_call("desc", OPERANDS(key)); }
 

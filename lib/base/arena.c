@@ -116,7 +116,8 @@ ice_error *ice__arena_defer(ice__arena *arena, void (*cleanup)(void *), void *ob
 
 size_t ice__arena_used(const ice__arena *arena) {
     size_t unused = (size_t)(arena->end - arena->next);
-    for (const ice__arena_page *page = arena->spare; page; page = page->previous) unused += page->size;
+    for (const ice__arena_page *page = arena->spare; page; page = page->previous)
+        unused += page->size;
     return arena->bytes - unused;
 }
 

@@ -29,12 +29,14 @@ static ice_error *parse(ice__arena *arena, const char *file, ice__entry_record *
     const ice__type *columns = NULL;
     ICE__TRY(ice__type_parse(arena, evidence + head->evidence_length, &columns));
     ICE__NEW(*out, arena, 1);
-    **out = (ice__entry_record){columns->children, head->has_rows, head->row_bytes,
-                                {head->rows_name, blocks, head->block_count}, evidence, head->evidence_length};
+    **out = (ice__entry_record){columns->children, head->has_rows,
+                                head->row_bytes,   {head->rows_name, blocks, head->block_count},
+                                evidence,          head->evidence_length};
     return NULL;
 }
 
-ice_error *ice__entry_read(const ice__cache *cache, ice__arena *arena, ice__digest key, ice__entry_record **out) {
+ice_error *ice__entry_read(const ice__cache *cache, ice__arena *arena, ice__digest key,
+                           ice__entry_record **out) {
     *out = NULL;
     const char *path = ice__cache_path(cache, arena, key, "entry");
     ICE__NEED(path);
@@ -42,17 +44,25 @@ ice_error *ice__entry_read(const ice__cache *cache, ice__arena *arena, ice__dige
     if (descriptor < 0) return NULL;
     /* Whoever can write an entry can make it say anything, so only this user's own are believed. */
     struct stat status;
-    size_t length = fstat(descriptor, &status) == 0 && status.st_uid == geteuid() ? (size_t)status.st_size : 0;
+    size_t length =
+        fstat(descriptor, &status) == 0 && status.st_uid == geteuid() ? (size_t)status.st_size : 0;
     char *file = length > sizeof(header) ? ice__arena_alloc(arena, length, 1) : NULL;
-    bool whole = file && ice__read_fully(descriptor, file, length, 0) == 0 &&
-                 ice__digest_equal(((const header *)file)->checksum, checksum_of(key, file, length));
+    bool whole =
+        file && ice__read_fully(descriptor, file, length, 0) == 0 &&
+        ice__digest_equal(((const header *)file)->checksum, checksum_of(key, file, length));
     if (whole) ice__cache_touch(descriptor);
     (void)close(descriptor);
     return whole ? parse(arena, file, out) : NULL;
 }
 
-ice_error *ice__entry_write(const ice__cache *cache, ice__arena *arena, ice__digest key, const ice__entry_record *entry) {
-    header head = {{0}, entry->rows.name, entry->has_rows, entry->row_bytes, entry->rows.block_count, entry->evidence_length};
+ice_error *ice__entry_write(const ice__cache *cache, ice__arena *arena, ice__digest key,
+                            const ice__entry_record *entry) {
+    header head = {{0},
+                   entry->rows.name,
+                   entry->has_rows,
+                   entry->row_bytes,
+                   entry->rows.block_count,
+                   entry->evidence_length};
     ice__buffer file = {0};
     ice__buffer_append(&file, &head, sizeof head);
     ice__buffer_append(&file, entry->rows.blocks, head.block_count * sizeof *entry->rows.blocks);
@@ -67,7 +77,8 @@ ice_error *ice__entry_write(const ice__cache *cache, ice__arena *arena, ice__dig
         ((header *)file.bytes)->checksum = checksum_of(key, file.bytes, file.length);
         int cause = ice__write_fully(draft.descriptor, file.bytes, file.length, 0);
         error = ice__cache_draft_end(&draft, ice__cache_path(cache, arena, key, "entry"),
-                                     cause ? ice__fail_system(cause, "cannot write to the cache") : NULL);
+                                     cause ? ice__fail_system(cause, "cannot write to the cache")
+                                           : NULL);
     }
     ice__buffer_free(&file);
     return error;

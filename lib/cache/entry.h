@@ -13,5 +13,7 @@ typedef struct ice__entry_record {
 } ice__entry_record;
 
 /* Gives NULL in `*out` if there is none, or it is damaged or of another version. */
-ICE__MUST_USE ice_error *ice__entry_read(const ice__cache *cache, ice__arena *arena, ice__digest key, ice__entry_record **out);
-ICE__MUST_USE ice_error *ice__entry_write(const ice__cache *cache, ice__arena *arena, ice__digest key, const ice__entry_record *entry);
+ICE__MUST_USE ice_error *ice__entry_read(const ice__cache *cache, ice__arena *arena,
+                                         ice__digest key, ice__entry_record **out);
+ICE__MUST_USE ice_error *ice__entry_write(const ice__cache *cache, ice__arena *arena,
+                                          ice__digest key, const ice__entry_record *entry);

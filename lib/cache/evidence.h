@@ -12,7 +12,8 @@ typedef struct ice__witness {
 
 /* Appends the evidence for a node that has just been computed. Sets `*sound` to false if there is
  * none, because a file changed while it was read. */
-ICE__MUST_USE ice_error *ice__evidence_write(ice__witness *witness, const ice__node *node, ice__buffer *out, bool *sound);
+ICE__MUST_USE ice_error *ice__evidence_write(ice__witness *witness, const ice__node *node,
+                                             ice__buffer *out, bool *sound);
 
 typedef enum ice__verdict {
     ICE__CHANGED,
@@ -22,5 +23,6 @@ typedef enum ice__verdict {
 
 /* Compares stored evidence with the node's files: by stamp where that had settled, and otherwise
  * by hashing the same ranges again. */
-ICE__MUST_USE ice_error *ice__evidence_check(ice__witness *witness, const ice__node *node, const char *evidence,
-                                             size_t length, ice__verdict *out);
+ICE__MUST_USE ice_error *ice__evidence_check(ice__witness *witness, const ice__node *node,
+                                             const char *evidence, size_t length,
+                                             ice__verdict *out);

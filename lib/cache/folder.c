@@ -14,7 +14,8 @@
 #define ABANDONED_SECONDS 3600
 #define DISK_BLOCK 4096
 
-const char *ice__cache_path(const ice__cache *cache, ice__arena *arena, ice__digest name, const char *ending) {
+const char *ice__cache_path(const ice__cache *cache, ice__arena *arena, ice__digest name,
+                            const char *ending) {
     char digits[ICE__DIGEST_TEXT_SIZE];
     ice__digest_format(name, digits);
     return ice__arena_format(arena, "%s/%s.icefold-%s", cache->path, digits, ending);
@@ -29,12 +30,14 @@ static void make_folders(char *path) {
     }
 }
 
-ice_error *ice__cache_draft_begin(const ice__cache *cache, ice__arena *arena, ice__cache_draft *out) {
+ice_error *ice__cache_draft_begin(const ice__cache *cache, ice__arena *arena,
+                                  ice__cache_draft *out) {
     for (bool first_try = true;; first_try = false) {
         ICE__NEED(out->path = ice__arena_format(arena, "%s/" DRAFT_PREFIX "XXXXXX", cache->path));
         out->descriptor = mkostemp(out->path, O_CLOEXEC);
         if (out->descriptor >= 0) return NULL;
-        if (errno != ENOENT || !first_try) return ice__fail_system(errno, "cannot write to %s", cache->path);
+        if (errno != ENOENT || !first_try)
+            return ice__fail_system(errno, "cannot write to %s", cache->path);
         make_folders(out->path);
     }
 }
@@ -43,7 +46,8 @@ ice_error *ice__cache_draft_end(ice__cache_draft *draft, const char *path, ice_e
     /* Nothing is synced: a file that a crash tears fails its checksum. */
     bool closed = close(draft->descriptor) == 0;
     if (!error && !path) error = ice__out_of_memory();
-    if (!error && (!closed || rename(draft->path, path) != 0)) error = ice__fail_system(errno, "cannot write %s", path);
+    if (!error && (!closed || rename(draft->path, path) != 0))
+        error = ice__fail_system(errno, "cannot write %s", path);
     if (error) (void)unlink(draft->path);
     return error;
 }
@@ -69,14 +73,19 @@ static ice_error *list_files(DIR *folder, listing *out) {
         const char *name = entry->d_name;
         size_t digits = strspn(name, "0123456789abcdef");
         bool is_draft = strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) == 0;
-        bool is_ours = digits == ICE__DIGEST_TEXT_SIZE - 1 && strncmp(name + digits, ".icefold-", 9) == 0;
+        bool is_ours =
+            digits == ICE__DIGEST_TEXT_SIZE - 1 && strncmp(name + digits, ".icefold-", 9) == 0;
         struct stat status;
-        if (!(is_draft || is_ours) || fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
-        if (is_draft && status.st_mtime < now - ABANDONED_SECONDS) (void)unlinkat(dirfd(folder), name, 0);
+        if (!(is_draft || is_ours) ||
+            fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        if (is_draft && status.st_mtime < now - ABANDONED_SECONDS)
+            (void)unlinkat(dirfd(folder), name, 0);
         if (is_draft) continue;
         ICE__TRY(ICE__RESERVE(NULL, out->files, out->capacity, out->count + 1));
         ICE__NEED(name = ice__arena_text(&out->names, name, strlen(name)));
-        out->files[out->count++] = (listed_file){name, ice__round_up((size_t)status.st_size + 1, DISK_BLOCK), status.st_mtim};
+        out->files[out->count++] = (listed_file){
+            name, ice__round_up((size_t)status.st_size + 1, DISK_BLOCK), status.st_mtim};
     }
     return NULL;
 }
@@ -87,10 +96,12 @@ static int latest_first(const void *a, const void *b) {
     return (x.tv_nsec < y.tv_nsec) - (x.tv_nsec > y.tv_nsec);
 }
 
-ice_error *ice__cache_trim(const ice__cache *cache, uint64_t limit, uint64_t *results, uint64_t *bytes) {
+ice_error *ice__cache_trim(const ice__cache *cache, uint64_t limit, uint64_t *results,
+                           uint64_t *bytes) {
     *results = *bytes = 0;
     DIR *folder = opendir(cache->path);
-    if (!folder) return errno == ENOENT ? NULL : ice__fail_system(errno, "cannot read %s", cache->path);
+    if (!folder)
+        return errno == ENOENT ? NULL : ice__fail_system(errno, "cannot read %s", cache->path);
     listing all = {0};
     ice_error *error = list_files(folder, &all);
     if (all.count) qsort(all.files, all.count, sizeof *all.files, latest_first);

@@ -11,7 +11,8 @@ typedef struct ice__cache {
 } ice__cache;
 
 /* The path of the file with this name and ending. NULL when memory runs out. */
-const char *ice__cache_path(const ice__cache *cache, ice__arena *arena, ice__digest name, const char *ending);
+const char *ice__cache_path(const ice__cache *cache, ice__arena *arena, ice__digest name,
+                            const char *ending);
 
 /* A file in the making. */
 typedef struct ice__cache_draft {
@@ -20,13 +21,16 @@ typedef struct ice__cache_draft {
 } ice__cache_draft;
 
 /* Makes the folder if need be. */
-ICE__MUST_USE ice_error *ice__cache_draft_begin(const ice__cache *cache, ice__arena *arena, ice__cache_draft *out);
+ICE__MUST_USE ice_error *ice__cache_draft_begin(const ice__cache *cache, ice__arena *arena,
+                                                ice__cache_draft *out);
 /* Publishes the file at `path`, or removes it if `error`, which is passed on, is not NULL. */
-ICE__MUST_USE ice_error *ice__cache_draft_end(ice__cache_draft *draft, const char *path, ice_error *error);
+ICE__MUST_USE ice_error *ice__cache_draft_end(ice__cache_draft *draft, const char *path,
+                                              ice_error *error);
 
 /* Marks an open file as just used, which puts off its eviction. */
 void ice__cache_touch(int descriptor);
 
 /* Removes the least recently used files until the rest take at most `limit` bytes, and reports on
  * those. It touches no file that the cache did not make. */
-ICE__MUST_USE ice_error *ice__cache_trim(const ice__cache *cache, uint64_t limit, uint64_t *results, uint64_t *bytes);
+ICE__MUST_USE ice_error *ice__cache_trim(const ice__cache *cache, uint64_t limit, uint64_t *results,
+                                         uint64_t *bytes);

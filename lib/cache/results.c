@@ -27,11 +27,12 @@ static ice_error *is_summary(ice__run *run, const ice__node *node, bool *out) {
     return ice__node_rewrite(&(ice__planner){&run->arena}, node, note_summary, out, &node);
 }
 
-static ice_error *write_entries(ice__reuse *self, const ice__digest *keys, size_t key_count, const ice__node *node,
-                                ice__entry_record entry) {
+static ice_error *write_entries(ice__reuse *self, const ice__digest *keys, size_t key_count,
+                                const ice__node *node, ice__entry_record entry) {
     ice__buffer evidence = {0};
     bool sound = true;
-    ice_error *error = entry.has_rows ? ice__evidence_write(&self->witness, node, &evidence, &sound) : NULL;
+    ice_error *error =
+        entry.has_rows ? ice__evidence_write(&self->witness, node, &evidence, &sound) : NULL;
     entry.evidence = evidence.bytes;
     entry.evidence_length = evidence.length;
     for (size_t i = 0; !error && sound && i < key_count; i++)
@@ -42,31 +43,39 @@ static ice_error *write_entries(ice__reuse *self, const ice__digest *keys, size_
 
 static void release_source(void *source) { ice__source_release(source); }
 
-static ice_error *find(ice__reuse *self, ice__digest key, const ice__node *node, ice__result_use use, ice__source **out) {
+static ice_error *find(ice__reuse *self, ice__digest key, const ice__node *node,
+                       ice__result_use use, ice__source **out) {
     ice__run *run = self->witness.run;
     ice__entry_record *entry = NULL;
     ICE__TRY(ice__entry_read(self->cache, &run->arena, key, &entry));
-    if (!entry || !entry->has_rows || !ice__rows_present(self->cache, &run->arena, &entry->rows)) return NULL;
+    if (!entry || !entry->has_rows || !ice__rows_present(self->cache, &run->arena, &entry->rows))
+        return NULL;
     bool fits = use == ICE__AS_ANSWER || entry->row_bytes <= SMALL_BYTES;
     if (!fits) ICE__TRY(is_summary(run, node, &fits));
-    if (!fits || (use == ICE__AS_INPUT && !ice__schema_equal(entry->schema, node->schema))) return NULL;
+    if (!fits || (use == ICE__AS_INPUT && !ice__schema_equal(entry->schema, node->schema)))
+        return NULL;
     /* Stored rows are loaded whole, which a query that streams may have no room for. */
-    if (use == ICE__AS_INPUT && ice__memory_tight(run->settings.memory, 2 * entry->row_bytes)) return NULL;
+    if (use == ICE__AS_INPUT && ice__memory_tight(run->settings.memory, 2 * entry->row_bytes))
+        return NULL;
 
     ice__verdict verdict = ICE__CHANGED;
-    ICE__TRY(ice__evidence_check(&self->witness, node, entry->evidence, entry->evidence_length, &verdict));
+    ICE__TRY(ice__evidence_check(&self->witness, node, entry->evidence, entry->evidence_length,
+                                 &verdict));
     if (verdict == ICE__CHANGED) return NULL;
-    if (verdict == ICE__NEWLY_SETTLED) ICE__TRY(unless_harmless(write_entries(self, &key, 1, node, *entry)));
+    if (verdict == ICE__NEWLY_SETTLED)
+        ICE__TRY(unless_harmless(write_entries(self, &key, 1, node, *entry)));
 
     ice__source *rows = NULL;
-    ICE__TRY(self->only_looks ? ice__memory_source_from_chunks(run, entry->schema, &(ice__chunks){0}, &rows)
-                              : ice__rows_load(self->cache, run, &entry->rows, entry->schema, &rows));
+    ICE__TRY(self->only_looks
+                 ? ice__memory_source_from_chunks(run, entry->schema, &(ice__chunks){0}, &rows)
+                 : ice__rows_load(self->cache, run, &entry->rows, entry->schema, &rows));
     ICE__TRY(ice__arena_defer(&run->arena, release_source, rows));
     *out = rows;
     return NULL;
 }
 
-ice_error *ice__result_find(ice__reuse *reuse, ice__digest key, const ice__node *node, ice__result_use use, ice__source **out) {
+ice_error *ice__result_find(ice__reuse *reuse, ice__digest key, const ice__node *node,
+                            ice__result_use use, ice__source **out) {
     *out = NULL;
     return node->cacheable ? unless_harmless(find(reuse, key, node, use, out)) : NULL;
 }
@@ -74,18 +83,22 @@ ice_error *ice__result_find(ice__reuse *reuse, ice__digest key, const ice__node 
 /* A listing of the folder costs time for each file, so it is made at random, more often the more
  * has been written. */
 static ice_error *trim_now_and_then(const ice__cache *cache, uint64_t written) {
-    uint64_t span = ICE__MIN(cache->limit / TRIMS_A_FILL, SMALL_BYTES * 4) + 1, results = 0, bytes = 0;
+    uint64_t span = ICE__MIN(cache->limit / TRIMS_A_FILL, SMALL_BYTES * 4) + 1, results = 0,
+             bytes = 0;
     if (ice__new_dictionary_id(cache) / 2 % span > written + 8192) return NULL;
     return ice__cache_trim(cache, cache->limit, &results, &bytes);
 }
 
-static ice_error *keep(ice__reuse *self, const ice__digest *keys, size_t key_count, const ice__node *node,
-                       const ice__memory_source *rows, double seconds) {
+static ice_error *keep(ice__reuse *self, const ice__digest *keys, size_t key_count,
+                       const ice__node *node, const ice__memory_source *rows, double seconds) {
     ice__run *run = self->witness.run;
-    ice__entry_record entry = {rows->source.schema, .row_bytes = ice__chunks_bytes(&rows->chunks)}, *earlier = NULL;
+    ice__entry_record entry = {rows->source.schema, .row_bytes = ice__chunks_bytes(&rows->chunks)},
+                      *earlier = NULL;
     double bytes = (double)entry.row_bytes;
     bool small = entry.row_bytes <= SMALL_BYTES, summary = false;
-    if (entry.row_bytes > self->cache->limit / 4 || (!small && bytes / READ_BYTES_A_SECOND > seconds / 2)) return NULL;
+    if (entry.row_bytes > self->cache->limit / 4 ||
+        (!small && bytes / READ_BYTES_A_SECOND > seconds / 2))
+        return NULL;
     ICE__TRY(is_summary(run, node, &summary));
     entry.has_rows = small || summary || bytes / WRITTEN_BYTES_A_SECOND <= seconds * SPARE_TIME;
     if (!entry.has_rows) {
@@ -98,7 +111,10 @@ static ice_error *keep(ice__reuse *self, const ice__digest *keys, size_t key_cou
     return trim_now_and_then(self->cache, entry.has_rows ? entry.row_bytes : 0);
 }
 
-ice_error *ice__result_keep(ice__reuse *reuse, const ice__digest *keys, size_t key_count, const ice__node *node,
-                            const ice__memory_source *rows, double seconds_to_compute) {
-    return node->cacheable ? unless_harmless(keep(reuse, keys, key_count, node, rows, seconds_to_compute)) : NULL;
+ice_error *ice__result_keep(ice__reuse *reuse, const ice__digest *keys, size_t key_count,
+                            const ice__node *node, const ice__memory_source *rows,
+                            double seconds_to_compute) {
+    return node->cacheable
+               ? unless_harmless(keep(reuse, keys, key_count, node, rows, seconds_to_compute))
+               : NULL;
 }

@@ -15,13 +15,15 @@ typedef struct ice__reuse {
 /* What a stored result must be like to be of use. */
 typedef enum ice__result_use {
     ICE__AS_ANSWER, /* anything: even its types may be wider than the node's guesses */
-    ICE__AS_INPUT   /* of the node's types, and not so large that a scan with push-downs is quicker */
+    ICE__AS_INPUT /* of the node's types, and not so large that a scan with push-downs is quicker */
 } ice__result_use;
 
 /* Gives the rows stored under `key` for `node`, or NULL. The source lives as long as the run. */
-ICE__MUST_USE ice_error *ice__result_find(ice__reuse *reuse, ice__digest key, const ice__node *node, ice__result_use use,
-                                          ice__source **out);
+ICE__MUST_USE ice_error *ice__result_find(ice__reuse *reuse, ice__digest key, const ice__node *node,
+                                          ice__result_use use, ice__source **out);
 
 /* Stores a node's rows under each key, if that is likely to save more time than it takes. */
-ICE__MUST_USE ice_error *ice__result_keep(ice__reuse *reuse, const ice__digest *keys, size_t key_count, const ice__node *node,
-                                          const ice__memory_source *rows, double seconds_to_compute);
+ICE__MUST_USE ice_error *ice__result_keep(ice__reuse *reuse, const ice__digest *keys,
+                                          size_t key_count, const ice__node *node,
+                                          const ice__memory_source *rows,
+                                          double seconds_to_compute);

@@ -19,7 +19,8 @@ typedef struct block_writer {
     ice__stored_block *blocks;
 } block_writer;
 
-static ice_error *encode_batch(ice__consumer *consumer, ice__worker *worker, const ice__batch *batch) {
+static ice_error *encode_batch(ice__consumer *consumer, ice__worker *worker,
+                               const ice__batch *batch) {
     ice__buffer *block = &((block_writer *)consumer)->buffers[worker->index];
     size_t start = block->length;
     ice__buffer_append(block, (char[BATCH_HEADER]){0}, BATCH_HEADER);
@@ -32,19 +33,23 @@ static ice_error *write_block(ice__sink *sink, ice__worker *worker) {
     block_writer *self = (block_writer *)sink;
     ice__buffer *block = &self->buffers[worker->index];
     uint64_t offset = atomic_fetch_add(&self->size, block->length);
-    self->blocks[worker->task] = (ice__stored_block){offset, block->length, ice__digest_of(block->bytes, block->length)};
+    self->blocks[worker->task] =
+        (ice__stored_block){offset, block->length, ice__digest_of(block->bytes, block->length)};
     int cause = ice__write_fully(self->descriptor, block->bytes, block->length, offset);
     block->length = 0;
     return cause ? ice__fail_system(cause, "cannot write to the cache") : NULL;
 }
 
-ice_error *ice__rows_store(const ice__cache *cache, ice__run *run, const ice__memory_source *rows, ice__stored_rows *out) {
+ice_error *ice__rows_store(const ice__cache *cache, ice__run *run, const ice__memory_source *rows,
+                           ice__stored_rows *out) {
     ice__stream *stream = NULL;
     block_writer writer = {{{encode_batch}, write_block}};
-    ICE__TRY(ice__chunks_stream(run, &rows->chunks, &rows->layout, NULL, rows->source.schema.count, &stream));
+    ICE__TRY(ice__chunks_stream(run, &rows->chunks, &rows->layout, NULL, rows->source.schema.count,
+                                &stream));
     ICE__NEW_ZEROED(writer.blocks, &run->arena, stream->morsel_count);
     ICE__NEW(writer.buffers, &run->arena, run->settings.threads);
-    for (size_t i = 0; i < run->settings.threads; i++) writer.buffers[i] = (ice__buffer){run->settings.memory};
+    for (size_t i = 0; i < run->settings.threads; i++)
+        writer.buffers[i] = (ice__buffer){run->settings.memory};
 
     ice__cache_draft draft;
     ICE__TRY(ice__cache_draft_begin(cache, &run->arena, &draft));
@@ -52,9 +57,11 @@ ice_error *ice__rows_store(const ice__cache *cache, ice__run *run, const ice__me
     ice_error *error = ice__drain(run, stream, &writer.sink);
     for (size_t i = 0; i < run->settings.threads; i++) ice__buffer_free(&writer.buffers[i]);
     /* Named by its contents, so that whoever else writes this name writes the same bytes. */
-    *out = (ice__stored_rows){ice__digest_of(writer.blocks, stream->morsel_count * sizeof *writer.blocks), writer.blocks,
-                              stream->morsel_count};
-    return ice__cache_draft_end(&draft, ice__cache_path(cache, &run->arena, out->name, "rows"), error);
+    *out = (ice__stored_rows){
+        ice__digest_of(writer.blocks, stream->morsel_count * sizeof *writer.blocks), writer.blocks,
+        stream->morsel_count};
+    return ice__cache_draft_end(&draft, ice__cache_path(cache, &run->arena, out->name, "rows"),
+                                error);
 }
 
 typedef struct block_reader {
@@ -64,7 +71,8 @@ typedef struct block_reader {
     ice__schema schema;
 } block_reader;
 
-static ice_error *read_block(ice__stream *stream, ice__worker *worker, size_t morsel, ice__consumer *out) {
+static ice_error *read_block(ice__stream *stream, ice__worker *worker, size_t morsel,
+                             ice__consumer *out) {
     const block_reader *self = (block_reader *)stream;
     const ice__stored_block *block = &self->blocks[morsel];
     char *bytes = NULL;
@@ -80,15 +88,19 @@ static ice_error *read_block(ice__stream *stream, ice__worker *worker, size_t mo
     return NULL;
 }
 
-ice_error *ice__rows_load(const ice__cache *cache, ice__run *run, const ice__stored_rows *stored, ice__schema schema,
-                          ice__source **out) {
+ice_error *ice__rows_load(const ice__cache *cache, ice__run *run, const ice__stored_rows *stored,
+                          ice__schema schema, ice__source **out) {
     const char *path = ice__cache_path(cache, &run->arena, stored->name, "rows");
     ICE__NEED(path);
-    block_reader reader = {{stored->block_count, read_block}, open(path, O_RDONLY | O_CLOEXEC), stored->blocks, schema};
+    block_reader reader = {{stored->block_count, read_block},
+                           open(path, O_RDONLY | O_CLOEXEC),
+                           stored->blocks,
+                           schema};
     if (reader.descriptor < 0) return ice__fail_system(errno, "cannot open %s", path);
     ice__chunks chunks = {0};
     ice__cache_touch(reader.descriptor);
-    ice_error *error = ice__chunks_collect(run, schema, &reader.stream, 0, stored->block_count, &chunks);
+    ice_error *error =
+        ice__chunks_collect(run, schema, &reader.stream, 0, stored->block_count, &chunks);
     (void)close(reader.descriptor);
     if (!error) return ice__memory_source_from_chunks(run, schema, &chunks, out);
     ice__chunks_free(&chunks);

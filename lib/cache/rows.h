@@ -15,9 +15,11 @@ typedef struct ice__stored_rows {
     size_t block_count;
 } ice__stored_rows;
 
-ICE__MUST_USE ice_error *ice__rows_store(const ice__cache *cache, ice__run *run, const ice__memory_source *rows, ice__stored_rows *out);
+ICE__MUST_USE ice_error *ice__rows_store(const ice__cache *cache, ice__run *run,
+                                         const ice__memory_source *rows, ice__stored_rows *out);
 /* Fails if the file is gone or damaged. */
-ICE__MUST_USE ice_error *ice__rows_load(const ice__cache *cache, ice__run *run, const ice__stored_rows *stored, ice__schema schema,
+ICE__MUST_USE ice_error *ice__rows_load(const ice__cache *cache, ice__run *run,
+                                        const ice__stored_rows *stored, ice__schema schema,
                                         ice__source **out);
 /* Whether the file is there, which it may not be for long. */
 bool ice__rows_present(const ice__cache *cache, ice__arena *arena, const ice__stored_rows *stored);

@@ -6,7 +6,8 @@
 #define CELL(T, vector, row) (((const T *)(vector)->values)[ice__entry(vector, row)])
 
 ice__i128 ice__power_of_ten(unsigned exponent) {
-#define NINE_FROM(p) (p), (p)*10, (p)*100, (p)*1000, (p)*10000, (p)*100000, (p)*1000000, (p)*10000000, (p)*100000000
+#define NINE_FROM(p)                                                                               \
+    (p), (p)*10, (p)*100, (p)*1000, (p)*10000, (p)*100000, (p)*1000000, (p)*10000000, (p)*100000000
 #define BILLION ((ice__i128)1000000000)
     static const ice__i128 powers[ICE__MAX_DECIMAL_DIGITS + 1] = {
         NINE_FROM((ice__i128)1),
@@ -60,7 +61,8 @@ int ice__cell_compare(const ice__vector *a, size_t a_row, const ice__vector *b, 
         ice__i128 y = ice__interval_length(CELL(ice__interval, b, b_row));
         return ORDER(x, y);
     }
-    case ICE__SPAN: return compare_lists(a, CELL(ice__span, a, a_row), b, CELL(ice__span, b, b_row));
+    case ICE__SPAN:
+        return compare_lists(a, CELL(ice__span, a, a_row), b, CELL(ice__span, b, b_row));
     case ICE__FIELDS:
         for (size_t i = 0; i < a->type->children.count; i++) {
             int order = ice__cell_compare(&a->children[i], ice__entry(a, a_row), &b->children[i],

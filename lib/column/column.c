@@ -137,12 +137,14 @@ size_t ice__column_bytes(const ice__column *column) {
 size_t ice__column_used_bytes(const ice__column *column) {
     size_t row_bytes = column->vector.type->width + (size_t)(column->vector.valid != NULL);
     size_t bytes = column->rows * row_bytes + ice__arena_used(&column->text);
-    for (size_t i = 0; i < child_count(column); i++) bytes += ice__column_used_bytes(&column->children[i]);
+    for (size_t i = 0; i < child_count(column); i++)
+        bytes += ice__column_used_bytes(&column->children[i]);
     return bytes;
 }
 
 static void show_columns(ice__rows *rows) {
-    for (size_t i = 0; i < rows->batch.column_count; i++) rows->vectors[i] = rows->columns[i].vector;
+    for (size_t i = 0; i < rows->batch.column_count; i++)
+        rows->vectors[i] = rows->columns[i].vector;
 }
 
 ice_error *ice__rows_init(ice__rows *rows, ice__memory *memory, ice__schema schema) {

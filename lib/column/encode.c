@@ -89,7 +89,8 @@ static ice_error *decode_vectors(ice__arena *arena, ice__schema schema, size_t r
         vector->values = next_part(cursor, rows * type->width);
         if (type->storage == ICE__TEXT && header->count) {
             const char *text = next_part(cursor, header->count);
-            for (ice__string *string = vector->values, *end = string + rows; string < end; string++) {
+            for (ice__string *string = vector->values, *end = string + rows; string < end;
+                 string++) {
                 if (string->length <= ICE__INLINE_BYTES) continue;
                 string->pointer = text;
                 text += string->length;

@@ -4,8 +4,8 @@
 #include "column/vector.h"
 
 #define SIMPLE(KIND, STORAGE, T, ...)                                                              \
-    [ICE__##KIND] = {                                                                              \
-        .kind = ICE__##KIND, .storage = ICE__##STORAGE, .width = sizeof(T), __VA_ARGS__}
+    [ICE__##                                                                                       \
+        KIND] = {.kind = ICE__##KIND, .storage = ICE__##STORAGE, .width = sizeof(T), __VA_ARGS__}
 
 const ice__type ice__simple_types[ICE__LIST] = {
     SIMPLE(NULL, U8, uint8_t),

@@ -4,18 +4,18 @@
 #include "column/type.h"
 
 static const char *const kind_names[] = {
-    "null",   "boolean", "int8",      "int16",    "int32",    "int64",   "uint8",  "uint16",
-    "uint32", "uint64",  "float32",   "float64",  "decimal",  "string",  "binary", "date",
-    "time",   "timestamp", "interval", "interval", "array",   "map",     "struct"};
+    "null",   "boolean",   "int8",     "int16",    "int32",   "int64",  "uint8",  "uint16",
+    "uint32", "uint64",    "float32",  "float64",  "decimal", "string", "binary", "date",
+    "time",   "timestamp", "interval", "interval", "array",   "map",    "struct"};
 
 static const struct {
     const char *name;
     ice__kind kind;
 } other_names[] = {
-    {"bool", ICE__BOOL},      {"int", ICE__INT64},       {"integer", ICE__INT64},
-    {"bigint", ICE__INT64},   {"float", ICE__FLOAT64},   {"double", ICE__FLOAT64},
-    {"float16", ICE__FLOAT32}, {"str", ICE__STRING},     {"text", ICE__STRING},
-    {"varchar", ICE__STRING}, {"bytes", ICE__BINARY},    {"datetime", ICE__TIMESTAMP},
+    {"bool", ICE__BOOL},       {"int", ICE__INT64},     {"integer", ICE__INT64},
+    {"bigint", ICE__INT64},    {"float", ICE__FLOAT64}, {"double", ICE__FLOAT64},
+    {"float16", ICE__FLOAT32}, {"str", ICE__STRING},    {"text", ICE__STRING},
+    {"varchar", ICE__STRING},  {"bytes", ICE__BINARY},  {"datetime", ICE__TIMESTAMP},
     {"list", ICE__LIST},
 };
 
@@ -31,7 +31,8 @@ static void format_field_name(ice__buffer *out, const char *name) {
     bool plain = *name;
     for (const char *c = name; *c; c++) plain &= is_word_character(*c);
     if (!plain) ice__buffer_put(out, "\"");
-    for (const char *c = name; *c; c++) ice__buffer_append(out, *c == '"' ? "\"\"" : c, 1 + (*c == '"'));
+    for (const char *c = name; *c; c++)
+        ice__buffer_append(out, *c == '"' ? "\"\"" : c, 1 + (*c == '"'));
     if (!plain) ice__buffer_put(out, "\"");
 }
 
@@ -126,7 +127,8 @@ static ice_error *parse_decimal(parser *self, const ice__type **out) {
     if (!accept_number(self, &precision) || (accept(self, ',') && !accept_number(self, &scale)))
         return unknown_type(self);
     if (!precision || precision > ICE__MAX_DECIMAL_DIGITS || scale > precision)
-        return ice__fail(ICE_INVALID, "%s: a decimal has 1 to %d digits, and no more after the point",
+        return ice__fail(ICE_INVALID,
+                         "%s: a decimal has 1 to %d digits, and no more after the point",
                          self->text, ICE__MAX_DECIMAL_DIGITS);
     *out = ice__decimal_type(self->arena, precision, scale);
     return NULL;
@@ -152,9 +154,9 @@ static ice_error *parse_interval(parser *self, const ice__type **out) {
     static const struct {
         const char *name;
         ice__unit unit;
-    } units[] = {{"Y", ICE__MONTHS},        {"Q", ICE__MONTHS},        {"M", ICE__MONTHS},
-                 {"W", ICE__DAYS},          {"D", ICE__DAYS},          {"h", ICE__SECONDS},
-                 {"m", ICE__SECONDS},       {"s", ICE__SECONDS},       {"ms", ICE__MILLISECONDS},
+    } units[] = {{"Y", ICE__MONTHS},        {"Q", ICE__MONTHS},      {"M", ICE__MONTHS},
+                 {"W", ICE__DAYS},          {"D", ICE__DAYS},        {"h", ICE__SECONDS},
+                 {"m", ICE__SECONDS},       {"s", ICE__SECONDS},     {"ms", ICE__MILLISECONDS},
                  {"us", ICE__MICROSECONDS}, {"ns", ICE__NANOSECONDS}};
     const char *name = NULL;
     ICE__TRY(parse_name(self, &name));

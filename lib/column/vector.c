@@ -215,7 +215,8 @@ ice_error *ice__list_items(ice__arena *arena, const ice__vector *list, size_t ro
 
 void ice__spans_pack(ice__span *spans, const uint8_t *valid, size_t rows, size_t first_item) {
     for (size_t row = 0; row < rows; row++) {
-        spans[row] = (ice__span){(uint32_t)first_item, !valid || valid[row] ? spans[row].length : 0};
+        spans[row] =
+            (ice__span){(uint32_t)first_item, !valid || valid[row] ? spans[row].length : 0};
         first_item += spans[row].length;
     }
 }

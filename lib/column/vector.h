@@ -47,7 +47,7 @@ typedef struct ice__vector {
 
     /* Hints, which kernels may ignore. Whoever changes a copy of a vector clears them. */
     bool constant; /* flat, and all rows are the same */
-    bool ascii; /* text whose bytes are all below 128 */
+    bool ascii;    /* text whose bytes are all below 128 */
 } ice__vector;
 
 typedef struct ice__batch {

@@ -28,7 +28,8 @@ ice_error *ice__open(ice__executor *executor, const ice__node *node, const ice__
     if (!node->shared) return open_alone(executor, node, hints, out);
     ice__digest key = node->is_volatile ? ice__memo_key(node) : node->shape;
     ice__kept *rows = ice__memo_get(&executor->shared, key);
-    if (!rows && too_large_to_keep(executor->run, node)) return open_alone(executor, node, hints, out);
+    if (!rows && too_large_to_keep(executor->run, node))
+        return open_alone(executor, node, hints, out);
     if (!rows) {
         ICE__TRY(open_alone(executor, node, NULL, out));
         ICE__TRY(ice__keep_rows(executor->run, node->schema, *out, UINT64_MAX, &rows));
@@ -91,13 +92,16 @@ static ice_error *read_stepped(ice__stream *stream, ice__worker *worker, size_t 
     return self->input->read(self->input, worker, morsel, &through.consumer);
 }
 
-static void finish_stepped(ice__stream *stream) { ice__stream_finish(((stepped_stream *)stream)->input); }
+static void finish_stepped(ice__stream *stream) {
+    ice__stream_finish(((stepped_stream *)stream)->input);
+}
 
 ice_error *ice__stream_through(ice__run *run, ice__stream *input, ice__step step, void *context,
                                ice__stream **out) {
     stepped_stream *self = NULL;
     ICE__NEW(self, &run->arena, 1);
-    *self = (stepped_stream){{input->morsel_count, read_stepped, finish_stepped}, input, step, context};
+    *self =
+        (stepped_stream){{input->morsel_count, read_stepped, finish_stepped}, input, step, context};
     *out = &self->stream;
     return NULL;
 }
@@ -125,7 +129,8 @@ ice_error *ice__stream_concat(ice__run *run, ice__stream *const *streams, size_t
     concatenation *self = NULL;
     ICE__NEW(self, &run->arena, 1);
     *self = (concatenation){{0, read_concatenated, finish_concatenated},
-                            ice__arena_copy(&run->arena, streams, count, sizeof(void *)), count};
+                            ice__arena_copy(&run->arena, streams, count, sizeof(void *)),
+                            count};
     ICE__NEED(self->inputs);
     for (size_t i = 0; i < count; i++) self->stream.morsel_count += streams[i]->morsel_count;
     *out = &self->stream;

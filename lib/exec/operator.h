@@ -30,10 +30,13 @@ ICE__MUST_USE ice_error *ice__open(ice__executor *executor, const ice__node *nod
                                    const ice__hint *hints, ice__stream **out);
 
 /* Opens a scan node, keeping the rows where all `conjuncts` are true. */
-ICE__MUST_USE ice_error *ice__open_filtered_scan(ice__executor *executor, const ice__node *node, ice__terms conjuncts, const ice__hint *hints, ice__stream **out);
+ICE__MUST_USE ice_error *ice__open_filtered_scan(ice__executor *executor, const ice__node *node,
+                                                 ice__terms conjuncts, const ice__hint *hints,
+                                                 ice__stream **out);
 
 /* Keeps the hints on columns that `terms` passes on unchanged, renumbered for the input. */
-ICE__MUST_USE ice_error *ice__hints_through(ice__run *run, const ice__hint *hints, ice__terms terms, const ice__hint **out);
+ICE__MUST_USE ice_error *ice__hints_through(ice__run *run, const ice__hint *hints, ice__terms terms,
+                                            const ice__hint **out);
 /* Renumbers hints for an input: column i is the input's positions[i]. ICE__NONE drops a hint. */
 ICE__MUST_USE ice_error *ice__hints_renumber(ice__run *run, const ice__hint *hints,
                                              const size_t *positions, const ice__hint **out);
@@ -54,5 +57,7 @@ ICE__MUST_USE ice_error *ice__stream_through(ice__run *run, ice__stream *input, 
 ICE__MUST_USE ice_error *ice__stream_concat(ice__run *run, ice__stream *const *streams,
                                             size_t count, ice__stream **out);
 /* Replace a stream by one of its rows where all `conjuncts` are true, or that pass the hints. */
-ICE__MUST_USE ice_error *ice__stream_filtered(ice__run *run, ice__terms conjuncts, ice__stream **stream);
-ICE__MUST_USE ice_error *ice__apply_hints(ice__run *run, const ice__hint *hints, ice__stream **stream);
+ICE__MUST_USE ice_error *ice__stream_filtered(ice__run *run, ice__terms conjuncts,
+                                              ice__stream **stream);
+ICE__MUST_USE ice_error *ice__apply_hints(ice__run *run, const ice__hint *hints,
+                                          ice__stream **stream);

@@ -14,7 +14,7 @@ typedef struct block {
     uint64_t place;   /* its morsel, then its number: the order of the input */
     uint32_t *starts; /* the first row of each part, and the end */
     size_t bytes;
-    char *encoded;    /* in memory: what `batch` points into */
+    char *encoded; /* in memory: what `batch` points into */
     ice__batch batch;
     uint64_t *offsets; /* on disk: where each part starts, and the end */
 } block;
@@ -41,14 +41,17 @@ struct ice__partitions {
 
 ice_error *ice__partitions_create(ice__run *run, ice__partitioning how, ice__partitions **out) {
     const ice__settings *settings = &run->settings;
-    ice__partitions *self = ice__alloc_zeroed(settings->memory, 1, sizeof *self + settings->threads * sizeof(stage));
+    ice__partitions *self =
+        ice__alloc_zeroed(settings->memory, 1, sizeof *self + settings->threads * sizeof(stage));
     ICE__NEED(self);
     self->run = run;
     self->how = how;
     self->part_count = (size_t)1 << how.bits;
-    /* As few as give slices of a useful length, so that they are sorted within a core's own cache. */
+    /* As few as give slices of a useful length, so that they are sorted within a core's own cache.
+     */
     self->most_staged_rows = settings->batch_rows * ICE__MIN(ICE__MAX(self->part_count / 8, 8), 32);
-    self->most_staged_bytes = ICE__MIN(MOST_STAGED_BYTES, ice__memory_limit(settings->memory) / 64 / settings->threads);
+    self->most_staged_bytes =
+        ICE__MIN(MOST_STAGED_BYTES, ice__memory_limit(settings->memory) / 64 / settings->threads);
     for (size_t i = 0; i < settings->threads; i++) self->stages[i].index.memory = settings->memory;
     ice_error *error = ice__spill_create(run, &self->spill);
     if (error) ice__free(self);
@@ -124,7 +127,8 @@ static ice_error *spill_block(const ice__partitions *self, stage *own, ice__aren
 /* About the size of the staged rows' encoding, and seldom less. */
 static size_t staged_bytes(const stage *own) {
     size_t bytes = 64;
-    for (size_t i = 0; i < own->rows.batch.column_count; i++) bytes += 64 + ice__column_used_bytes(&own->rows.columns[i]);
+    for (size_t i = 0; i < own->rows.batch.column_count; i++)
+        bytes += 64 + ice__column_used_bytes(&own->rows.columns[i]);
     return bytes;
 }
 
@@ -142,8 +146,10 @@ static ice_error *flush(ice__partitions *self, stage *own, ice__worker *worker) 
     ICE__TRY(sort_by_part(self, own, &worker->scratch, made->starts, &sorted));
     bool spills = ice__memory_tight(memory, staged_bytes(own));
     ice__buffer bytes = {.memory = memory};
-    ICE__NEED(ice__buffer_room(&bytes, staged_bytes(own) + (spills ? 48 * self->part_count * sorted.column_count : 0)));
-    ice_error *error = (spills ? spill_block : hold_block)(self, own, &worker->scratch, &sorted, &bytes, made);
+    ICE__NEED(ice__buffer_room(
+        &bytes, staged_bytes(own) + (spills ? 48 * self->part_count * sorted.column_count : 0)));
+    ice_error *error =
+        (spills ? spill_block : hold_block)(self, own, &worker->scratch, &sorted, &bytes, made);
     made->bytes = bytes.length;
     ice__buffer_free(&bytes);
     ice__arena_rewind(&worker->scratch, mark);
@@ -161,10 +167,12 @@ ice_error *ice__partitions_add(ice__partitions *self, ice__worker *worker, const
     if (bits) {
         ICE__TRY(ICE__RESERVE(memory, own->parts, own->parts_capacity, staged + rows));
         uint16_t *parts = own->parts + staged;
-        for (size_t row = 0; row < rows; row++) parts[row] = (uint16_t)ice__part_of(hashes[row], bits, used_bits);
+        for (size_t row = 0; row < rows; row++)
+            parts[row] = (uint16_t)ice__part_of(hashes[row], bits, used_bits);
     }
     ICE__TRY(ice__rows_append(&own->rows, batch));
-    bool full = staged + rows >= self->most_staged_rows || staged_bytes(own) >= self->most_staged_bytes;
+    bool full =
+        staged + rows >= self->most_staged_rows || staged_bytes(own) >= self->most_staged_bytes;
     return full ? flush(self, own, worker) : NULL;
 }
 
@@ -187,13 +195,16 @@ ice_error *ice__partitions_seal(ice__partitions *self, ice__worker *worker) {
     }
     ICE__NEED(self->blocks = ice__alloc(self->run->settings.memory, count, sizeof(block)));
     for (const stage *own = self->stages; own < end; own++) {
-        for (size_t i = 0; i < own->block_count; i++) self->blocks[self->block_count++] = own->blocks[i];
+        for (size_t i = 0; i < own->block_count; i++)
+            self->blocks[self->block_count++] = own->blocks[i];
     }
     if (self->how.keep_order) qsort(self->blocks, count, sizeof(block), compare_places);
     return NULL;
 }
 
-static size_t rows_in(const block *from, size_t part) { return from->starts[part + 1] - from->starts[part]; }
+static size_t rows_in(const block *from, size_t part) {
+    return from->starts[part + 1] - from->starts[part];
+}
 
 size_t ice__partitions_total_bytes(const ice__partitions *self) {
     size_t bytes = 0;
@@ -219,7 +230,8 @@ size_t ice__partitions_bytes(const ice__partitions *self, size_t part) {
 
 static ice_error *slice_of(const ice__partitions *self, const block *from, size_t part,
                            ice__arena *arena, ice__batch *out) {
-    if (!from->offsets) return ice__batch_slice(arena, &from->batch, from->starts[part], rows_in(from, part), out);
+    if (!from->offsets)
+        return ice__batch_slice(arena, &from->batch, from->starts[part], rows_in(from, part), out);
     ice__extent extent = {from->offsets[part], from->offsets[part + 1] - from->offsets[part]};
     return ice__spill_read(self->spill, extent, self->how.schema, arena, out);
 }
@@ -228,7 +240,8 @@ static ice_error *slice_of(const ice__partitions *self, const block *from, size_
 static void prefetch_slice(const block *from, size_t part) {
     for (size_t i = 0; i < from->batch.column_count; i++) {
         const ice__vector *column = &from->batch.columns[i];
-        const char *start = (const char *)column->values + (size_t)from->starts[part] * column->type->width;
+        const char *start =
+            (const char *)column->values + (size_t)from->starts[part] * column->type->width;
         size_t bytes = ICE__MIN(rows_in(from, part) * column->type->width, 1024);
         for (size_t done = 0; done < bytes; done += 64) __builtin_prefetch(start + done, 0, 2);
     }
@@ -250,12 +263,14 @@ ice_error *ice__partitions_read(ice__partitions *self, ice__worker *worker, size
 }
 
 /* Adds a slice to a loaded column that is not nested. Text from disk is copied, the rest is not. */
-static ice_error *load_slice(ice__arena *kept, const ice__vector *slice, size_t rows, bool from_disk,
-                             size_t start, size_t total, ice__vector *out) {
+static ice_error *load_slice(ice__arena *kept, const ice__vector *slice, size_t rows,
+                             bool from_disk, size_t start, size_t total, ice__vector *out) {
     if (slice->valid && !out->valid) ICE__TRY(ice__vector_own_validity(kept, out, total));
     char *values = (char *)out->values + start * out->type->width;
     ice__vector_read(slice, rows, values, out->valid ? out->valid + start : NULL);
-    return from_disk && out->type->storage == ICE__TEXT ? ice__strings_keep(kept, (ice__string *)values, rows) : NULL;
+    return from_disk && out->type->storage == ICE__TEXT
+               ? ice__strings_keep(kept, (ice__string *)values, rows)
+               : NULL;
 }
 
 typedef struct loader {
@@ -265,7 +280,8 @@ typedef struct loader {
     size_t total;
 } loader;
 
-static ice_error *load_blocks(const ice__partitions *self, ice__worker *worker, size_t part, loader *into) {
+static ice_error *load_blocks(const ice__partitions *self, ice__worker *worker, size_t part,
+                              loader *into) {
     ice__schema schema = self->how.schema;
     for (size_t i = 0, start = 0; i < self->block_count; i++) {
         const block *from = &self->blocks[i];
@@ -274,28 +290,33 @@ static ice_error *load_blocks(const ice__partitions *self, ice__worker *worker, 
         ice__batch slice;
         ICE__TRY(slice_of(self, from, part, &into->slices, &slice));
         for (size_t c = 0; c < schema.count; c++)
-            ICE__TRY(ice__is_nested(schema.fields[c].type)
-                         ? ice__column_append(&into->nested.columns[c], &slice.columns[c], slice.rows)
-                         : load_slice(&worker->scratch, &slice.columns[c], slice.rows, from->offsets != NULL,
-                                      start, into->total, &into->columns[c]));
+            ICE__TRY(
+                ice__is_nested(schema.fields[c].type)
+                    ? ice__column_append(&into->nested.columns[c], &slice.columns[c], slice.rows)
+                    : load_slice(&worker->scratch, &slice.columns[c], slice.rows,
+                                 from->offsets != NULL, start, into->total, &into->columns[c]));
         start += slice.rows;
         ice__arena_reset(&into->slices);
     }
     for (size_t c = 0; c < schema.count; c++) {
         if (ice__is_nested(schema.fields[c].type))
-            ICE__TRY(ice__vector_copy(&worker->scratch, &into->nested.columns[c].vector, into->total, &into->columns[c]));
+            ICE__TRY(ice__vector_copy(&worker->scratch, &into->nested.columns[c].vector,
+                                      into->total, &into->columns[c]));
     }
     return NULL;
 }
 
-ice_error *ice__partitions_load(ice__partitions *self, ice__worker *worker, size_t part, ice__batch *out) {
+ice_error *ice__partitions_load(ice__partitions *self, ice__worker *worker, size_t part,
+                                ice__batch *out) {
     ice__schema schema = self->how.schema;
-    loader into = {.slices = {.memory = self->run->settings.memory}, .total = ice__partitions_rows(self, part)};
+    loader into = {.slices = {.memory = self->run->settings.memory},
+                   .total = ice__partitions_rows(self, part)};
     if (into.total > UINT32_MAX)
         return ice__fail(ICE_UNSUPPORTED, "one group has over %u rows", UINT32_MAX);
     ICE__NEW(into.columns, &worker->scratch, schema.count);
     for (size_t c = 0; c < schema.count; c++)
-        ICE__TRY(ice__vector_new(&worker->scratch, schema.fields[c].type, into.total, &into.columns[c]));
+        ICE__TRY(
+            ice__vector_new(&worker->scratch, schema.fields[c].type, into.total, &into.columns[c]));
     ice_error *error = ice__rows_init(&into.nested, self->run->settings.memory, schema);
     if (!error) error = load_blocks(self, worker, part, &into);
     ice__rows_free(&into.nested);
@@ -321,7 +342,8 @@ typedef struct splitter {
     size_t key_count;
 } splitter;
 
-static ice_error *split_batch(ice__consumer *consumer, ice__worker *worker, const ice__batch *batch) {
+static ice_error *split_batch(ice__consumer *consumer, ice__worker *worker,
+                              const ice__batch *batch) {
     const splitter *self = (splitter *)consumer;
     return ice__partitions_add_keyed(self->finer, worker, batch, self->key_count);
 }
@@ -346,26 +368,33 @@ ice_error *ice__partitions_split(ice__partitions *self, ice__worker *worker, siz
 
 static size_t bytes_in(const ice__hash_part *part) {
     size_t bytes = 0;
-    for (size_t i = 0; i < part->count; i++) bytes += ice__partitions_bytes(part->divided[i], part->index);
+    for (size_t i = 0; i < part->count; i++)
+        bytes += ice__partitions_bytes(part->divided[i], part->index);
     return bytes;
 }
 
 ice_error *ice__visit_part(ice__worker *worker, const ice__hash_part *part, size_t key_count,
                            ice__part_visitor visit, void *context, ice__consumer *out) {
     const ice__settings *settings = &worker->run->settings;
-    size_t bytes = bytes_in(part), share = ice__memory_limit(settings->memory) / SHARE_OF_LIMIT / settings->threads;
-    if (bytes <= share || !key_count || part->prefix_bits > 32) return visit(context, worker, part, out);
+    size_t bytes = bytes_in(part),
+           share = ice__memory_limit(settings->memory) / SHARE_OF_LIMIT / settings->threads;
+    if (bytes <= share || !key_count || part->prefix_bits > 32)
+        return visit(context, worker, part, out);
 
     ice__partitions **finer = ice__arena_zeroed(&worker->scratch, part->count, sizeof(void *));
     ICE__NEED(finer);
     ice__arena_mark mark = ice__arena_here(&worker->scratch);
     ice_error *error = NULL;
     for (size_t i = 0; !error && i < part->count; i++)
-        error = ice__partitions_split(part->divided[i], worker, part->index, key_count, SPLIT_BITS, &finer[i]);
+        error = ice__partitions_split(part->divided[i], worker, part->index, key_count, SPLIT_BITS,
+                                      &finer[i]);
     for (size_t index = 0; !error && index < 1U << SPLIT_BITS; index++) {
-        ice__hash_part smaller = {finer, part->count, index, part->prefix << SPLIT_BITS | index, part->prefix_bits + SPLIT_BITS};
+        ice__hash_part smaller = {finer, part->count, index, part->prefix << SPLIT_BITS | index,
+                                  part->prefix_bits + SPLIT_BITS};
         /* One that is hardly smaller is mostly one key, which no hash divides. */
-        error = ice__visit_part(worker, &smaller, bytes_in(&smaller) > bytes / 4 * 3 ? 0 : key_count, visit, context, out);
+        error =
+            ice__visit_part(worker, &smaller, bytes_in(&smaller) > bytes / 4 * 3 ? 0 : key_count,
+                            visit, context, out);
         ice__arena_rewind(&worker->scratch, mark);
     }
     for (size_t i = 0; i < part->count; i++) ice__partitions_destroy(finer[i]);

@@ -27,7 +27,8 @@ void ice__partitions_destroy(ice__partitions *partitions); /* NULL is fine */
 ICE__MUST_USE ice_error *ice__partitions_add(ice__partitions *partitions, ice__worker *worker,
                                              const ice__batch *batch, const uint64_t *hashes);
 /* The same, by the hash of the first `key_count` columns (ice__hash_rows). */
-ICE__MUST_USE ice_error *ice__partitions_add_keyed(ice__partitions *partitions, ice__worker *worker, const ice__batch *batch, size_t key_count);
+ICE__MUST_USE ice_error *ice__partitions_add_keyed(ice__partitions *partitions, ice__worker *worker,
+                                                   const ice__batch *batch, size_t key_count);
 /* With keep_order, call this at the end of each morsel. */
 ICE__MUST_USE ice_error *ice__partitions_end_morsel(ice__partitions *partitions,
                                                     ice__worker *worker);
@@ -52,7 +53,8 @@ ICE__MUST_USE ice_error *ice__partitions_split(ice__partitions *partitions, ice_
                                                size_t part, size_t key_count, unsigned bits,
                                                ice__partitions **out);
 
-/* The bits that give parts of a size that suits the caches, for inputs of up to tens of millions of rows. */
+/* The bits that give parts of a size that suits the caches, for inputs of up to tens of millions of
+ * rows. */
 static inline unsigned ice__part_bits(const ice__run *run) {
     return ICE__MIN(ice__bit_width(run->settings.batch_rows), 7);
 }
@@ -66,8 +68,9 @@ typedef struct ice__hash_part {
     unsigned prefix_bits;
 } ice__hash_part;
 
-typedef ice_error *(*ice__part_visitor)(void *context, ice__worker *worker, const ice__hash_part *part,
-                                        ice__consumer *out);
+typedef ice_error *(*ice__part_visitor)(void *context, ice__worker *worker,
+                                        const ice__hash_part *part, ice__consumer *out);
 /* Visits a part or, if it is too large for one worker's share of memory, its subdivisions. */
-ICE__MUST_USE ice_error *ice__visit_part(ice__worker *worker, const ice__hash_part *part, size_t key_count,
-                                         ice__part_visitor visit, void *context, ice__consumer *out);
+ICE__MUST_USE ice_error *ice__visit_part(ice__worker *worker, const ice__hash_part *part,
+                                         size_t key_count, ice__part_visitor visit, void *context,
+                                         ice__consumer *out);

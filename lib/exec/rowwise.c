@@ -26,7 +26,8 @@ static ice_error *filter_batch(void *predicate, ice__worker *worker, const ice__
     ICE__NEW(picks, &worker->scratch, batch->rows + 64);
     ICE__TRY(ice__predicate_select(predicate, worker, batch, picks, &count));
     if (!count) return NULL;
-    if (count < batch->rows) ICE__TRY(ice__batch_pick(&worker->scratch, batch, picks, count, &kept));
+    if (count < batch->rows)
+        ICE__TRY(ice__batch_pick(&worker->scratch, batch, picks, count, &kept));
     return out->push(out, worker, &kept);
 }
 
@@ -48,9 +49,11 @@ ice_error *ice__open_filter(ice__executor *executor, const ice__node *node, cons
 
 ice_error *ice__open_union(ice__executor *executor, const ice__node *node, const ice__hint *hints,
                            ice__stream **out) {
-    ice__stream **inputs = ice__arena_alloc(&executor->run->arena, node->input_count, sizeof(void *));
+    ice__stream **inputs =
+        ice__arena_alloc(&executor->run->arena, node->input_count, sizeof(void *));
     ICE__NEED(inputs);
-    for (size_t i = 0; i < node->input_count; i++) ICE__TRY(ice__open(executor, node->inputs[i], hints, &inputs[i]));
+    for (size_t i = 0; i < node->input_count; i++)
+        ICE__TRY(ice__open(executor, node->inputs[i], hints, &inputs[i]));
     return ice__stream_concat(executor->run, inputs, node->input_count, out);
 }
 

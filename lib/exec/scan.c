@@ -26,15 +26,18 @@ static ice_error *bound_of(ice__arena *arena, const ice__term *conjunct, ice__bo
     *bound = (ice__bound){0};
     if (conjunct->kind != ICE__TERM_CALL || conjunct->args.count != 2) return NULL;
     const ice__term *column = conjunct->args.items[0], *constant = conjunct->args.items[1];
-    if (column->kind != ICE__TERM_COLUMN || constant->kind != ICE__TERM_CONSTANT || ice__term_is_null(constant))
+    if (column->kind != ICE__TERM_COLUMN || constant->kind != ICE__TERM_CONSTANT ||
+        ice__term_is_null(constant))
         return NULL;
     bound->column = column->index;
     if (ice__term_calls(conjunct, "isin") && constant->type->kind == ICE__LIST)
         return bound_by_list(arena, &constant->value, bound);
     if (!ice__type_equal(column->type, constant->type)) return NULL;
     bool equal = ice__term_calls(conjunct, "eq");
-    if (equal || ice__term_calls(conjunct, "gt") || ice__term_calls(conjunct, "ge")) bound->low = &constant->value;
-    if (equal || ice__term_calls(conjunct, "lt") || ice__term_calls(conjunct, "le")) bound->high = &constant->value;
+    if (equal || ice__term_calls(conjunct, "gt") || ice__term_calls(conjunct, "ge"))
+        bound->low = &constant->value;
+    if (equal || ice__term_calls(conjunct, "lt") || ice__term_calls(conjunct, "le"))
+        bound->high = &constant->value;
     return NULL;
 }
 
@@ -44,7 +47,8 @@ static size_t count_hints(const ice__hint *hints) {
     return count;
 }
 
-static ice_error *add_bounds(ice__arena *arena, ice__terms conjuncts, const ice__hint *hints, ice__scan *scan) {
+static ice_error *add_bounds(ice__arena *arena, ice__terms conjuncts, const ice__hint *hints,
+                             ice__scan *scan) {
     ice__bound *bounds = NULL;
     ICE__NEW(bounds, arena, conjuncts.count + count_hints(hints));
     scan->bounds = bounds;
@@ -53,7 +57,8 @@ static ice_error *add_bounds(ice__arena *arena, ice__terms conjuncts, const ice_
         bounds += bounds->low || bounds->high;
     }
     for (; hints; hints = hints->next) {
-        if (hints->low || hints->high) *bounds++ = (ice__bound){hints->column, hints->low, hints->high};
+        if (hints->low || hints->high)
+            *bounds++ = (ice__bound){hints->column, hints->low, hints->high};
     }
     scan->bound_count = (size_t)(bounds - scan->bounds);
     return NULL;
@@ -68,13 +73,17 @@ static ice_error *select_by_predicate(const ice__row_test *test, ice__worker *wo
  * are used where they lie. */
 static bool adds_no_cost(const ice__node *scan, const bool *used, const bool *more) {
     for (size_t i = 0; i < scan->column_count; i++) {
-        if (more[i] && !used[i] && (!ice__as_memory_source(scan->source) || scan->schema.fields[i].type->storage > ICE__F64)) return false;
+        if (more[i] && !used[i] &&
+            (!ice__as_memory_source(scan->source) ||
+             scan->schema.fields[i].type->storage > ICE__F64))
+            return false;
     }
     return true;
 }
 
 /* Makes one test of the leading conjuncts that need no more columns read, and drops them. */
-static ice_error *make_test(ice__executor *executor, const ice__node *scan, ice__terms *conjuncts, ice__row_test *out) {
+static ice_error *make_test(ice__executor *executor, const ice__node *scan, ice__terms *conjuncts,
+                            ice__row_test *out) {
     size_t width = scan->column_count;
     ice__arena *arena = &executor->run->arena;
     bool *used = NULL, *used_next = NULL;
@@ -85,7 +94,8 @@ static ice_error *make_test(ice__executor *executor, const ice__node *scan, ice_
     ICE__TRY(ice__terms_mark_columns(&executor->planner, group, used));
     for (; group.count < conjuncts->count; group.count++) {
         memcpy(used_next, used, width);
-        ICE__TRY(ice__terms_mark_columns(&executor->planner, (ice__terms){group.items + group.count, 1}, used_next));
+        ICE__TRY(ice__terms_mark_columns(&executor->planner,
+                                         (ice__terms){group.items + group.count, 1}, used_next));
         if (!adds_no_cost(scan, used, used_next)) break;
         memcpy(used, used_next, width);
     }
@@ -108,18 +118,21 @@ static ice__row_test test_of_hint(const ice__hint *hint) {
     return (ice__row_test){&hint->column, 1, hint->select, hint->context};
 }
 
-static ice_error *add_tests(ice__executor *executor, const ice__node *node, ice__terms conjuncts, const ice__hint *hints, ice__scan *scan) {
+static ice_error *add_tests(ice__executor *executor, const ice__node *node, ice__terms conjuncts,
+                            const ice__hint *hints, ice__scan *scan) {
     ice__row_test *tests = NULL;
     ICE__NEW(tests, &executor->run->arena, conjuncts.count + count_hints(hints));
     scan->tests = tests;
-    while (conjuncts.count) ICE__TRY(make_test(executor, node, &conjuncts, &tests[scan->test_count++]));
+    while (conjuncts.count)
+        ICE__TRY(make_test(executor, node, &conjuncts, &tests[scan->test_count++]));
     for (; hints; hints = hints->next) {
         if (hints->select) tests[scan->test_count++] = test_of_hint(hints);
     }
     return NULL;
 }
 
-static ice_error *hint_batch(void *hint, ice__worker *worker, const ice__batch *batch, ice__consumer *out) {
+static ice_error *hint_batch(void *hint, ice__worker *worker, const ice__batch *batch,
+                             ice__consumer *out) {
     ice__row_test test = test_of_hint(hint);
     ice__batch column = {&batch->columns[*test.columns], 1, batch->rows}, kept = *batch;
     uint32_t *picks = NULL;
@@ -128,19 +141,22 @@ static ice_error *hint_batch(void *hint, ice__worker *worker, const ice__batch *
     ICE__TRY(test.select(&test, worker, &column, picks, &count));
     if (!count) return NULL;
     /* A hint may be ignored, and is when gathering would cost more than the few rows it saves. */
-    if (count < batch->rows - batch->rows / 4) ICE__TRY(ice__batch_pick(&worker->scratch, batch, picks, count, &kept));
+    if (count < batch->rows - batch->rows / 4)
+        ICE__TRY(ice__batch_pick(&worker->scratch, batch, picks, count, &kept));
     return out->push(out, worker, &kept);
 }
 
 ice_error *ice__apply_hints(ice__run *run, const ice__hint *hints, ice__stream **stream) {
     for (; hints; hints = hints->next) {
-        if (hints->select) ICE__TRY(ice__stream_through(run, *stream, hint_batch, (void *)hints, stream));
+        if (hints->select)
+            ICE__TRY(ice__stream_through(run, *stream, hint_batch, (void *)hints, stream));
     }
     return NULL;
 }
 
 ice_error *ice__open_filtered_scan(ice__executor *executor, const ice__node *node,
-                                   ice__terms conjuncts, const ice__hint *hints, ice__stream **out) {
+                                   ice__terms conjuncts, const ice__hint *hints,
+                                   ice__stream **out) {
     ice__run *run = executor->run;
     const ice__source_class *methods = node->source->methods;
     ice__scan *scan = NULL;

@@ -38,13 +38,15 @@ typedef struct sieve {
 
 static ice_error *read_column(sieve *self, size_t index) {
     const chunk_stream *stream = self->stream;
-    ice__arrow_reader reader = {&self->worker->scratch, &stream->readers[self->worker->index].dictionaries};
+    ice__arrow_reader reader = {&self->worker->scratch,
+                                &stream->readers[self->worker->index].dictionaries};
     size_t column = stream->columns ? stream->columns[index] : index;
     const ice__layout *layout = &stream->layout->children[column];
     const struct ArrowArray *array = self->array->children[column];
     ice__vector *out = &self->vectors[index];
     if (out->type) return NULL;
-    return self->picks ? ice__arrow_read_picked(&reader, layout, array, self->start, self->rows, self->picks, self->count, out)
+    return self->picks ? ice__arrow_read_picked(&reader, layout, array, self->start, self->rows,
+                                                self->picks, self->count, out)
                        : ice__arrow_read(&reader, layout, array, self->start, self->rows, out);
 }
 
@@ -59,7 +61,8 @@ static ice_error *apply_test(sieve *self, const ice__row_test *test) {
         ICE__TRY(read_column(self, test->columns[i]));
         tested[i] = self->vectors[test->columns[i]];
     }
-    ICE__TRY(test->select(test, self->worker, &(ice__batch){tested, test->column_count, self->count}, passed, &count));
+    ICE__TRY(test->select(test, self->worker,
+                          &(ice__batch){tested, test->column_count, self->count}, passed, &count));
     if (count == self->count) return NULL;
     ice__batch left = {self->vectors, self->stream->column_count, self->count};
     ICE__TRY(ice__batch_pick(scratch, &left, passed, count, &left));
@@ -73,15 +76,21 @@ static ice_error *apply_test(sieve *self, const ice__row_test *test) {
     return NULL;
 }
 
-static ice_error *push_rows(const chunk_stream *self, ice__worker *worker, const struct ArrowArray *array, size_t start, size_t rows, ice__consumer *out) {
+static ice_error *push_rows(const chunk_stream *self, ice__worker *worker,
+                            const struct ArrowArray *array, size_t start, size_t rows,
+                            ice__consumer *out) {
     ice__arena_mark mark = ice__arena_here(&worker->scratch);
     sieve left = {self, worker, array, (size_t)array->offset + start, rows, .count = rows};
     ICE__NEW(left.vectors, &worker->scratch, self->column_count);
     /* A constant is left alone when rows are picked. */
-    for (size_t i = 0; i < self->column_count; i++) left.vectors[i] = (ice__vector){.constant = true};
-    for (size_t i = 0; left.count && i < self->test_count; i++) ICE__TRY(apply_test(&left, &self->tests[i]));
+    for (size_t i = 0; i < self->column_count; i++)
+        left.vectors[i] = (ice__vector){.constant = true};
+    for (size_t i = 0; left.count && i < self->test_count; i++)
+        ICE__TRY(apply_test(&left, &self->tests[i]));
     for (size_t i = 0; left.count && i < self->column_count; i++) ICE__TRY(read_column(&left, i));
-    if (left.count) ICE__TRY(out->push(out, worker, &(ice__batch){left.vectors, self->column_count, left.count}));
+    if (left.count)
+        ICE__TRY(
+            out->push(out, worker, &(ice__batch){left.vectors, self->column_count, left.count}));
     ice__arena_rewind(&worker->scratch, mark);
     return ice__poll(worker);
 }
@@ -131,7 +140,8 @@ ice_error *ice__chunks_stream(ice__run *run, const ice__chunks *chunks, const ic
 static ice_error *scan(ice__source *source, ice__run *run, const ice__scan *request,
                        ice__stream **out) {
     const ice__memory_source *self = (ice__memory_source *)source;
-    ICE__TRY(ice__chunks_stream(run, &self->chunks, &self->layout, request->columns, request->column_count, out));
+    ICE__TRY(ice__chunks_stream(run, &self->chunks, &self->layout, request->columns,
+                                request->column_count, out));
     ((chunk_stream *)*out)->tests = request->tests;
     ((chunk_stream *)*out)->test_count = request->test_count;
     return NULL;
@@ -146,7 +156,8 @@ static void statistics(ice__source *source, size_t column, ice__column_statistic
     const ice__layout *layout = &self->layout.children[column];
     if (!self->chunks.rows) return;
     if (layout->encoding == ICE__ARROW_DICTIONARY)
-        out->distinct = (double)self->chunks.items->chunk->array.children[column]->dictionary->length;
+        out->distinct =
+            (double)self->chunks.items->chunk->array.children[column]->dictionary->length;
     if (layout->encoding == ICE__ARROW_DICTIONARY || layout->type->storage > ICE__F64) return;
 
     ice__arena arena = {0};
@@ -158,8 +169,9 @@ static void statistics(ice__source *source, size_t column, ice__column_statistic
         size_t start = row - placed->first_row;
         size_t rows = ICE__MIN(SAMPLE_RUN_ROWS, (size_t)array->length - start);
         ice__vector sample;
-        ice_error *error = ice__arrow_read(&(ice__arrow_reader){&arena}, layout, array->children[column],
-                                           (size_t)array->offset + start, rows, &sample);
+        ice_error *error =
+            ice__arrow_read(&(ice__arrow_reader){&arena}, layout, array->children[column],
+                            (size_t)array->offset + start, rows, &sample);
         for (size_t j = 0; !error && j < rows; j++) {
             double value = ice__cell_double(&sample, j);
             if (!ice__is_valid(&sample, j) || !__builtin_isfinite(value)) continue;
@@ -205,7 +217,8 @@ typedef struct merger {
     ice__chunks merged;
 } merger;
 
-static ice_error *merge_batch(ice__consumer *consumer, ice__worker *worker, const ice__batch *batch) {
+static ice_error *merge_batch(ice__consumer *consumer, ice__worker *worker,
+                              const ice__batch *batch) {
     merger *self = (merger *)consumer;
     return ice__chunk_builder_append(self->builder, &worker->scratch, batch, &self->merged);
 }
@@ -235,7 +248,8 @@ static ice_error *adopt_chunks(ice__run *run, ice__schema schema, ice__chunks *c
     const ice__type *columns = ice__struct_type(&source->arena, source->schema);
     ICE__NEED(columns);
     ICE__TRY(ice__layout_of_type(&source->arena, columns, &self->layout));
-    bool small = self->chunks.count > 1 && self->chunks.rows / self->chunks.count < SMALL_CHUNK_ROWS;
+    bool small =
+        self->chunks.count > 1 && self->chunks.rows / self->chunks.count < SMALL_CHUNK_ROWS;
     return small ? merge_chunks(run, self) : NULL;
 }
 
@@ -249,10 +263,11 @@ ice_error *ice__memory_source_from_chunks(ice__run *run, ice__schema schema, ice
 
 static ice_error *adopt_schema(const struct ArrowSchema *schema, ice__memory_source *self) {
     ice__source *source = &self->source;
-    
+
     ICE__TRY(ice__layout_from_arrow(&source->arena, schema, &self->layout));
     if (self->layout.encoding != ICE__ARROW_STRUCTS)
-        return ice__fail(ICE_INVALID, "a table needs Arrow struct arrays, not \"%s\"", schema->format);
+        return ice__fail(ICE_INVALID, "a table needs Arrow struct arrays, not \"%s\"",
+                         schema->format);
     source->schema = self->layout.type->children;
     const char *repeated = NULL;
     ICE__TRY(ice__schema_repeated_name(source->schema, &repeated));
@@ -278,8 +293,10 @@ ice_error *ice__memory_source_add(ice__source *source, struct ArrowArray *array)
     return ice__chunks_add(&self->chunks, array);
 }
 
-ice_error *ice__memory_source_cell(const ice__memory_source *source, ice__arena *arena, uint64_t row, size_t column, ice__vector *out) {
-    const struct ice__placed_chunk *placed = &source->chunks.items[ice__chunks_find(&source->chunks, row)];
+ice_error *ice__memory_source_cell(const ice__memory_source *source, ice__arena *arena,
+                                   uint64_t row, size_t column, ice__vector *out) {
+    const struct ice__placed_chunk *placed =
+        &source->chunks.items[ice__chunks_find(&source->chunks, row)];
     const struct ArrowArray *array = &placed->chunk->array;
     ice__arrow_reader reader = {arena, &(ice__memo){.arena = arena}};
     return ice__arrow_read(&reader, &source->layout.children[column], array->children[column],

@@ -9,7 +9,7 @@ typedef struct ice__memory_source {
     ice__source source;
     ice__layout layout; /* of the chunks' struct arrays */
     ice__chunks chunks;
-    
+
 } ice__memory_source;
 
 /* Takes over chunks that Icefold built. Many small ones are merged. */
@@ -25,7 +25,9 @@ ICE__MUST_USE ice_error *ice__memory_source_add(ice__source *source, struct Arro
 ice__memory_source *ice__as_memory_source(ice__source *source);
 
 /* One row of one column, as a vector in the arena. */
-ICE__MUST_USE ice_error *ice__memory_source_cell(const ice__memory_source *source, ice__arena *arena, uint64_t row, size_t column, ice__vector *out);
+ICE__MUST_USE ice_error *ice__memory_source_cell(const ice__memory_source *source,
+                                                 ice__arena *arena, uint64_t row, size_t column,
+                                                 ice__vector *out);
 
 /* A stream of chunks with this layout, in the run's arena. `columns` is
  * NULL for all of them. */

@@ -45,7 +45,8 @@ int ice__write_fully(int descriptor, const void *bytes, size_t length, uint64_t 
 
 int ice__read_fully(int descriptor, void *bytes, size_t length, uint64_t offset) {
     for (size_t done = 0; done < length;) {
-        ssize_t count = pread(descriptor, (char *)bytes + done, length - done, (off_t)(offset + done));
+        ssize_t count =
+            pread(descriptor, (char *)bytes + done, length - done, (off_t)(offset + done));
         if (count == 0) return ENODATA;
         if (count < 0 && errno != EINTR) return errno;
         done += (size_t)ICE__MAX(count, 0);

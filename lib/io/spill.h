@@ -8,7 +8,8 @@
 ICE__MUST_USE ice_error *ice__temporary_file(const ice__run *run, int *descriptor);
 
 /* pwrite and pread, until all is done. They give 0 or an errno value: ENODATA at an early end. */
-ICE__MUST_USE int ice__write_fully(int descriptor, const void *bytes, size_t length, uint64_t offset);
+ICE__MUST_USE int ice__write_fully(int descriptor, const void *bytes, size_t length,
+                                   uint64_t offset);
 ICE__MUST_USE int ice__read_fully(int descriptor, void *bytes, size_t length, uint64_t offset);
 
 /* Batches on disk. Any thread may write or read at any time. */

@@ -68,15 +68,17 @@ ICE__INLINE void hash_column(const ice__vector *key, size_t rows, uint64_t *rest
         break;                                                                                     \
     }
 #define HASH_INTEGERS(STORAGE, T)                                                                  \
-    case ICE__##STORAGE: HASH_LOOP(T, (uint64_t)values[i])
-#define HASH_FLOATS(STORAGE, T)                                                                    \
-    case ICE__##STORAGE: HASH_LOOP(T, ice__float_word(values[i]))
+    case ICE__##STORAGE:                                                                           \
+        HASH_LOOP(T, (uint64_t)values[i])                                                          \
+#define HASH_FLOATS(STORAGE,                                                               \
+                            T) case ICE__##STORAGE : HASH_LOOP(T, ice__float_word(values[i]))
     switch (key->type->storage) {
         ICE__INTEGER_STORAGES(HASH_INTEGERS)
         ICE__FLOAT_STORAGES(HASH_FLOATS)
     case ICE__TEXT: HASH_LOOP(ice__string, string_word(&values[i]))
     default:
-        for (size_t i = 0; i < rows; i++) hashes[i] = mix(hashes[i], cell_word(key, i), first, last);
+        for (size_t i = 0; i < rows; i++)
+            hashes[i] = mix(hashes[i], cell_word(key, i), first, last);
     }
 }
 

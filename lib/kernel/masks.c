@@ -29,7 +29,8 @@ static void both(uint8_t *out, const uint8_t *a, const uint8_t *b, size_t rows) 
 
 static size_t count_flags(const uint8_t *flags, size_t rows) {
     size_t count = 0, row = 0;
-    for (; row + 64 <= rows; row += 64) count += (size_t)__builtin_popcountll(ice__mask_equal(flags + row, 1));
+    for (; row + 64 <= rows; row += 64)
+        count += (size_t)__builtin_popcountll(ice__mask_equal(flags + row, 1));
     for (; row < rows; row++) count += flags[row];
     return count;
 }
@@ -66,4 +67,5 @@ static ice__range range(const int64_t *values, const uint8_t *valid, size_t rows
     return (ice__range){low, high};
 }
 
-const ice__mask_kernels ICE__FOR_THIS_ISA(ice__masks) = {select_rows, both, count_flags, widen, range};
+const ice__mask_kernels ICE__FOR_THIS_ISA(ice__masks) = {select_rows, both, count_flags, widen,
+                                                         range};

@@ -20,11 +20,13 @@ static bool any_volatile(ice__terms terms) {
 static bool changes_nothing(const ice__node *project) {
     bool same = ice__schema_equal(project->schema, project->inputs[0]->schema);
     for (size_t i = 0; same && i < project->terms.count; i++)
-        same = project->terms.items[i]->kind == ICE__TERM_COLUMN && project->terms.items[i]->index == i;
+        same = project->terms.items[i]->kind == ICE__TERM_COLUMN &&
+               project->terms.items[i]->index == i;
     return same;
 }
 
-static ice_error *fuse_projects(const ice__planner *planner, const ice__node *node, const ice__node **out) {
+static ice_error *fuse_projects(const ice__planner *planner, const ice__node *node,
+                                const ice__node **out) {
     const ice__node *input = node->inputs[0];
     if (input->kind == ICE__PROJECT && !input->shared && !any_volatile(input->terms) &&
         deepest(node->terms) + deepest(input->terms) <= DEEPEST_FUSED_TERM) {
@@ -40,7 +42,8 @@ static ice_error *fuse_projects(const ice__planner *planner, const ice__node *no
     return NULL;
 }
 
-static ice_error *absorb_sort(const ice__planner *planner, const ice__node *node, const ice__node **out) {
+static ice_error *absorb_sort(const ice__planner *planner, const ice__node *node,
+                              const ice__node **out) {
     const ice__node *input = node->inputs[0];
     if (input->kind != ICE__SORT || input->shared || input->limit != ICE__NO_LIMIT) return NULL;
     ice__term_list order = {0};
@@ -54,9 +57,11 @@ static ice_error *absorb_sort(const ice__planner *planner, const ice__node *node
 
 static ice_error *fuse(void *planner, const ice__node *node, const ice__node **out) {
     if (node->kind == ICE__PROJECT) return fuse_projects(planner, node, out);
-    return node->kind == ICE__SORT || node->kind == ICE__FOLD ? absorb_sort(planner, node, out) : NULL;
+    return node->kind == ICE__SORT || node->kind == ICE__FOLD ? absorb_sort(planner, node, out)
+                                                              : NULL;
 }
 
-ice_error *ice__fuse_projections(const ice__planner *planner, const ice__node *root, const ice__node **out) {
+ice_error *ice__fuse_projections(const ice__planner *planner, const ice__node *root,
+                                 const ice__node **out) {
     return ice__node_rewrite(planner, root, fuse, (void *)planner, out);
 }

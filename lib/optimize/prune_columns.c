@@ -5,9 +5,10 @@
 typedef struct usage {
     const ice__node *node;
     bool *needed;
-    bool *input_needed; /* what this node needs of its inputs: for a join, the left's then the right's */
+    bool *input_needed; /* what this node needs of its inputs: for a join, the left's then the
+                           right's */
     const ice__node *pruned;
-    size_t *positions; /* of each needed column in `pruned` */
+    size_t *positions;   /* of each needed column in `pruned` */
     struct usage *below; /* the next in an order in which readers come before what they read */
 } usage;
 
@@ -23,7 +24,8 @@ static usage *usage_of(const pruner *self, const ice__node *node) {
 
 static size_t input_width(const ice__node *node) {
     if (!node->input_count) return 0;
-    return node->inputs[0]->schema.count + (node->kind == ICE__JOIN ? node->inputs[1]->schema.count : 0);
+    return node->inputs[0]->schema.count +
+           (node->kind == ICE__JOIN ? node->inputs[1]->schema.count : 0);
 }
 
 static size_t input_start(const ice__node *node, size_t input) {
@@ -32,9 +34,11 @@ static size_t input_start(const ice__node *node, size_t input) {
 
 /* How many of its inputs' columns a node's own begin with. */
 static size_t passed_count(const ice__node *node) {
-    if (node->kind == ICE__SCAN || node->kind == ICE__PROJECT || node->kind == ICE__GROUP || node->kind == ICE__FOLD)
+    if (node->kind == ICE__SCAN || node->kind == ICE__PROJECT || node->kind == ICE__GROUP ||
+        node->kind == ICE__FOLD)
         return 0;
-    return node->kind == ICE__JOIN && node->join >= ICE__JOIN_SEMI ? node->inputs[0]->schema.count : input_width(node);
+    return node->kind == ICE__JOIN && node->join >= ICE__JOIN_SEMI ? node->inputs[0]->schema.count
+                                                                   : input_width(node);
 }
 
 /* Whether each of a node's terms gives a column and does nothing else. */
@@ -63,7 +67,8 @@ static ice_error *mark_inputs(const pruner *self, usage *use) {
     const ice__node *node = use->node;
     ice__term_list read = {0};
     for (size_t i = 0; i < node->terms.count; i++) {
-        if (term_is_needed(use, i)) ICE__TRY(ice__term_list_add(self->planner->arena, &read, node->terms.items[i]));
+        if (term_is_needed(use, i))
+            ICE__TRY(ice__term_list_add(self->planner->arena, &read, node->terms.items[i]));
     }
     ICE__TRY(ice__term_list_add_all(self->planner->arena, &read, node->keys));
     ICE__TRY(ice__term_list_add_all(self->planner->arena, &read, node->order));
@@ -112,13 +117,16 @@ static ice_error *prune_scan(const pruner *self, usage *use) {
 /* Drops the terms that give no needed column, and numbers the node's own columns from `next`. */
 static ice_error *prune_terms(const pruner *self, usage *use, size_t next, ice__node *draft) {
     const ice__node *node = use->node;
-    size_t first_term = node->schema.count - (terms_are_optional(node) ? node->terms.count : 0), named = 0;
+    size_t first_term = node->schema.count - (terms_are_optional(node) ? node->terms.count : 0),
+           named = 0;
     ice__term_list terms = {0};
     const char **names = NULL;
     ICE__NEW(names, self->planner->arena, node->schema.count);
     for (size_t c = passed_count(node); c < node->schema.count; c++) {
         if (c >= first_term && !use->needed[c]) continue;
-        if (c >= first_term) ICE__TRY(ice__term_list_add(self->planner->arena, &terms, node->terms.items[c - first_term]));
+        if (c >= first_term)
+            ICE__TRY(ice__term_list_add(self->planner->arena, &terms,
+                                        node->terms.items[c - first_term]));
         names[named++] = node->schema.fields[c].name;
         use->positions[c] = next++;
     }
@@ -160,7 +168,8 @@ static ice_error *prune_node(void *context, const ice__node *node, const ice__no
     return prune(context, usage_of(context, node));
 }
 
-ice_error *ice__prune_columns(const ice__planner *planner, const ice__node *root, const ice__node **out) {
+ice_error *ice__prune_columns(const ice__planner *planner, const ice__node *root,
+                              const ice__node **out) {
     pruner self = {planner, {.arena = planner->arena}};
     ICE__TRY(ice__node_rewrite(planner, root, list_node, &self, out));
     memset(self.top->needed, true, root->schema.count);

@@ -18,7 +18,8 @@ typedef struct routes {
     ice__term_list above;
 } routes;
 
-static ice_error *push(pusher *self, const ice__node *node, ice__terms conjuncts, const ice__node **out);
+static ice_error *push(pusher *self, const ice__node *node, ice__terms conjuncts,
+                       const ice__node **out);
 
 typedef struct column_span {
     size_t low, high; /* without columns, low is above high */
@@ -45,7 +46,8 @@ static ice_error *through_terms(const ice__planner *planner, const ice__term *co
     if (span.high >= outputs.count) return NULL;
     ice__terms moved;
     ICE__TRY(ice__terms_substitute(planner, ICE__TERMS(conjunct), outputs, &moved));
-    if (!moved.items[0]->is_volatile && moved.items[0]->size <= (uint64_t)conjunct->size + MOST_GROWTH)
+    if (!moved.items[0]->is_volatile &&
+        moved.items[0]->size <= (uint64_t)conjunct->size + MOST_GROWTH)
         *out = moved.items[0];
     return NULL;
 }
@@ -97,21 +99,26 @@ static ice_error *route_through_node(const ice__planner *planner, const ice__nod
         const ice__term *conjunct = conjuncts.items[i], *moved = NULL;
         if (!conjunct->is_volatile) ICE__TRY(through_node(planner, node, conjunct, &moved));
         if (moved && moved->can_fail && out->above.count) moved = NULL;
-        ICE__TRY(ice__term_list_add(planner->arena, moved ? &out->below[0] : &out->above, moved ? moved : conjunct));
+        ICE__TRY(ice__term_list_add(planner->arena, moved ? &out->below[0] : &out->above,
+                                    moved ? moved : conjunct));
     }
     return NULL;
 }
 
-/* Sends a conjunct to the side whose columns it reads if that side allows it, else to `otherwise`. */
-static ice_error *route_to_side(const ice__planner *planner, const ice__node *join, const ice__term *conjunct,
-                                const bool allowed[2], ice__term_list *otherwise, routes *out) {
-    size_t left_count = join->inputs[0]->schema.count, total = left_count + join->inputs[1]->schema.count;
+/* Sends a conjunct to the side whose columns it reads if that side allows it, else to `otherwise`.
+ */
+static ice_error *route_to_side(const ice__planner *planner, const ice__node *join,
+                                const ice__term *conjunct, const bool allowed[2],
+                                ice__term_list *otherwise, routes *out) {
+    size_t left_count = join->inputs[0]->schema.count,
+           total = left_count + join->inputs[1]->schema.count;
     column_span span;
     ICE__TRY(span_of(planner, conjunct, &span));
     bool movable = !conjunct->can_fail && !conjunct->is_volatile && span.low <= span.high;
     if (movable && allowed[0] && span.high < left_count)
         return ice__term_list_add(planner->arena, &out->below[0], conjunct);
-    if (!movable || !allowed[1] || span.low < left_count) return ice__term_list_add(planner->arena, otherwise, conjunct);
+    if (!movable || !allowed[1] || span.low < left_count)
+        return ice__term_list_add(planner->arena, otherwise, conjunct);
     size_t *positions = NULL;
     ICE__NEW(positions, planner->arena, total);
     for (size_t i = left_count; i < total; i++) positions[i] = i - left_count;
@@ -127,34 +134,42 @@ static ice_error *route_through_join(const ice__planner *planner, const ice__nod
      * whose rows without a match are dropped. */
     bool from_above[] = {kind != ICE__JOIN_RIGHT && kind != ICE__JOIN_OUTER,
                          kind == ICE__JOIN_INNER || kind == ICE__JOIN_RIGHT};
-    bool from_terms[] = {kind == ICE__JOIN_INNER || kind == ICE__JOIN_RIGHT || kind == ICE__JOIN_SEMI,
-                         kind != ICE__JOIN_RIGHT && kind != ICE__JOIN_OUTER && kind != ICE__JOIN_ASOF &&
-                             kind != ICE__JOIN_MARK};
+    bool from_terms[] = {kind == ICE__JOIN_INNER || kind == ICE__JOIN_RIGHT ||
+                             kind == ICE__JOIN_SEMI,
+                         kind != ICE__JOIN_RIGHT && kind != ICE__JOIN_OUTER &&
+                             kind != ICE__JOIN_ASOF && kind != ICE__JOIN_MARK};
     for (size_t i = 0; i < node->terms.count; i++)
         ICE__TRY(route_to_side(planner, node, node->terms.items[i], from_terms, &out->terms, out));
     for (size_t i = 0; i < conjuncts.count; i++) {
         const ice__term *conjunct = conjuncts.items[i];
         bool joins = kind == ICE__JOIN_INNER && !conjunct->can_fail && !conjunct->is_volatile;
-        ICE__TRY(route_to_side(planner, node, conjunct, from_above, joins ? &out->terms : &out->above, out));
+        ICE__TRY(route_to_side(planner, node, conjunct, from_above,
+                               joins ? &out->terms : &out->above, out));
     }
     return NULL;
 }
 
-static ice_error *filter_over(const ice__planner *planner, const ice__node *node, ice__terms conjuncts,
-                              const ice__node **out) {
+static ice_error *filter_over(const ice__planner *planner, const ice__node *node,
+                              ice__terms conjuncts, const ice__node **out) {
     ice__term_list kept = {0};
     for (size_t i = 0, place = 0; i < conjuncts.count; i++) {
         const ice__term *term = conjuncts.items[i];
-        bool always = term->kind == ICE__TERM_CONSTANT && !ice__term_is_null(term) && *(const uint8_t *)term->value.values;
-        if (term->is_volatile) ICE__TRY(ice__term_list_add(planner->arena, &kept, term));
-        else if (!always) ICE__TRY(ice__term_list_intern(planner->arena, &kept, term, &place));
+        bool always = term->kind == ICE__TERM_CONSTANT && !ice__term_is_null(term) &&
+                      *(const uint8_t *)term->value.values;
+        if (term->is_volatile)
+            ICE__TRY(ice__term_list_add(planner->arena, &kept, term));
+        else if (!always)
+            ICE__TRY(ice__term_list_intern(planner->arena, &kept, term, &place));
     }
     *out = node;
-    return kept.count ? ice__node_over(planner, node, (ice__node){ICE__FILTER, .terms = ice__terms_of(kept)}, out) : NULL;
+    return kept.count ? ice__node_over(planner, node,
+                                       (ice__node){ICE__FILTER, .terms = ice__terms_of(kept)}, out)
+                      : NULL;
 }
 
 /* Always makes a new node, so that each reader of one that is cheap to repeat has its own. */
-static ice_error *push_into(pusher *self, const ice__node *node, ice__terms conjuncts, const ice__node **out) {
+static ice_error *push_into(pusher *self, const ice__node *node, ice__terms conjuncts,
+                            const ice__node **out) {
     const ice__planner *planner = self->planner;
     routes routed = {0};
     if (node->kind == ICE__FILTER) {
@@ -163,18 +178,21 @@ static ice_error *push_into(pusher *self, const ice__node *node, ice__terms conj
         return push(self, node->inputs[0], ice__terms_of(routed.terms), out);
     }
     bool is_join = node->kind == ICE__JOIN;
-    ICE__TRY((is_join ? route_through_join : route_through_node)(planner, node, conjuncts, &routed));
+    ICE__TRY(
+        (is_join ? route_through_join : route_through_node)(planner, node, conjuncts, &routed));
     ice__node draft = *node;
     const ice__node **inputs = ice__arena_alloc(planner->arena, node->input_count, sizeof(void *));
     ICE__NEED(draft.inputs = inputs);
     for (size_t i = 0; i < node->input_count; i++)
-        ICE__TRY(push(self, node->inputs[i], ice__terms_of(routed.below[is_join ? i : 0]), &inputs[i]));
+        ICE__TRY(
+            push(self, node->inputs[i], ice__terms_of(routed.below[is_join ? i : 0]), &inputs[i]));
     if (is_join) draft.terms = ice__terms_of(routed.terms);
     ICE__TRY(ice__node_make(planner, &draft, &node));
     return filter_over(planner, node, ice__terms_of(routed.above), out);
 }
 
-static ice_error *push(pusher *self, const ice__node *node, ice__terms conjuncts, const ice__node **out) {
+static ice_error *push(pusher *self, const ice__node *node, ice__terms conjuncts,
+                       const ice__node **out) {
     if (!node->shared) return push_into(self, node, conjuncts, out);
     ice__node *done = ice__memo_get(&self->shared, ice__memo_key(node));
     if (!done) {
@@ -186,6 +204,7 @@ static ice_error *push(pusher *self, const ice__node *node, ice__terms conjuncts
     return filter_over(self->planner, done, conjuncts, out);
 }
 
-ice_error *ice__push_filters(const ice__planner *planner, const ice__node *root, const ice__node **out) {
+ice_error *ice__push_filters(const ice__planner *planner, const ice__node *root,
+                             const ice__node **out) {
     return push(&(pusher){planner, {.arena = planner->arena}}, root, (ice__terms){0}, out);
 }

@@ -1,7 +1,8 @@
 #include "optimize/passes.h"
 
 /* Gives `input` under the limit, which goes below projections and into a sort. */
-static ice_error *place(const ice__planner *planner, ice__node limit, const ice__node *input, const ice__node **out) {
+static ice_error *place(const ice__planner *planner, ice__node limit, const ice__node *input,
+                        const ice__node **out) {
     if (input->kind == ICE__PROJECT && !input->shared) {
         ice__node project = *input;
         project.shared = limit.shared;
@@ -24,6 +25,7 @@ static ice_error *push(void *planner, const ice__node *node, const ice__node **o
     return node->kind == ICE__LIMIT ? place(planner, *node, node->inputs[0], out) : NULL;
 }
 
-ice_error *ice__push_limits(const ice__planner *planner, const ice__node *root, const ice__node **out) {
+ice_error *ice__push_limits(const ice__planner *planner, const ice__node *root,
+                            const ice__node **out) {
     return ice__node_rewrite(planner, root, push, (void *)planner, out);
 }

@@ -9,7 +9,8 @@ typedef struct sharing {
  * and leaves each reader free to push its own filters down. */
 bool ice__cheap_to_repeat(const ice__node *node) {
     if (node->is_volatile) return false;
-    while (!node->shared && (node->kind == ICE__FILTER || node->kind == ICE__PROJECT)) node = node->inputs[0];
+    while (!node->shared && (node->kind == ICE__FILTER || node->kind == ICE__PROJECT))
+        node = node->inputs[0];
     return node->kind == ICE__SCAN && node->source->methods->cheap_to_rescan;
 }
 
@@ -38,6 +39,8 @@ static ice_error *merge(void *context, const ice__node *node, const ice__node **
     return NULL;
 }
 
-ice_error *ice__share_subplans(const ice__planner *planner, const ice__node *root, const ice__node **out) {
-    return ice__node_rewrite(planner, root, merge, &(sharing){planner, {.arena = planner->arena}}, out);
+ice_error *ice__share_subplans(const ice__planner *planner, const ice__node *root,
+                               const ice__node **out) {
+    return ice__node_rewrite(planner, root, merge, &(sharing){planner, {.arena = planner->arena}},
+                             out);
 }

@@ -66,14 +66,16 @@ static ice_error *bind_leaf(const ice__scope *scope, ice_table *table) {
     ICE__TRY(ice__arena_defer(&relation->arena, release_source, source));
     ICE__NEW(relation->leaves, &relation->arena, 1);
     relation->leaves[relation->leaf_count++] = (ice__leaf){table, source};
-    return ice__node_make(&scope->planner, &(ice__node){ICE__SCAN, .source = source}, &relation->node);
+    return ice__node_make(&scope->planner, &(ice__node){ICE__SCAN, .source = source},
+                          &relation->node);
 }
 
 static ice_error *bind_verb(ice__scope *scope, const ice_table *table) {
     const ice__verb *verb = table->verb;
     for (size_t i = 0; i < scope->input_count; i++) {
         if (scope->inputs[i]->group_keys && !verb->takes_groups)
-            return ice__fail(ICE_INVALID, "cannot follow group_by, which needs agg, fold, select or mutate");
+            return ice__fail(ICE_INVALID,
+                             "cannot follow group_by, which needs agg, fold, select or mutate");
     }
     ICE__TRY(verb->bind(scope, table->arguments, scope->result));
     const char *repeated = NULL;
@@ -115,7 +117,8 @@ static ice_error *suspect_column(suspects *self, size_t position) {
 static ice_error *find_suspects(suspects *self, const ice_expr *expr) {
     if (ice__memo_get(&self->seen, ice__memo_key(expr))) return NULL;
     ICE__TRY(ice__memo_put(&self->seen, ice__memo_key(expr), expr));
-    if (expr->kind == ICE__EXPR_COLUMN) return suspect_column(self, ice__scope_find(self->scope, expr));
+    if (expr->kind == ICE__EXPR_COLUMN)
+        return suspect_column(self, ice__scope_find(self->scope, expr));
     self->all |= ice__expr_calls(expr, "parameter") || ice__expr_calls(expr, "state");
     for (size_t i = 0; i < expr->count; i++) ICE__TRY(find_suspects(self, expr->items[i]));
     return NULL;
@@ -191,8 +194,9 @@ static void remember(ice_table *table, ice__relation *relation) {
         ice__digest_add(&identity, table->inputs[i]->identity);
     /* A view exists to be a different table with the same rows. */
     if (table->verb)
-        ice__digest_number(&identity, strcmp(table->verb->name, "view") ? (uintptr_t)table->verb
-                                                                        : ice__new_dictionary_id(table));
+        ice__digest_number(&identity, strcmp(table->verb->name, "view")
+                                          ? (uintptr_t)table->verb
+                                          : ice__new_dictionary_id(table));
     relation->references++;
     uv_mutex_lock(&table->lock);
     ice__relation *old = table->relation;

@@ -24,22 +24,29 @@ typedef struct reading {
 /* Names come from files, so they must not be able to break a line or steer a terminal. */
 static void put_name(ice__buffer *out, const char *name) {
     for (; *name; name++) {
-        if ((unsigned char)*name < ' ' || *name == 0x7F) ice__buffer_format(out, "\\x%02X", (unsigned)*name);
-        else ice__buffer_append(out, name, 1);
+        if ((unsigned char)*name < ' ' || *name == 0x7F)
+            ice__buffer_format(out, "\\x%02X", (unsigned)*name);
+        else
+            ice__buffer_append(out, name, 1);
     }
 }
 
 static void put_column(printer *self, size_t index) {
     ice__schema left = self->node->inputs[0]->schema;
-    const char *name = index < left.count ? left.fields[index].name : self->node->inputs[1]->schema.fields[index - left.count].name;
-    if (*name) put_name(self->out, name);
-    else ice__buffer_format(self->out, "#%zu", index);
+    const char *name = index < left.count
+                           ? left.fields[index].name
+                           : self->node->inputs[1]->schema.fields[index - left.count].name;
+    if (*name)
+        put_name(self->out, name);
+    else
+        ice__buffer_format(self->out, "#%zu", index);
 }
 
 static const char *symbol_of(const ice__term *term) {
-    static const char *const symbols[][2] = {{"add", "+"}, {"sub", "-"}, {"mul", "*"}, {"div", "/"}, {"mod", "%"},
-                                             {"eq", "=="}, {"ne", "!="}, {"lt", "<"},  {"le", "<="}, {"gt", ">"},
-                                             {"ge", ">="}, {"and", "&"}, {"or", "|"}};
+    static const char *const symbols[][2] = {{"add", "+"}, {"sub", "-"}, {"mul", "*"}, {"div", "/"},
+                                             {"mod", "%"}, {"eq", "=="}, {"ne", "!="}, {"lt", "<"},
+                                             {"le", "<="}, {"gt", ">"},  {"ge", ">="}, {"and", "&"},
+                                             {"or", "|"}};
     for (size_t i = 0; term->args.count >= 2 && i < ICE__COUNT(symbols); i++) {
         if (ice__term_calls(term, symbols[i][0])) return symbols[i][1];
     }
@@ -49,15 +56,17 @@ static const char *symbol_of(const ice__term *term) {
 static void put_term(printer *self, const ice__term *term, bool nested);
 
 static void put_terms(printer *self, const char *before, ice__terms terms) {
-    for (size_t i = 0; i < terms.count && self->out->length - self->line_start < LONGEST_LINE; i++) {
+    for (size_t i = 0; i < terms.count && self->out->length - self->line_start < LONGEST_LINE;
+         i++) {
         ice__buffer_put(self->out, i ? ", " : before);
         put_term(self, terms.items[i], false);
     }
 }
 
 static void put_call(printer *self, const ice__term *term) {
-    ice__buffer_format(self->out, "%s(%s", term->function ? term->function->name : "lambda",
-                       term->distinct && strncmp(term->function->name, "nunique", 7) != 0 ? "distinct " : "");
+    ice__buffer_format(
+        self->out, "%s(%s", term->function ? term->function->name : "lambda",
+        term->distinct && strncmp(term->function->name, "nunique", 7) != 0 ? "distinct " : "");
     put_terms(self, "", term->args);
     if (ice__term_calls(term, "cast") || ice__term_calls(term, "try_cast"))
         ice__buffer_format(self->out, ", %s", ice__type_name(&self->arena, term->type));
@@ -84,7 +93,8 @@ static void put_term(printer *self, const ice__term *term, bool nested) {
         put_name(out, ice__cell_describe(&self->arena, &term->value, 0));
     } else if (term->kind == ICE__TERM_SORT_KEY) {
         put_term(self, term->args.items[0], false);
-        ice__buffer_format(out, "%s%s", term->descending ? " desc" : "", term->nulls_first ? " nulls first" : "");
+        ice__buffer_format(out, "%s%s", term->descending ? " desc" : "",
+                           term->nulls_first ? " nulls first" : "");
     } else if (term->kind == ICE__TERM_STATE) {
         ice__buffer_put(out, "s.");
         put_name(out, self->node->schema.fields[self->node->keys.count + term->index].name);
@@ -98,10 +108,12 @@ static void put_term(printer *self, const ice__term *term, bool nested) {
 /* The node's last columns, which its terms give. */
 static void put_outputs(printer *self) {
     const ice__node *node = self->node;
-    for (size_t i = 0; i < node->terms.count && self->out->length - self->line_start < LONGEST_LINE; i++) {
+    for (size_t i = 0; i < node->terms.count && self->out->length - self->line_start < LONGEST_LINE;
+         i++) {
         const ice__term *term = node->terms.items[i];
         const char *name = node->schema.fields[node->schema.count - node->terms.count + i].name;
-        bool passed_on = term->kind == ICE__TERM_COLUMN && strcmp(name, node->inputs[0]->schema.fields[term->index].name) == 0;
+        bool passed_on = term->kind == ICE__TERM_COLUMN &&
+                         strcmp(name, node->inputs[0]->schema.fields[term->index].name) == 0;
         ice__buffer_put(self->out, i ? ", " : " ");
         if (*name && !passed_on) {
             put_name(self->out, name);
@@ -116,21 +128,26 @@ static void put_scan(printer *self) {
     const ice__node *node = self->node;
     ice__buffer_put(self->out, " ");
     put_name(self->out, node->source->description);
-    for (size_t i = 0; i < node->schema.count && self->out->length - self->line_start < LONGEST_LINE; i++) {
+    for (size_t i = 0;
+         i < node->schema.count && self->out->length - self->line_start < LONGEST_LINE; i++) {
         ice__buffer_put(self->out, i ? ", " : ": ");
         put_name(self->out, node->schema.fields[i].name);
     }
 }
 
 static void put_operator(printer *self) {
-    static const char *const kinds[] = {"scan", "filter", "select", "aggregate", "fold", "sort", "limit", "join", "union", "window", "unnest"};
-    static const char *const joins[] = {"inner", "left", "right", "outer", "single", "asof", "semi", "anti", "mark", "exists"};
+    static const char *const kinds[] = {"scan",  "filter", "select", "aggregate", "fold",  "sort",
+                                        "limit", "join",   "union",  "window",    "unnest"};
+    static const char *const joins[] = {"inner", "left", "right", "outer", "single",
+                                        "asof",  "semi", "anti",  "mark",  "exists"};
     const ice__node *node = self->node;
-    ice__buffer_put(self->out, node->kind == ICE__GROUP && !node->terms.count ? "distinct" : kinds[node->kind]);
+    ice__buffer_put(self->out, node->kind == ICE__GROUP && !node->terms.count ? "distinct"
+                                                                              : kinds[node->kind]);
     switch (node->kind) {
     case ICE__SCAN: put_scan(self); break;
     case ICE__JOIN:
-        ice__buffer_format(self->out, " (%s, holding the %s)", joins[node->join], node->build_left ? "left" : "right");
+        ice__buffer_format(self->out, " (%s, holding the %s)", joins[node->join],
+                           node->build_left ? "left" : "right");
         put_terms(self, " on ", node->terms);
         break;
     case ICE__FILTER:
@@ -140,7 +157,8 @@ static void put_operator(printer *self) {
     put_terms(self, " by ", node->keys);
     put_terms(self, node->kind == ICE__SORT ? " by " : " ordered by ", node->order);
     if (node->limit != ICE__NO_LIMIT && (node->limit || node->kind == ICE__LIMIT))
-        ice__buffer_format(self->out, "%s %" PRIu64, node->kind == ICE__LIMIT ? "" : ", top", node->limit);
+        ice__buffer_format(self->out, "%s %" PRIu64, node->kind == ICE__LIMIT ? "" : ", top",
+                           node->limit);
     if (node->offset) ice__buffer_format(self->out, " after %" PRIu64, node->offset);
     if (self->out->length - self->line_start >= LONGEST_LINE) ice__buffer_put(self->out, " ...");
 }
@@ -172,7 +190,8 @@ static ice_error *count_readers(void *context, const ice__node *node, const ice_
 
 ice_error *ice__explain(const ice__node *root, ice__buffer *out) {
     printer self = {out, .readers = {.arena = &self.arena}};
-    ice_error *error = ice__node_rewrite(&(ice__planner){&self.arena}, root, count_readers, &self, &root);
+    ice_error *error =
+        ice__node_rewrite(&(ice__planner){&self.arena}, root, count_readers, &self, &root);
     if (!error) put_node(&self, root, 1);
     ice__arena_free(&self.arena);
     return error;

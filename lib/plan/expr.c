@@ -14,7 +14,8 @@ static ice_expr *out_of_memory(void) {
 /* An expression is one block: itself, a literal's value, its items, and its name. */
 static ice_expr *allocate(ice__expr_kind kind, const char *name, size_t name_length, size_t count) {
     size_t head = ice__round_up(sizeof(ice_expr), 16), value = sizeof(ice__string);
-    char *block = ice__alloc_zeroed(NULL, 1, head + value + count * sizeof(void *) + name_length + 1);
+    char *block =
+        ice__alloc_zeroed(NULL, 1, head + value + count * sizeof(void *) + name_length + 1);
     if (!block) return NULL;
     ice_expr *expr = (ice_expr *)block;
     *expr = (ice_expr){.references = 1, .kind = kind, .depth = 1, .count = count};
@@ -29,8 +30,10 @@ static ice_expr *allocate(ice__expr_kind kind, const char *name, size_t name_len
 
 ice_expr *ice__expr_failed(ice_error *error) {
     ice_expr *expr = allocate(ICE__EXPR_FAILED, NULL, 0, 0);
-    if (expr) expr->error = error;
-    else ice_error_free(error);
+    if (expr)
+        expr->error = error;
+    else
+        ice_error_free(error);
     return expr ? expr : out_of_memory();
 }
 
@@ -58,17 +61,22 @@ static ice_expr *compound(ice__expr_kind kind, const char *name, ice_expr *const
     ice_expr *failure = name ? NULL : missing("a name");
     unsigned depth = 0;
     for (size_t i = 0; i < count && !failure; i++) {
-        if (!items[i]) failure = missing("an expression");
-        else if (items[i]->error) failure = ice_expr_retain(items[i]);
-        else depth = ICE__MAX(depth, items[i]->depth);
+        if (!items[i])
+            failure = missing("an expression");
+        else if (items[i]->error)
+            failure = ice_expr_retain(items[i]);
+        else
+            depth = ICE__MAX(depth, items[i]->depth);
     }
     if (!failure && depth >= ICE__MAX_EXPR_DEPTH)
         failure = ice__expr_failed(
             ice__fail(ICE_UNSUPPORTED, "an expression nests over %d deep", ICE__MAX_EXPR_DEPTH));
     ice_expr *expr = failure ? NULL : allocate(kind, name, strlen(name), count);
     for (size_t i = 0; i < count; i++) {
-        if (expr) expr->items[i] = items[i];
-        else ice_expr_release(items[i]);
+        if (expr)
+            expr->items[i] = items[i];
+        else
+            ice_expr_release(items[i]);
     }
     for (size_t i = 0; expr && i < count; i++) ice__digest_add(&expr->recipe, items[i]->recipe);
     if (expr) expr->depth = depth + 1;
@@ -101,9 +109,12 @@ static ice_expr *literal(const ice__type *type, const void *value, size_t text_l
     ice_expr *expr = allocate(ICE__EXPR_LITERAL, value, text_length, 0);
     if (!expr) return out_of_memory();
     expr->value.type = type;
-    if (is_text) *(ice__string *)expr->value.values = ice__string_from(expr->name, text_length);
-    else if (value) memcpy(expr->value.values, value, type->width);
-    else expr->value.valid = (uint8_t *)&not_valid;
+    if (is_text)
+        *(ice__string *)expr->value.values = ice__string_from(expr->name, text_length);
+    else if (value)
+        memcpy(expr->value.values, value, type->width);
+    else
+        expr->value.valid = (uint8_t *)&not_valid;
     ice__digest_add(&expr->recipe, (ice__digest){type->kind, ice__load_u64(expr->value.values)});
     return expr;
 }
@@ -196,7 +207,8 @@ ice_expr *ice__expr_extend(ice_expr *expr, ice_expr *item) {
 const ice_expr *ice__expr_option(const ice_expr *call, const char *keyword) {
     for (size_t i = 0; call && i < call->count; i++) {
         const ice_expr *item = call->items[i];
-        if (item->kind == ICE__EXPR_OPTION && strcmp(item->name, keyword) == 0) return item->items[0];
+        if (item->kind == ICE__EXPR_OPTION && strcmp(item->name, keyword) == 0)
+            return item->items[0];
     }
     return NULL;
 }

@@ -35,7 +35,8 @@ typedef struct ice__signature {
     ice__kernel kernel;
     ice__aggregator aggregator; /* its type, options and isa are filled in from here */
     const void *options;        /* in the planner's arena; must follow from the arguments */
-    uint64_t variant; /* tells apart calls that differ in constant arguments that the bind dropped */
+    uint64_t
+        variant; /* tells apart calls that differ in constant arguments that the bind dropped */
     bool can_fail;
     bool distinct; /* an aggregate sees each distinct value of its one argument once */
     /* ...or just this, for a function that is short for other ones. */

@@ -34,7 +34,8 @@ ice_error *ice__lower_projection(const ice__scope *scope, ice__named_terms colum
     ICE__TRY(ice__note_origins(scope, terms, terms.count, out));
     ICE__TRY(ice__lower_rowwise(scope, &node, &terms));
     return ice__node_over(&scope->planner, node,
-                          (ice__node){ICE__PROJECT, .terms = terms, .names = columns.names}, &out->node);
+                          (ice__node){ICE__PROJECT, .terms = terms, .names = columns.names},
+                          &out->node);
 }
 
 ice_error *ice__pass_columns(const ice__scope *scope, const ice__node *node, ice__relation *out) {

@@ -80,7 +80,8 @@ static ice_error *absorb_source(ice__arena *arena, ice__node *node) {
     if (!node->columns) node->column_count = source->schema.count;
     size_t *columns = NULL;
     ICE__NEW(columns, arena, node->column_count);
-    for (size_t i = 0; i < node->column_count; i++) columns[i] = node->columns ? node->columns[i] : i;
+    for (size_t i = 0; i < node->column_count; i++)
+        columns[i] = node->columns ? node->columns[i] : i;
     node->columns = columns;
     node->cacheable = source->cacheable;
     ice__digest_add(&node->shape, source->identity);
@@ -89,7 +90,8 @@ static ice_error *absorb_source(ice__arena *arena, ice__node *node) {
 }
 
 static ice_error *absorb_inputs(ice__arena *arena, ice__node *node) {
-    ICE__NEED(node->inputs = ice__arena_copy(arena, node->inputs, node->input_count, sizeof(void *)));
+    ICE__NEED(node->inputs =
+                  ice__arena_copy(arena, node->inputs, node->input_count, sizeof(void *)));
     for (size_t i = 0; i < node->input_count; i++) {
         const ice__node *input = node->inputs[i];
         ice__digest_add(&node->shape, input->shape);
@@ -120,10 +122,11 @@ ice_error *ice__node_make(const ice__planner *planner, const ice__node *draft,
     ICE__TRY(absorb_terms(arena, node, &node->starts));
     node->cacheable &= !node->is_volatile;
 
-    bool has_names = node->kind == ICE__PROJECT || node->kind == ICE__GROUP || node->kind == ICE__FOLD;
+    bool has_names =
+        node->kind == ICE__PROJECT || node->kind == ICE__GROUP || node->kind == ICE__FOLD;
     if (has_names && node->names)
-        ICE__NEED(node->names = ice__arena_copy(arena, node->names,
-                                                node->keys.count + node->terms.count, sizeof(char *)));
+        ICE__NEED(node->names = ice__arena_copy(
+                      arena, node->names, node->keys.count + node->terms.count, sizeof(char *)));
     ICE__TRY(derive_schema(arena, node));
     if (has_names || node->kind == ICE__SCAN) ice__schema_digest(&node->shape, node->schema);
     *out = node;
@@ -160,8 +163,8 @@ ice_error *ice__node_pick(const ice__planner *planner, const ice__node *input,
     }
     *out = input;
     if (same) return NULL;
-    return ice__node_over(planner, input, (ice__node){ICE__PROJECT, .terms = ice__terms_of(columns)},
-                          out);
+    return ice__node_over(planner, input,
+                          (ice__node){ICE__PROJECT, .terms = ice__terms_of(columns)}, out);
 }
 
 ice_error *ice__node_with_inputs(const ice__planner *planner, const ice__node *node,
@@ -185,9 +188,11 @@ typedef struct walk {
 static ice_error *rewrite(walk *self, const ice__node *node, const ice__node **out) {
     *out = ice__memo_get(&self->done, ice__memo_key(node));
     if (*out) return NULL;
-    const ice__node **inputs = ice__arena_alloc(self->planner->arena, node->input_count, sizeof(void *));
+    const ice__node **inputs =
+        ice__arena_alloc(self->planner->arena, node->input_count, sizeof(void *));
     ICE__NEED(inputs);
-    for (size_t i = 0; i < node->input_count; i++) ICE__TRY(rewrite(self, node->inputs[i], &inputs[i]));
+    for (size_t i = 0; i < node->input_count; i++)
+        ICE__TRY(rewrite(self, node->inputs[i], &inputs[i]));
     ICE__TRY(ice__node_with_inputs(self->planner, node, inputs, out));
     ICE__TRY(self->visit(self->context, *out, out));
     return ice__memo_put(&self->done, ice__memo_key(node), *out);

@@ -29,7 +29,7 @@ typedef enum ice__join_kind {
     ICE__JOIN_SEMI,   /* these two give the left's columns */
     ICE__JOIN_ANTI,
     /* These two give the left's columns, then a boolean. */
-    ICE__JOIN_MARK, /* the three-valued result of `isin`; its one term is eq(left, right) */
+    ICE__JOIN_MARK,  /* the three-valued result of `isin`; its one term is eq(left, right) */
     ICE__JOIN_EXISTS /* whether the row has a match */
 } ice__join_kind;
 
@@ -76,7 +76,9 @@ ICE__MUST_USE ice_error *ice__node_make(const ice__planner *planner, const ice__
 ICE__MUST_USE ice_error *ice__node_over(const ice__planner *planner, const ice__node *input,
                                         ice__node draft, const ice__node **out);
 /* The node over other inputs, or itself if they are the same. */
-ICE__MUST_USE ice_error *ice__node_with_inputs(const ice__planner *planner, const ice__node *node, const ice__node *const *inputs, const ice__node **out);
+ICE__MUST_USE ice_error *ice__node_with_inputs(const ice__planner *planner, const ice__node *node,
+                                               const ice__node *const *inputs,
+                                               const ice__node **out);
 /* Adds a term for each of the node's columns. */
 ICE__MUST_USE ice_error *ice__node_columns(const ice__planner *planner, const ice__node *node,
                                            ice__term_list *out);
@@ -94,4 +96,5 @@ ICE__MUST_USE ice_error *ice__node_rewrite(const ice__planner *planner, const ic
                                            const ice__node **out);
 
 /* The distinct nodes of a DAG. */
-ICE__MUST_USE ice_error *ice__node_count(const ice__planner *planner, const ice__node *root, uint64_t *out);
+ICE__MUST_USE ice_error *ice__node_count(const ice__planner *planner, const ice__node *root,
+                                         uint64_t *out);

@@ -29,13 +29,15 @@ static descent descend_inputs(search *self, const ice__relation *const *inputs, 
     if (!inputs[1]) return left;
     descent right = descend(self, inputs[1]);
     if (right.position != ICE__NONE) right.position += inputs[0]->node->schema.count;
-    *tie = left.position != ICE__NONE && right.position != ICE__NONE && left.distance == right.distance;
+    *tie = left.position != ICE__NONE && right.position != ICE__NONE &&
+           left.distance == right.distance;
     return is_better(right, left) ? right : left;
 }
 
 static size_t output_position(const ice__relation *relation, size_t input_position) {
     size_t count = input_position == ICE__NONE ? 0 : relation->node->schema.count;
-    if (relation->origins && input_position < count && relation->origins[input_position] == input_position)
+    if (relation->origins && input_position < count &&
+        relation->origins[input_position] == input_position)
         return input_position;
     for (size_t i = 0; i < count; i++) {
         if ((relation->origins && relation->origins[i] == input_position) ||
@@ -49,7 +51,8 @@ static descent descend(search *self, const ice__relation *relation) {
     const ice_table *table = relation->table;
     if (table == self->table || ice__digest_equal(table->identity, self->table->identity))
         return (descent){table == self->table ? 0 : LOOK_ALIKE,
-                         self->name ? ice__schema_find(relation->node->schema, self->name) : ICE__NONE};
+                         self->name ? ice__schema_find(relation->node->schema, self->name)
+                                    : ICE__NONE};
     if (table->depth <= self->table->depth || strcmp(table->verb->name, "view") == 0)
         return (descent){ICE__NONE, ICE__NONE};
     const descent *known = ice__memo_get(&self->joins, ice__memo_key(relation));
@@ -59,7 +62,8 @@ static descent descend(search *self, const ice__relation *relation) {
     descent found = descend_inputs(self, relation->inputs, &tie);
     found.distance += found.distance != ICE__NONE;
     found.position = output_position(relation, found.position);
-    if (relation->inputs[1] && (known = ice__arena_copy(self->joins.arena, &found, 1, sizeof found)))
+    if (relation->inputs[1] &&
+        (known = ice__arena_copy(self->joins.arena, &found, 1, sizeof found)))
         ice_error_free(ice__memo_put(&self->joins, ice__memo_key(relation), known));
     return found;
 }
@@ -68,7 +72,8 @@ static descent search_scope(const ice__scope *scope, const ice_table *table, con
                             bool *tie) {
     if (!scope->input_count) return (descent){ICE__NONE, ICE__NONE};
     ice__arena arena = {0};
-    const ice__relation *inputs[] = {scope->inputs[0], scope->input_count > 1 ? scope->inputs[1] : NULL};
+    const ice__relation *inputs[] = {scope->inputs[0],
+                                     scope->input_count > 1 ? scope->inputs[1] : NULL};
     descent found = descend_inputs(&(search){table, name, {&arena}}, inputs, tie);
     ice__arena_free(&arena);
     return found;
@@ -97,7 +102,8 @@ bool ice__scope_derives_from(const ice__scope *scope, const ice_table *table) {
 
 bool ice__table_derives_from(const ice_table *table, const ice_table *ancestor) {
     ice__relation *relation = ice__table_latest_relation(table);
-    bool derives = relation && ice__scope_derives_from(&(ice__scope){.inputs = {relation}, .input_count = 1}, ancestor);
+    bool derives = relation && ice__scope_derives_from(
+                                   &(ice__scope){.inputs = {relation}, .input_count = 1}, ancestor);
     ice__relation_release(relation);
     return derives;
 }
@@ -130,15 +136,18 @@ ice_error *ice__unknown_column(ice__schema schema, const char *name) {
     size_t count = 0;
     for (size_t i = 0; i < schema.count; i++) {
         size_t distance = name_distance(name, schema.fields[i].name), place = count;
-        for (; place && nearest[place - 1].distance > distance; place--) nearest[place] = nearest[place - 1];
+        for (; place && nearest[place - 1].distance > distance; place--)
+            nearest[place] = nearest[place - 1];
         nearest[place].distance = distance;
         nearest[place].name = schema.fields[i].name;
         count += count < SUGGESTIONS;
     }
     ice__buffer names = {0};
     for (size_t i = 0; i < count; i++)
-        ice__buffer_format(&names, "%s\"%s\"", i ? ", " : "; the nearest names are ", nearest[i].name);
-    ice_error *error = ice__fail(ICE_INVALID, "there is no column \"%s\"%s", name, ice__buffer_text(&names));
+        ice__buffer_format(&names, "%s\"%s\"", i ? ", " : "; the nearest names are ",
+                           nearest[i].name);
+    ice_error *error =
+        ice__fail(ICE_INVALID, "there is no column \"%s\"%s", name, ice__buffer_text(&names));
     ice__buffer_free(&names);
     return error;
 }
@@ -160,20 +169,29 @@ static ice_error *missing_column(const ice__scope *scope, const ice_expr *column
     ice__schema schema = {0};
     const ice__relation *named = NULL;
     if (column->table) ICE__TRY(ice__scope_use(scope, column->table, &named));
-    if (named) schema = named->node->schema;
-    else ICE__TRY(all_columns(scope, &schema));
-    if (ice__schema_find(schema, column->name) == ICE__NONE) return ice__unknown_column(schema, column->name);
+    if (named)
+        schema = named->node->schema;
+    else
+        ICE__TRY(all_columns(scope, &schema));
+    if (ice__schema_find(schema, column->name) == ICE__NONE)
+        return ice__unknown_column(schema, column->name);
     if (ice__scope_derives_from(scope, column->table))
-        return ice__fail(ICE_INVALID, "column \"%s\" is that of an earlier table, and a verb since has dropped or "
-                         "replaced it; name the column alone, or as _.%s", column->name, column->name);
-    return ice__fail(ICE_INVALID, "column \"%s\" belongs to another table; join that table first", column->name);
+        return ice__fail(
+            ICE_INVALID,
+            "column \"%s\" is that of an earlier table, and a verb since has dropped or "
+            "replaced it; name the column alone, or as _.%s",
+            column->name, column->name);
+    return ice__fail(ICE_INVALID, "column \"%s\" belongs to another table; join that table first",
+                     column->name);
 }
 
-ice_error *ice__bind_column(const ice__scope *scope, const ice_expr *column, const ice__term **out) {
+ice_error *ice__bind_column(const ice__scope *scope, const ice_expr *column,
+                            const ice__term **out) {
     bool tie = false;
     size_t position = find(scope, column, &tie);
     if (tie)
-        return ice__fail(ICE_INVALID, "column \"%s\" could be that of either side; use view() for one of them",
+        return ice__fail(ICE_INVALID,
+                         "column \"%s\" could be that of either side; use view() for one of them",
                          column->name);
     if (position == ICE__NONE) {
         *out = NULL;

@@ -26,7 +26,7 @@ struct ice__scope {
     const ice__local *parameters; /* for ice_call("parameter", name); "_" is across's column */
     const ice__local *states;     /* for ice_state */
     const char *no_aggregates;    /* where they are not allowed, such as "a fold's step" */
-    
+
     ice__memo *checked; /* expressions seen in this scope; a copy that changes meanings sets NULL */
 };
 
@@ -53,17 +53,21 @@ ICE__MUST_USE ice_error *ice__bind_order(const ice__scope *scope, const ice_expr
 ICE__MUST_USE ice_error *ice__bind_predicates(const ice__scope *scope, const ice_expr *exprs,
                                               ice__term_list *out);
 /* Restricts every aggregate in a term to the rows where a list of predicates holds. */
-ICE__MUST_USE ice_error *ice__restrict_aggregates(const ice__scope *scope, const ice_expr *predicates, const ice__term **term);
+ICE__MUST_USE ice_error *ice__restrict_aggregates(const ice__scope *scope,
+                                                  const ice_expr *predicates,
+                                                  const ice__term **term);
 /* ibis's name for the column that an expression gives, such as "Sum(amount)". */
 ICE__MUST_USE ice_error *ice__default_name(const ice__scope *scope, const ice_expr *expr,
                                            const char **out);
 
 /* Puts the call, as in "mean(name)", before an error that is the call's own. NULL stays NULL. */
-ICE__MUST_USE ice_error *ice__blame(const ice__scope *scope, const ice_expr *call, ice_error *error);
+ICE__MUST_USE ice_error *ice__blame(const ice__scope *scope, const ice_expr *call,
+                                    ice_error *error);
 /* Keeps an expression alive as long as the scope's result. NULL when memory runs out. */
 const ice_expr *ice__scope_keep(const ice__scope *scope, const ice_expr *expr);
 /* One list after another; either may be NULL. */
-ICE__MUST_USE ice_error *ice__scope_join_lists(const ice__scope *scope, const ice_expr *first, const ice_expr *second, const ice_expr **out);
+ICE__MUST_USE ice_error *ice__scope_join_lists(const ice__scope *scope, const ice_expr *first,
+                                               const ice_expr *second, const ice_expr **out);
 
 /* The position among the scope's columns of a column expression, or ICE__NONE. */
 size_t ice__scope_find(const ice__scope *scope, const ice_expr *column);
@@ -74,12 +78,14 @@ ICE__MUST_USE ice_error *ice__unknown_column(ice__schema schema, const char *nam
 
 /* Sets out->node to a node that has the columns of the scope's one input, and perhaps more after
  * them, which are dropped. */
-ICE__MUST_USE ice_error *ice__pass_columns(const ice__scope *scope, const ice__node *node, ice__relation *out);
+ICE__MUST_USE ice_error *ice__pass_columns(const ice__scope *scope, const ice__node *node,
+                                           ice__relation *out);
 
 /* The same for the input itself, with its grouping. */
 ICE__MUST_USE ice_error *ice__keep_grouping(const ice__scope *scope, ice__relation *out);
 /* Sets out->origins for `count` columns, of which the first are these terms. */
-ICE__MUST_USE ice_error *ice__note_origins(const ice__scope *scope, ice__terms columns, size_t count, ice__relation *out);
+ICE__MUST_USE ice_error *ice__note_origins(const ice__scope *scope, ice__terms columns,
+                                           size_t count, ice__relation *out);
 
 /* Checks another table, for a subquery or a verb that is short for other verbs, and keeps its
  * relation alive as long as the scope's result. */

@@ -78,8 +78,9 @@ static ice_error *check_application(const char *name, const ice__verb *verb, con
     if ((other != NULL) != (verb->input_count == 2))
         return ice__fail(ICE_INVALID, "%s: takes %s", name, other ? "one table" : "two tables");
     if (ICE__MAX(input->depth, other ? other->depth : 0) >= ICE__MAX_PLAN_DEPTH)
-        return ice__fail(ICE_UNSUPPORTED, "%s: a chain is over %d verbs long; collect a part of it first",
-                         name, ICE__MAX_PLAN_DEPTH);
+        return ice__fail(ICE_UNSUPPORTED,
+                         "%s: a chain is over %d verbs long; collect a part of it first", name,
+                         ICE__MAX_PLAN_DEPTH);
     ice_error *error = arguments->error ? ice__error_copy(arguments->error)
                                         : ice__expr_check_options(arguments, verb->options);
     return ice__error_in(error, "%s", name);
@@ -92,7 +93,8 @@ ice_table *ice__table_apply(const char *verb, ice_table *input, ice_table *other
     const ice__verb *row = verb ? ice__verb_find(verb) : NULL;
     ice_error *error = check_application(verb ? verb : "NULL", row, input, other, arguments);
     /* A table in memory belongs anywhere, so the one that reads files brings the connection. */
-    const ice_table *lead = !error && other && other->reads_files && !input->reads_files ? other : input;
+    const ice_table *lead =
+        !error && other && other->reads_files && !input->reads_files ? other : input;
     ice_table *table = error ? NULL : allocate(lead->context);
     if (!table) {
         ice_release(input);
@@ -108,7 +110,8 @@ ice_table *ice__table_apply(const char *verb, ice_table *input, ice_table *other
     table->reads_files = lead->reads_files;
     table->recipe = arguments->recipe;
     ice__digest_text(&table->recipe, row->name);
-    for (size_t i = 0; i < row->input_count; i++) ice__digest_add(&table->recipe, table->inputs[i]->recipe);
+    for (size_t i = 0; i < row->input_count; i++)
+        ice__digest_add(&table->recipe, table->inputs[i]->recipe);
     return table;
 }
 

@@ -44,7 +44,7 @@ struct ice_table {
 
     uv_mutex_t lock;         /* guards the rest */
     ice__source *source;     /* a leaf's latest */
-    ice__digest identity; /* equal for tables that were built alike; set by the first check */
+    ice__digest identity;    /* equal for tables that were built alike; set by the first check */
     ice__relation *relation; /* the latest check; stale once a leaf has another source */
     /* The schema that was last lent to the user. The arena keeps earlier ones valid. */
     const ice__relation *lent;
@@ -78,8 +78,8 @@ struct ice__relation {
 
     ice__leaf *leaves; /* each once, those of subqueries too */
     size_t leaf_count;
-    bool chosen_by_type; /* a selector, here or below, went by types that may be guesses */
-    int64_t good_until;  /* seconds since 1970: a plan that says "today" is stale tomorrow */
+    bool chosen_by_type;    /* a selector, here or below, went by types that may be guesses */
+    int64_t good_until;     /* seconds since 1970: a plan that says "today" is stale tomorrow */
     const ice_expr *blamed; /* while it is checked: the call that had a type error */
 };
 
@@ -110,6 +110,7 @@ void ice__context_release(ice__context *context);
 ice__source *ice__leaf_source(const ice_table *leaf);
 /* Settles the guessed types of the columns in `wanted` (NULL for all), and sets `*changed` if the
  * leaf has another source now. */
-ICE__MUST_USE ice_error *ice__leaf_confirm(ice__leaf leaf, ice__run *run, const bool *wanted, bool *changed);
+ICE__MUST_USE ice_error *ice__leaf_confirm(ice__leaf leaf, ice__run *run, const bool *wanted,
+                                           bool *changed);
 /* Gives a leaf another source, which it takes over. */
 void ice__leaf_replace(ice_table *leaf, ice__source *source);

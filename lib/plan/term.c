@@ -89,7 +89,8 @@ ice_error *ice__term_list_add(ice__arena *arena, ice__term_list *list, const ice
 }
 
 ice_error *ice__term_list_add_all(ice__arena *arena, ice__term_list *list, ice__terms terms) {
-    for (size_t i = 0; i < terms.count; i++) ICE__TRY(ice__term_list_add(arena, list, terms.items[i]));
+    for (size_t i = 0; i < terms.count; i++)
+        ICE__TRY(ice__term_list_add(arena, list, terms.items[i]));
     return NULL;
 }
 

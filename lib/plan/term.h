@@ -99,7 +99,8 @@ typedef struct ice__term_list {
 
 ICE__MUST_USE ice_error *ice__term_list_add(ice__arena *arena, ice__term_list *list,
                                             const ice__term *term);
-ICE__MUST_USE ice_error *ice__term_list_add_all(ice__arena *arena, ice__term_list *list, ice__terms terms);
+ICE__MUST_USE ice_error *ice__term_list_add_all(ice__arena *arena, ice__term_list *list,
+                                                ice__terms terms);
 /* Adds the term unless an equal one is there, and gives its position. */
 ICE__MUST_USE ice_error *ice__term_list_intern(ice__arena *arena, ice__term_list *list,
                                                const ice__term *term, size_t *position);

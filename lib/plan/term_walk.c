@@ -61,7 +61,8 @@ ice_error *ice__term_rewrite(const ice__planner *planner, const ice__term *term,
 ice_error *ice__terms_rewrite(const ice__planner *planner, ice__terms terms,
                               ice__term_visitor visit, void *context, ice__terms *out) {
     /* The caller's array may be a temporary. */
-    ICE__NEED(terms.items = ice__arena_copy(planner->arena, terms.items, terms.count, sizeof(void *)));
+    ICE__NEED(terms.items =
+                  ice__arena_copy(planner->arena, terms.items, terms.count, sizeof(void *)));
     ICE__TRY(rewrite_all(&(walk){planner, visit, context, {.arena = planner->arena}}, &terms));
     *out = terms;
     return NULL;
@@ -87,7 +88,8 @@ static ice_error *visit_column(void *context, const ice__term *term, const ice__
 
 ice_error *ice__terms_renumber(const ice__planner *planner, ice__terms terms,
                                const size_t *positions, ice__terms *out) {
-    return ice__terms_rewrite(planner, terms, visit_column, &(column_visit){planner, positions}, out);
+    return ice__terms_rewrite(planner, terms, visit_column, &(column_visit){planner, positions},
+                              out);
 }
 
 ice_error *ice__terms_substitute(const ice__planner *planner, ice__terms terms,

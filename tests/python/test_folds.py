@@ -129,7 +129,9 @@ def test_fold_matches_a_loop(kind, keys, nulls, ordered, batch_rows, monkeypatch
     want = by_loop(rows, states, keys, ordered)
     assert got.keys() == want.keys()
     for key, row in got.items():
-        assert row == {n: pytest.approx(v) if isinstance(v, float) else v for n, v in want[key].items()}
+        assert row == {
+            n: pytest.approx(v) if isinstance(v, float) else v for n, v in want[key].items()
+        }
 
 
 def test_no_rows_give_the_starts():

@@ -87,10 +87,10 @@ static void release_export(struct ArrowArray *array) {
 static ice_error *export_array(ice__chunk *chunk, const struct ArrowArray *array,
                                struct ArrowArray *out) {
     chunk->references++;
-    *out = (struct ArrowArray){array->length,           array->null_count,
-                               array->offset,           array->n_buffers,
-                               .buffers = array->buffers, .release = release_export,
-                               .private_data = chunk};
+    *out = (struct ArrowArray){
+        array->length,        array->null_count,         array->offset,
+        array->n_buffers,     .buffers = array->buffers, .release = release_export,
+        .private_data = chunk};
     ICE__TRY(ice__arrow_make_children(out, (size_t)array->n_children));
     for (int64_t i = 0; i < array->n_children; i++)
         ICE__TRY(export_array(chunk, array->children[i], out->children[i]));

@@ -15,7 +15,7 @@ typedef struct ice__chunks {
     struct ice__placed_chunk {
         ice__chunk *chunk;
         uint64_t first_row;
-    } *items;
+    } * items;
     size_t count, capacity;
     uint64_t rows;
 } ice__chunks;

@@ -76,7 +76,8 @@ static const struct format *format_named(const char *text) {
 }
 
 static ice__layout layout_of(const struct format *format, const ice__type *type) {
-    ice__layout layout = {format->encoding, type, format->width, format->multiplier, format->divisor};
+    ice__layout layout = {format->encoding, type, format->width, format->multiplier,
+                          format->divisor};
     if (type && type->storage == ICE__I128) layout.encoding = ICE__ARROW_PLAIN;
     return layout;
 }
@@ -91,7 +92,8 @@ ice_error *ice__layout_of_type(ice__arena *arena, const ice__type *type, ice__la
 }
 
 static ice_error *unsupported(const struct ArrowSchema *schema) {
-    return ice__fail(ICE_UNSUPPORTED, "column \"%s\" has the Arrow format \"%s\", which Icefold does not read",
+    return ice__fail(ICE_UNSUPPORTED,
+                     "column \"%s\" has the Arrow format \"%s\", which Icefold does not read",
                      schema->name ? schema->name : "", schema->format);
 }
 
@@ -190,7 +192,8 @@ static void release_schema(struct ArrowSchema *schema) {
 }
 
 /* Arrow forbids NULL for a map's entries and keys: `required_levels` counts down to the key. */
-static ice_error *write_schema(ice__field field, unsigned required_levels, struct ArrowSchema *out) {
+static ice_error *write_schema(ice__field field, unsigned required_levels,
+                               struct ArrowSchema *out) {
     const ice__type *type = field.type;
     ice__arena *arena = ice__alloc_zeroed(NULL, 1, sizeof *arena);
     ICE__NEED(arena);

@@ -16,22 +16,29 @@ typedef struct ice__fold_states {
 } ice__fold_states;
 
 /* Leaves `*out` NULL if the fold is not of that kind. */
-ICE__MUST_USE ice_error *ice__recurrence_compile(ice__executor *executor, const ice__node *fold, ice__recurrence **out);
+ICE__MUST_USE ice_error *ice__recurrence_compile(ice__executor *executor, const ice__node *fold,
+                                                 ice__recurrence **out);
 /* Steps through one batch. `group_count` includes the groups that first appear in it. */
-ICE__MUST_USE ice_error *ice__recurrence_step(const ice__recurrence *recurrence, ice__worker *worker, const ice__batch *batch,
-                                              const uint32_t *groups, size_t group_count, ice__fold_states *states);
+ICE__MUST_USE ice_error *ice__recurrence_step(const ice__recurrence *recurrence,
+                                              ice__worker *worker, const ice__batch *batch,
+                                              const uint32_t *groups, size_t group_count,
+                                              ice__fold_states *states);
 /* Gives a column for each state, in the arena. */
-ICE__MUST_USE ice_error *ice__recurrence_results(const ice__recurrence *recurrence, ice__arena *arena,
-                                                 const ice__fold_states *states, ice__vector *out);
+ICE__MUST_USE ice_error *ice__recurrence_results(const ice__recurrence *recurrence,
+                                                 ice__arena *arena, const ice__fold_states *states,
+                                                 ice__vector *out);
 
 /* lockstep.c: for any fold. Each round takes the next row of many groups, and is evaluated as an
  * ordinary batch. */
 typedef struct ice__lockstep ice__lockstep;
 
-ICE__MUST_USE ice_error *ice__lockstep_compile(ice__executor *executor, const ice__node *fold, ice__lockstep **out);
-/* Folds all the rows of these groups, in `order` unless that is NULL, and pushes keys and states. */
-ICE__MUST_USE ice_error *ice__lockstep_run(const ice__lockstep *lockstep, ice__worker *worker, const ice__batch *rows,
-                                           const uint32_t *order, const uint32_t *groups, const ice__batch *keys,
+ICE__MUST_USE ice_error *ice__lockstep_compile(ice__executor *executor, const ice__node *fold,
+                                               ice__lockstep **out);
+/* Folds all the rows of these groups, in `order` unless that is NULL, and pushes keys and states.
+ */
+ICE__MUST_USE ice_error *ice__lockstep_run(const ice__lockstep *lockstep, ice__worker *worker,
+                                           const ice__batch *rows, const uint32_t *order,
+                                           const uint32_t *groups, const ice__batch *keys,
                                            ice__consumer *out);
 
 /* Whether a state starts on its group's first row, so that its step begins with the second. */

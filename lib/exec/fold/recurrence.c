@@ -15,7 +15,8 @@ typedef struct words {
     const uint8_t *valid;
 } words;
 
-/* One batch's work. Groups are numbered as they appear, so a row opens one if it has the next number. */
+/* One batch's work. Groups are numbered as they appear, so a row opens one if it has the next
+ * number. */
 typedef struct pass {
     const ice__recurrence *program;
     const uint32_t *groups;
@@ -27,7 +28,8 @@ typedef struct pass {
 
 static ice_error *overflow(const pass *self, size_t state) {
     const ice__node *fold = self->program->fold;
-    return ice__fail(ICE_VALUE, "fold: %s: integer overflow in its step", fold->schema.fields[fold->keys.count + state].name);
+    return ice__fail(ICE_VALUE, "fold: %s: integer overflow in its step",
+                     fold->schema.fields[fold->keys.count + state].name);
 }
 
 ICE__INLINE bool float_above(word a, word b) {
@@ -45,20 +47,31 @@ ICE__INLINE word extreme(ice__opcode code, word a, word b) {
 
 ICE__INLINE void operate(const ice__operation *operation, word *values, uint8_t *flags) {
     word a = values[operation->a], b = values[operation->b], out = a;
-    unsigned a_flags = flags[operation->a], b_flags = flags[operation->b], out_flags = a_flags | b_flags;
+    unsigned a_flags = flags[operation->a], b_flags = flags[operation->b],
+             out_flags = a_flags | b_flags;
     bool overflowed = false, take_a = false;
     switch (operation->code) {
     case ICE__ADD_FLOATS: out.real = a.real + b.real; break;
     case ICE__SUBTRACT_FLOATS: out.real = a.real - b.real; break;
     case ICE__MULTIPLY_FLOATS: out.real = a.real * b.real; break;
     case ICE__DIVIDE_FLOATS: out.real = a.real / b.real; break;
-    case ICE__ADD_INTEGERS: overflowed = __builtin_add_overflow(a.integer, b.integer, &out.integer); break;
-    case ICE__SUBTRACT_INTEGERS: overflowed = __builtin_sub_overflow(a.integer, b.integer, &out.integer); break;
-    case ICE__MULTIPLY_INTEGERS: overflowed = __builtin_mul_overflow(a.integer, b.integer, &out.integer); break;
+    case ICE__ADD_INTEGERS:
+        overflowed = __builtin_add_overflow(a.integer, b.integer, &out.integer);
+        break;
+    case ICE__SUBTRACT_INTEGERS:
+        overflowed = __builtin_sub_overflow(a.integer, b.integer, &out.integer);
+        break;
+    case ICE__MULTIPLY_INTEGERS:
+        overflowed = __builtin_mul_overflow(a.integer, b.integer, &out.integer);
+        break;
     case ICE__ABS_OF_FLOAT: out.real = fabs(a.real); break;
     case ICE__FLOAT_OF_INTEGER: out.real = (double)a.integer; break;
-    case ICE__COMPARE_FLOATS: out.bits = operation->c >> (1 + float_above(a, b) - float_above(b, a)) & 1; break;
-    case ICE__COMPARE_INTEGERS: out.bits = operation->c >> (1 + (a.integer > b.integer) - (a.integer < b.integer)) & 1; break;
+    case ICE__COMPARE_FLOATS:
+        out.bits = operation->c >> (1 + float_above(a, b) - float_above(b, a)) & 1;
+        break;
+    case ICE__COMPARE_INTEGERS:
+        out.bits = operation->c >> (1 + (a.integer > b.integer) - (a.integer < b.integer)) & 1;
+        break;
     case ICE__GREATEST_FLOAT:
     case ICE__LEAST_FLOAT:
     case ICE__GREATEST_INTEGER:
@@ -69,7 +82,8 @@ ICE__INLINE void operate(const ice__operation *operation, word *values, uint8_t 
     case ICE__LOGICAL_AND:
     case ICE__LOGICAL_OR: {
         uint64_t settling = operation->code == ICE__LOGICAL_OR;
-        bool settled = (!a_flags & (a.bits == settling)) | (!b_flags & (b.bits == settling) & (a_flags < ICE__OVERFLOWED));
+        bool settled = (!a_flags & (a.bits == settling)) |
+                       (!b_flags & (b.bits == settling) & (a_flags < ICE__OVERFLOWED));
         out.bits = settled == settling;
         out_flags &= (unsigned)settled - 1;
         break;
@@ -85,7 +99,8 @@ ICE__INLINE void operate(const ice__operation *operation, word *values, uint8_t 
     case ICE__CHOOSE:
         take_a = (flags[operation->c] == 0) & (values[operation->c].bits == 1);
         out.bits = b.bits ^ ((a.bits ^ b.bits) & -(uint64_t)take_a);
-        out_flags = (b_flags ^ ((a_flags ^ b_flags) & -(unsigned)take_a)) | (flags[operation->c] & ICE__OVERFLOWED);
+        out_flags = (b_flags ^ ((a_flags ^ b_flags) & -(unsigned)take_a)) |
+                    (flags[operation->c] & ICE__OVERFLOWED);
         break;
     case ICE__COALESCE:
         out = a_flags == ICE__IS_NULL ? b : a;
@@ -94,7 +109,8 @@ ICE__INLINE void operate(const ice__operation *operation, word *values, uint8_t 
     default: __builtin_unreachable();
     }
     values[operation->out] = out;
-    flags[operation->out] = (uint8_t)(ICE__UNLIKELY(overflowed) && !out_flags ? ICE__OVERFLOWED : out_flags);
+    flags[operation->out] =
+        (uint8_t)(ICE__UNLIKELY(overflowed) && !out_flags ? ICE__OVERFLOWED : out_flags);
 }
 
 ICE__INLINE void load(words from, size_t row, word *value, uint8_t *flags) {
@@ -124,7 +140,8 @@ static ice_error *interpret(const pass *self) {
             size_t place = program.inputs[i].place;
             load(self->inputs[place], row, &values[place], &flags[place]);
         }
-        for (size_t i = 0; i < program.operation_count; i++) operate(&program.operations[i], values, flags);
+        for (size_t i = 0; i < program.operation_count; i++)
+            operate(&program.operations[i], values, flags);
         bool opens = group == next_new;
         next_new += opens;
         for (size_t i = 0; i < count; i++) {
@@ -162,9 +179,12 @@ ICE__INLINE bool simple_loop(const pass *self, size_t index, ice__opcode combine
         }
         bool overflowed = false;
         if (factors) next.real *= factors[row].real;
-        if (combine == ICE__ADD_FLOATS) next.real += operands[row].real;
-        else if (combine == ICE__ADD_INTEGERS) overflowed = __builtin_add_overflow(next.integer, operands[row].integer, &next.integer);
-        else if (combine != ICE__COPY) next = extreme(combine, next, operands[row]);
+        if (combine == ICE__ADD_FLOATS)
+            next.real += operands[row].real;
+        else if (combine == ICE__ADD_INTEGERS)
+            overflowed = __builtin_add_overflow(next.integer, operands[row].integer, &next.integer);
+        else if (combine != ICE__COPY)
+            next = extreme(combine, next, operands[row]);
         if (resets) {
             bool resetting = resets[row].bits == step->resets_on;
             next.bits ^= (next.bits ^ reset_values[row].bits) & -(uint64_t)resetting;
@@ -190,16 +210,20 @@ static bool run_simple_step(const pass *self, size_t state) {
     }
 }
 
-static ice_error *words_of(ice__worker *worker, const ice__vector *flat, size_t rows, words *out, bool *any_null) {
+static ice_error *words_of(ice__worker *worker, const ice__vector *flat, size_t rows, words *out,
+                           bool *any_null) {
     int64_t *room = NULL;
     if (flat->type->width != sizeof *room) ICE__NEW(room, &worker->scratch, rows);
-    *out = (words){(const word *)ICE__FOR_ISA(ice__masks, worker->run->settings.isa)->widen(flat, rows, room), flat->valid};
+    *out = (words){
+        (const word *)ICE__FOR_ISA(ice__masks, worker->run->settings.isa)->widen(flat, rows, room),
+        flat->valid};
     *any_null |= flat->valid && memchr(flat->valid, 0, rows);
     return NULL;
 }
 
 /* Evaluates the starts on the rows that open a group, and gives those groups their first states. */
-static ice_error *open_groups(pass *self, ice__worker *worker, const ice__batch *batch, size_t group_count, bool *any_null) {
+static ice_error *open_groups(pass *self, ice__worker *worker, const ice__batch *batch,
+                              size_t group_count, bool *any_null) {
     ice__fold_states *states = self->states;
     ice__memory *memory = worker->run->settings.memory;
     size_t count = self->program->state_count, added = group_count - self->first_new;
@@ -217,7 +241,8 @@ static ice_error *open_groups(pass *self, ice__worker *worker, const ice__batch 
     ICE__TRY(ice__batch_pick(&worker->scratch, batch, opening, added, &starts));
     ICE__TRY(ice__program_run_flat(self->program->start_values, worker, &starts, &starts));
     ICE__NEW(self->starts, &worker->scratch, count);
-    for (size_t i = 0; i < count; i++) ICE__TRY(words_of(worker, &starts.columns[i], added, &self->starts[i], any_null));
+    for (size_t i = 0; i < count; i++)
+        ICE__TRY(words_of(worker, &starts.columns[i], added, &self->starts[i], any_null));
     bool interpreted = *any_null || !self->program->simple;
     for (size_t i = 0; i < count; i++) {
         /* Other steps see such a state as NULL on the first row, and simple steps see no other. */
@@ -230,16 +255,19 @@ static ice_error *open_groups(pass *self, ice__worker *worker, const ice__batch 
     return NULL;
 }
 
-ice_error *ice__recurrence_step(const ice__recurrence *recurrence, ice__worker *worker, const ice__batch *batch,
-                                const uint32_t *groups, size_t group_count, ice__fold_states *states) {
+ice_error *ice__recurrence_step(const ice__recurrence *recurrence, ice__worker *worker,
+                                const ice__batch *batch, const uint32_t *groups, size_t group_count,
+                                ice__fold_states *states) {
     pass self = {recurrence, groups, batch->rows, states->groups, .states = states};
     bool any_null = states->any_flag;
     ice__batch inputs;
     ICE__TRY(ice__program_run_flat(recurrence->input_values, worker, batch, &inputs));
     ICE__NEW(self.inputs, &worker->scratch, recurrence->register_count);
     for (size_t i = 0; i < recurrence->input_count; i++)
-        ICE__TRY(words_of(worker, &inputs.columns[i], batch->rows, &self.inputs[recurrence->inputs[i].place], &any_null));
-    if (group_count > states->groups) ICE__TRY(open_groups(&self, worker, batch, group_count, &any_null));
+        ICE__TRY(words_of(worker, &inputs.columns[i], batch->rows,
+                          &self.inputs[recurrence->inputs[i].place], &any_null));
+    if (group_count > states->groups)
+        ICE__TRY(open_groups(&self, worker, batch, group_count, &any_null));
     if (any_null || !recurrence->simple) return interpret(&self);
     for (size_t i = 0; i < recurrence->state_count; i++) {
         if (run_simple_step(&self, i)) return overflow(&self, i);
@@ -247,8 +275,8 @@ ice_error *ice__recurrence_step(const ice__recurrence *recurrence, ice__worker *
     return NULL;
 }
 
-ice_error *ice__recurrence_results(const ice__recurrence *recurrence, ice__arena *arena, const ice__fold_states *states,
-                                   ice__vector *out) {
+ice_error *ice__recurrence_results(const ice__recurrence *recurrence, ice__arena *arena,
+                                   const ice__fold_states *states, ice__vector *out) {
     size_t count = recurrence->state_count;
     for (size_t i = 0; i < count; i++) {
         const ice__type *type = recurrence->fold->terms.items[i]->type;
@@ -258,9 +286,12 @@ ice_error *ice__recurrence_results(const ice__recurrence *recurrence, ice__arena
             bool valid = !states->flags[group * count + i];
             uint64_t value = valid ? states->values[group * count + i] : 0;
             if (out[i].valid) out[i].valid[group] = valid;
-            if (type->width == 8) ((uint64_t *)out[i].values)[group] = value;
-            else if (type->width == 4) ((uint32_t *)out[i].values)[group] = (uint32_t)value;
-            else ((uint8_t *)out[i].values)[group] = (uint8_t)value;
+            if (type->width == 8)
+                ((uint64_t *)out[i].values)[group] = value;
+            else if (type->width == 4)
+                ((uint32_t *)out[i].values)[group] = (uint32_t)value;
+            else
+                ((uint8_t *)out[i].values)[group] = (uint8_t)value;
         }
     }
     return NULL;

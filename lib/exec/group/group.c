@@ -10,7 +10,8 @@
 /* Workers pause after about this many morsels each. */
 #define ROUND_MORSELS 32
 
-/* The distinct values of an aggregate's arguments within each group, found by a grouping of their own. */
+/* The distinct values of an aggregate's arguments within each group, found by a grouping of their
+ * own. */
 typedef struct distinct_values {
     const ice__aggregate_use *use; /* over the evaluated columns */
     ice__group_layout layout;
@@ -47,8 +48,13 @@ static ice_error *column_for(group_operator *self, const ice__term *term, size_t
 /* A sum and a mean of one column, or a variance and a deviation, differ only in how they finish. */
 static bool same_state(const ice__aggregate_use *a, const ice__aggregate_use *b) {
     const ice__aggregator *x = a->term->aggregator, *y = b->term->aggregator;
-    return x->step && ice__keyword_position("sum,mean,var,std,cov,corr", a->term->function->name) != ICE__NONE && x->step == y->step && x->state_size == y->state_size && a->term->distinct == b->term->distinct &&
-           a->where == b->where && a->arg_count == b->arg_count && memcmp(a->args, b->args, a->arg_count * sizeof *a->args) == 0;
+    return x->step &&
+           ice__keyword_position("sum,mean,var,std,cov,corr", a->term->function->name) !=
+               ICE__NONE &&
+           x->step == y->step && x->state_size == y->state_size &&
+           a->term->distinct == b->term->distinct && a->where == b->where &&
+           a->arg_count == b->arg_count &&
+           memcmp(a->args, b->args, a->arg_count * sizeof *a->args) == 0;
 }
 
 static ice_error *plan_use(group_operator *self, size_t index, ice__aggregate_use *out) {
@@ -56,12 +62,15 @@ static ice_error *plan_use(group_operator *self, size_t index, ice__aggregate_us
     size_t *args = NULL;
     ICE__NEW(args, &self->run->arena, term->args.count + term->order.count + 1);
     *out = (ice__aggregate_use){term, index, self->layout.stride, args, .where = ICE__NONE};
-    
-    for (size_t i = 0; i < term->args.count; i++) ICE__TRY(column_for(self, term->args.items[i], &args[out->arg_count++]));
-    for (size_t i = 0; i < term->order.count; i++) ICE__TRY(column_for(self, term->order.items[i], &args[out->arg_count++]));
+
+    for (size_t i = 0; i < term->args.count; i++)
+        ICE__TRY(column_for(self, term->args.items[i], &args[out->arg_count++]));
+    for (size_t i = 0; i < term->order.count; i++)
+        ICE__TRY(column_for(self, term->order.items[i], &args[out->arg_count++]));
     self->wants_position |= term->aggregator->wants_position;
     if (term->where) ICE__TRY(column_for(self, term->where, &out->where));
-    for (const ice__aggregate_use *earlier = self->layout.aggregates; earlier < out && !out->borrows_state; earlier++) {
+    for (const ice__aggregate_use *earlier = self->layout.aggregates;
+         earlier < out && !out->borrows_state; earlier++) {
         out->borrows_state = same_state(earlier, out);
         if (out->borrows_state) out->offset = earlier->offset;
     }
@@ -74,7 +83,8 @@ static ice_error *plan_columns(group_operator *self, ice__schema *out) {
     const ice__node *node = self->node;
     ice__aggregate_use *uses = NULL;
     ICE__NEW(uses, arena, node->terms.count);
-    self->layout = (ice__group_layout){{node->schema.fields, node->keys.count}, uses, node->terms.count};
+    self->layout =
+        (ice__group_layout){{node->schema.fields, node->keys.count}, uses, node->terms.count};
     ICE__TRY(ice__term_list_add_all(arena, &self->evaluated, node->keys));
     for (size_t i = 0; i < node->terms.count; i++) ICE__TRY(plan_use(self, i, &uses[i]));
     if (self->layout.stride == 24 || self->layout.stride == 56) self->layout.stride += 8;
@@ -86,13 +96,15 @@ static ice_error *plan_columns(group_operator *self, ice__schema *out) {
     for (size_t i = 0; i < count; i++) fields[i] = (ice__field){"", self->evaluated.items[i]->type};
     fields[count] = (ice__field){"", ICE__TYPE(INT64)};
     for (size_t i = 0; i < node->terms.count; i++) {
-        if (uses[i].term->aggregator->wants_position) ((size_t *)uses[i].args)[uses[i].arg_count++] = count;
+        if (uses[i].term->aggregator->wants_position)
+            ((size_t *)uses[i].args)[uses[i].arg_count++] = count;
     }
     *out = (ice__schema){fields, count + self->wants_position};
     return NULL;
 }
 
-static ice_error *plan_distinct(group_operator *self, const ice__aggregate_use *use, ice__schema columns) {
+static ice_error *plan_distinct(group_operator *self, const ice__aggregate_use *use,
+                                ice__schema columns) {
     ice__arena *arena = &self->run->arena;
     size_t key_count = self->layout.keys.count, *args = NULL;
     ice__field *fields = NULL;
@@ -101,7 +113,8 @@ static ice_error *plan_distinct(group_operator *self, const ice__aggregate_use *
     ICE__NEW(args, arena, use->arg_count);
     ICE__NEW(fields, arena, key_count + use->arg_count);
     for (size_t i = 0; i < key_count; i++) fields[i] = columns.fields[i];
-    for (size_t i = 0; i < use->arg_count; i++) fields[args[i] = key_count + i] = columns.fields[use->args[i]];
+    for (size_t i = 0; i < use->arg_count; i++)
+        fields[args[i] = key_count + i] = columns.fields[use->args[i]];
     own->args = args;
     own->where = ICE__NONE;
     ice__schema schema = {fields, key_count + use->arg_count};
@@ -132,14 +145,16 @@ static ice_error *plan_lanes(group_operator *self, ice__schema columns) {
     }
     self->lanes[0] = (ice__lane){columns, shared, shared_count};
     self->skips_shared_lane &= !shared_count;
-    return ice__grouping_create(self->run, &self->layout, self->lanes, self->distinct_count + 1, &self->grouping);
+    return ice__grouping_create(self->run, &self->layout, self->lanes, self->distinct_count + 1,
+                                &self->grouping);
 }
 
 static ice_error *add_positions(group_operator *self, ice__worker *worker, ice__batch *batch) {
     ice__vector *columns = NULL;
     ICE__NEW(columns, &worker->scratch, batch->column_count + 1);
     memcpy(columns, batch->columns, batch->column_count * sizeof *columns);
-    ICE__TRY(ice__vector_new(&worker->scratch, ICE__TYPE(INT64), batch->rows, &columns[batch->column_count]));
+    ICE__TRY(ice__vector_new(&worker->scratch, ICE__TYPE(INT64), batch->rows,
+                             &columns[batch->column_count]));
     uint64_t *positions = columns[batch->column_count++].values;
     uint64_t first = ((uint64_t)worker->task << POSITION_BITS) + self->counters[worker->index].rows;
     for (size_t row = 0, rows = batch->rows; row < rows; row++) positions[row] = first + row;
@@ -148,8 +163,8 @@ static ice_error *add_positions(group_operator *self, ice__worker *worker, ice__
     return NULL;
 }
 
-static ice_error *add_distinct(const group_operator *self, const distinct_values *values, ice__worker *worker,
-                               const ice__batch *batch) {
+static ice_error *add_distinct(const group_operator *self, const distinct_values *values,
+                               ice__worker *worker, const ice__batch *batch) {
     const ice__aggregate_use *use = values->use;
     size_t key_count = self->layout.keys.count;
     ice__vector *columns = NULL;
@@ -161,8 +176,10 @@ static ice_error *add_distinct(const group_operator *self, const distinct_values
         ice__vector where;
         uint32_t *picks = NULL;
         ICE__NEW(picks, &worker->scratch, batch->rows + 64);
-        ICE__TRY(ice__vector_flatten(&worker->scratch, &batch->columns[use->where], batch->rows, &where));
-        size_t count = ICE__FOR_ISA(ice__masks, self->run->settings.isa)->select(where.values, where.valid, batch->rows, picks);
+        ICE__TRY(ice__vector_flatten(&worker->scratch, &batch->columns[use->where], batch->rows,
+                                     &where));
+        size_t count = ICE__FOR_ISA(ice__masks, self->run->settings.isa)
+                           ->select(where.values, where.valid, batch->rows, picks);
         ICE__TRY(ice__batch_pick(&worker->scratch, &rows, picks, count, &rows));
     }
     return rows.rows ? ice__grouping_add(values->grouping, worker, 0, &rows) : NULL;
@@ -173,7 +190,8 @@ static ice_error *add_batch(ice__consumer *consumer, ice__worker *worker, const 
     ice__batch batch;
     ICE__TRY(ice__program_run(self->program, worker, input, &batch));
     if (self->wants_position) ICE__TRY(add_positions(self, worker, &batch));
-    for (size_t i = 0; i < self->distinct_count; i++) ICE__TRY(add_distinct(self, &self->distincts[i], worker, &batch));
+    for (size_t i = 0; i < self->distinct_count; i++)
+        ICE__TRY(add_distinct(self, &self->distincts[i], worker, &batch));
     return self->skips_shared_lane ? NULL : ice__grouping_add(self->grouping, worker, 0, &batch);
 }
 
@@ -187,8 +205,10 @@ static ice_error *drain_in_rounds(group_operator *self, ice__stream *rows) {
     size_t round = ROUND_MORSELS * self->run->settings.threads;
     for (size_t first = 0; first < rows->morsel_count; first += round) {
         if (first) ICE__TRY(ice__grouping_pause(self->grouping));
-        for (size_t i = 0; first && i < self->distinct_count; i++) ICE__TRY(ice__grouping_pause(self->distincts[i].grouping));
-        ICE__TRY(ice__drain_range(self->run, rows, first, ICE__MIN(first + round, rows->morsel_count), &self->sink));
+        for (size_t i = 0; first && i < self->distinct_count; i++)
+            ICE__TRY(ice__grouping_pause(self->distincts[i].grouping));
+        ICE__TRY(ice__drain_range(self->run, rows, first,
+                                  ICE__MIN(first + round, rows->morsel_count), &self->sink));
     }
     ice__stream_finish(rows);
     return NULL;

@@ -1,5 +1,6 @@
 /* Numbers distinct keys from 0 as they appear, on one thread; only a hash collision can swap two
- * that are new in one batch. NULL is a key like any other. It picks its index from the keys that it meets, and changes it when they outgrow it. */
+ * that are new in one batch. NULL is a key like any other. It picks its index from the keys that it
+ * meets, and changes it when they outgrow it. */
 #pragma once
 
 #include "base/run.h"

@@ -13,8 +13,8 @@ typedef struct ice__grouping ice__grouping;
 ICE__MUST_USE ice_error *ice__grouping_create(ice__run *run, const ice__group_layout *layout,
                                               const ice__lane *lanes, size_t lane_count,
                                               ice__grouping **out);
-ICE__MUST_USE ice_error *ice__grouping_add(ice__grouping *grouping, ice__worker *worker, size_t lane,
-                                           const ice__batch *batch);
+ICE__MUST_USE ice_error *ice__grouping_add(ice__grouping *grouping, ice__worker *worker,
+                                           size_t lane, const ice__batch *batch);
 ICE__MUST_USE ice_error *ice__grouping_end_morsel(ice__grouping *grouping, ice__worker *worker);
 /* Call this now and then while no worker is adding. It keeps divided rows from piling up. */
 ICE__MUST_USE ice_error *ice__grouping_pause(ice__grouping *grouping);

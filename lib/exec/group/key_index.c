@@ -1,6 +1,7 @@
-/* A slot holds only a group's number plus 1, or 0 if it is empty. A hash table keeps the keys apart,
- * by that number, so that it is small enough to be kept sparse and the commonest keys, which come
- * first, lie together. Each step is a pass of its own over the batch, so that cache misses overlap. */
+/* A slot holds only a group's number plus 1, or 0 if it is empty. A hash table keeps the keys
+ * apart, by that number, so that it is small enough to be kept sparse and the commonest keys, which
+ * come first, lie together. Each step is a pass of its own over the batch, so that cache misses
+ * overlap. */
 #include "exec/group/key_index.h"
 
 /* Up to this size a table is kept nearly empty, because a collision costs more than the space. */
@@ -52,7 +53,8 @@ void ice__key_index_free(ice__key_index *index) {
 }
 
 size_t ice__key_index_bytes(const ice__key_index *index) {
-    return index->allocated_slots * sizeof *index->slots + index->allocated_words * sizeof *index->keys;
+    return index->allocated_slots * sizeof *index->slots +
+           index->allocated_words * sizeof *index->keys;
 }
 
 ICE__INLINE ice_error *grow(ice__key_index *index, size_t words, size_t keys) {
@@ -61,7 +63,8 @@ ICE__INLINE ice_error *grow(ice__key_index *index, size_t words, size_t keys) {
     uint32_t *slots = index->slots;
     const uint64_t *kept = index->keys;
     for (size_t slot = 1, count = index->count, mask = index->capacity - 1; slot <= count; slot++) {
-        if (slot + 16 <= count) __builtin_prefetch(&slots[home_of(&kept[(slot + 16) * words], words, shift)]);
+        if (slot + 16 <= count)
+            __builtin_prefetch(&slots[home_of(&kept[(slot + 16) * words], words, shift)]);
         size_t place = home_of(&kept[slot * words], words, shift);
         while (slots[place]) place = (place + 1) & mask;
         slots[place] = (uint32_t)slot;
@@ -69,10 +72,11 @@ ICE__INLINE ice_error *grow(ice__key_index *index, size_t words, size_t keys) {
     return NULL;
 }
 
-/* Looks only in each key's home slot, and lists the rows that need more. Unless nearly all are found
- * there, it does so without a branch. */
-ICE__INLINE size_t find_at_home(const ice__key_index *index, const uint64_t *restrict keys, size_t words,
-                                size_t rows, uint32_t *restrict groups, uint32_t *restrict missed) {
+/* Looks only in each key's home slot, and lists the rows that need more. Unless nearly all are
+ * found there, it does so without a branch. */
+ICE__INLINE size_t find_at_home(const ice__key_index *index, const uint64_t *restrict keys,
+                                size_t words, size_t rows, uint32_t *restrict groups,
+                                uint32_t *restrict missed) {
     const uint32_t *slots = index->slots;
     const uint64_t *kept = index->keys;
     unsigned shift = shift_for(index->capacity);
@@ -83,7 +87,8 @@ ICE__INLINE size_t find_at_home(const ice__key_index *index, const uint64_t *res
             const uint64_t *key = &keys[row * words];
             size_t slot = slots[home_of(key, words, shift)];
             groups[row] = (uint32_t)slot - 1;
-            if (ICE__UNLIKELY(!slot || kept[slot * words] != key[0] || kept[slot * words + words - 1] != key[words - 1]))
+            if (ICE__UNLIKELY(!slot || kept[slot * words] != key[0] ||
+                              kept[slot * words + words - 1] != key[words - 1]))
                 missed[misses++] = (uint32_t)row;
         }
         return misses;
@@ -103,8 +108,9 @@ ICE__INLINE size_t find_at_home(const ice__key_index *index, const uint64_t *res
 }
 
 /* Takes the rows whose keys are in the slot after their home off the list. */
-ICE__INLINE size_t find_next_door(const ice__key_index *index, const uint64_t *restrict keys, size_t words,
-                                  uint32_t *restrict groups, uint32_t *restrict missed, size_t misses) {
+ICE__INLINE size_t find_next_door(const ice__key_index *index, const uint64_t *restrict keys,
+                                  size_t words, uint32_t *restrict groups,
+                                  uint32_t *restrict missed, size_t misses) {
     unsigned shift = shift_for(index->capacity);
     size_t left = 0, mask = index->capacity - 1;
     for (size_t i = 0; i < misses; i++) {
@@ -117,12 +123,14 @@ ICE__INLINE size_t find_next_door(const ice__key_index *index, const uint64_t *r
 }
 
 /* Replaces the list of missed rows by that of the rows with new keys. */
-ICE__INLINE ice_error *find_or_add(ice__key_index *index, const uint64_t *keys, size_t words, uint32_t *groups,
-                                   uint32_t *missed, size_t misses) {
-    ICE__TRY(ICE__RESERVE(index->memory, index->keys, index->allocated_words, (index->count + misses + 1) * words));
+ICE__INLINE ice_error *find_or_add(ice__key_index *index, const uint64_t *keys, size_t words,
+                                   uint32_t *groups, uint32_t *missed, size_t misses) {
+    ICE__TRY(ICE__RESERVE(index->memory, index->keys, index->allocated_words,
+                          (index->count + misses + 1) * words));
     uint64_t *kept = index->keys;
     for (size_t i = 0, added = 0; i < misses;) {
-        if (index->count >= index->capacity / 2) ICE__TRY(grow(index, words, index->count + misses - i));
+        if (index->count >= index->capacity / 2)
+            ICE__TRY(grow(index, words, index->count + misses - i));
         uint32_t *slots = index->slots;
         unsigned shift = shift_for(index->capacity);
         size_t mask = index->capacity - 1, count = index->count;
@@ -130,7 +138,8 @@ ICE__INLINE ice_error *find_or_add(ice__key_index *index, const uint64_t *keys, 
             uint32_t row = missed[i];
             const uint64_t *key = &keys[row * words];
             size_t place = home_of(key, words, shift);
-            while (slots[place] && !holds(kept, slots[place], key, words)) place = (place + 1) & mask;
+            while (slots[place] && !holds(kept, slots[place], key, words))
+                place = (place + 1) & mask;
             if (!slots[place]) {
                 slots[place] = (uint32_t)++count;
                 memcpy(&kept[count * words], key, words * sizeof *key);

@@ -8,8 +8,8 @@ typedef struct ice__key_index {
     uint32_t *slots;
     uint64_t *keys;
     size_t allocated_slots, allocated_words; /* kept when the index is reset */
-    size_t capacity; /* in slots, a power of two */
-    size_t words;    /* a key; 0 when the key is itself the position in an array */
+    size_t capacity;                         /* in slots, a power of two */
+    size_t words; /* a key; 0 when the key is itself the position in an array */
     size_t count;
     bool mostly_found, mostly_new; /* of the last batch's keys, and of those not found at once */
 } ice__key_index;

@@ -34,7 +34,8 @@ static bool pack_integers(uint64_t *keys, ice__key_field field, const int64_t *v
     return ice__bit_width(all) <= field.bits;
 }
 
-static void pack_nulls(uint64_t *restrict keys, ice__key_field field, const uint8_t *restrict valid, size_t rows) {
+static void pack_nulls(uint64_t *restrict keys, ice__key_field field, const uint8_t *restrict valid,
+                       size_t rows) {
     keys += field.word;
     for (size_t row = 0; !field.shift && row < rows; row++) keys[row * field.words] = 0;
     for (size_t row = 0; valid && row < rows; row++)
@@ -45,7 +46,8 @@ static void float_words(const ice__vector *floats, size_t rows, int64_t *restric
     const double *doubles = floats->values;
     const float *singles = floats->values;
     bool wide = floats->type->storage == ICE__F64;
-    for (size_t row = 0; row < rows; row++) out[row] = (int64_t)ice__float_word(wide ? doubles[row] : singles[row]);
+    for (size_t row = 0; row < rows; row++)
+        out[row] = (int64_t)ice__float_word(wide ? doubles[row] : singles[row]);
 }
 
 static bool all_inline(const ice__string *strings, size_t rows) {
@@ -54,15 +56,18 @@ static bool all_inline(const ice__string *strings, size_t rows) {
     return (uint32_t)all < 16;
 }
 
-static void string_words(const ice__string *restrict strings, const uint8_t *restrict valid, size_t rows, bool inline_only, uint64_t *restrict out) {
+static void string_words(const ice__string *restrict strings, const uint8_t *restrict valid,
+                         size_t rows, bool inline_only, uint64_t *restrict out) {
     memcpy(out, strings, rows * sizeof *strings);
     for (size_t row = 0; !inline_only && row < rows; row++) {
         if (row + PREFETCH_DISTANCE < rows) {
             /* A prefetch cannot fault, so it does no harm if that string is inline. */
             __builtin_prefetch(strings[row + PREFETCH_DISTANCE].pointer);
-            __builtin_prefetch((const void *)(strings[row + PREFETCH_DISTANCE].words[1] + 64)); /* NOLINT(performance-no-int-to-ptr) */
+            __builtin_prefetch((const void *)(strings[row + PREFETCH_DISTANCE].words[1] +
+                                              64)); /* NOLINT(performance-no-int-to-ptr) */
         }
-        if (strings[row].length > ICE__INLINE_BYTES) out[2 * row + 1] = XXH3_64bits(strings[row].pointer, strings[row].length);
+        if (strings[row].length > ICE__INLINE_BYTES)
+            out[2 * row + 1] = XXH3_64bits(strings[row].pointer, strings[row].length);
     }
     if (!valid) return;
     size_t row = 0;
@@ -75,4 +80,5 @@ static void string_words(const ice__string *restrict strings, const uint8_t *res
     }
 }
 
-const ice__pack_kernels ICE__FOR_THIS_ISA(ice__packs) = {pack_integers, pack_nulls, float_words, all_inline, string_words};
+const ice__pack_kernels ICE__FOR_THIS_ISA(ice__packs) = {pack_integers, pack_nulls, float_words,
+                                                         all_inline, string_words};

@@ -20,9 +20,10 @@ typedef struct ice__pack_kernels {
     /* Words that are equal exactly where the floats are equal as keys. */
     void (*float_words)(const ice__vector *floats, size_t rows, int64_t *out);
     bool (*all_inline)(const ice__string *strings, size_t rows);
-    /* Two words for each string: its own, with a hash in place of a pointer, or all ones for a NULL.
-     * `valid` may be NULL. */
-    void (*string_words)(const ice__string *strings, const uint8_t *valid, size_t rows, bool all_inline, uint64_t *out);
+    /* Two words for each string: its own, with a hash in place of a pointer, or all ones for a
+     * NULL. `valid` may be NULL. */
+    void (*string_words)(const ice__string *strings, const uint8_t *valid, size_t rows,
+                         bool all_inline, uint64_t *out);
 } ice__pack_kernels;
 
 ICE__DECLARE_FOR_ISAS(ice__pack_kernels, ice__packs);

@@ -24,9 +24,11 @@ size_t ice__group_table_bytes(const ice__group_table *table) {
     return ice__grouper_bytes(table->grouper) + table->capacity + table->heap.bytes;
 }
 
-static ice__states states_of(const ice__group_table *table, const ice__aggregate_use *use, size_t first) {
+static ice__states states_of(const ice__group_table *table, const ice__aggregate_use *use,
+                             size_t first) {
     size_t stride = table->layout->stride;
-    return (ice__states){table->states + first * stride + use->offset, stride, (ice__arena *)&table->heap};
+    return (ice__states){table->states + first * stride + use->offset, stride,
+                         (ice__arena *)&table->heap};
 }
 
 ice_error *ice__group_table_assign(ice__group_table *table, ice__arena *scratch,
@@ -48,12 +50,14 @@ ice_error *ice__group_table_step(ice__group_table *table, ice__arena *scratch,
     ice__arena_mark mark = ice__arena_here(scratch);
     ice__vector *args = NULL;
     ICE__NEW(args, scratch, use->arg_count);
-    ice__aggregate_input input = {args, batch->rows, table->layout->keys.count ? groups : NULL, scratch};
+    ice__aggregate_input input = {args, batch->rows, table->layout->keys.count ? groups : NULL,
+                                  scratch};
     uint32_t *picks = NULL, *picked_groups = NULL;
     if (use->where != ICE__NONE) {
         const ice__vector *where = &batch->columns[use->where];
         ICE__NEW(picks, scratch, batch->rows + 64);
-        input.rows = ICE__FOR_ISA(ice__masks, aggregator->isa)->select(where->values, where->valid, batch->rows, picks);
+        input.rows = ICE__FOR_ISA(ice__masks, aggregator->isa)
+                         ->select(where->values, where->valid, batch->rows, picks);
     }
     for (size_t i = 0; i < use->arg_count; i++) {
         args[i] = batch->columns[use->args[i]];
@@ -72,21 +76,27 @@ ice_error *ice__group_table_step(ice__group_table *table, ice__arena *scratch,
 ice_error *ice__group_table_add(ice__group_table *table, ice__arena *scratch, const ice__lane *lane,
                                 const ice__batch *batch) {
     uint32_t *groups = NULL;
-    if (table->layout->keys.count || !table->count) ICE__TRY(ice__group_table_assign(table, scratch, batch, &groups));
-    ice__vector *columns = ice__arena_copy(scratch, batch->columns, batch->column_count, sizeof *columns);
+    if (table->layout->keys.count || !table->count)
+        ICE__TRY(ice__group_table_assign(table, scratch, batch, &groups));
+    ice__vector *columns =
+        ice__arena_copy(scratch, batch->columns, batch->column_count, sizeof *columns);
     ICE__NEED(columns);
     for (const ice__aggregate_use *use = lane->uses; use < lane->uses + lane->use_count; use++) {
         for (size_t i = 0; i <= use->arg_count; i++) {
             size_t column = i < use->arg_count ? use->args[i] : use->where;
-            if (column != ICE__NONE) ICE__TRY(ice__vector_flatten(scratch, &columns[column], batch->rows, &columns[column]));
+            if (column != ICE__NONE)
+                ICE__TRY(
+                    ice__vector_flatten(scratch, &columns[column], batch->rows, &columns[column]));
         }
-        ICE__TRY(ice__group_table_step(table, scratch, use, &(ice__batch){columns, batch->column_count, batch->rows}, groups));
+        ICE__TRY(ice__group_table_step(
+            table, scratch, use, &(ice__batch){columns, batch->column_count, batch->rows}, groups));
     }
     return NULL;
 }
 
-static ice_error *merge_some(ice__group_table *table, ice__arena *scratch, const ice__group_table *from,
-                             const uint32_t *picks, size_t first, size_t count) {
+static ice_error *merge_some(ice__group_table *table, ice__arena *scratch,
+                             const ice__group_table *from, const uint32_t *picks, size_t first,
+                             size_t count) {
     const ice__group_layout *layout = table->layout;
     const ice__batch *all_keys = ice__grouper_keys(from->grouper);
     char *states = from->states + first * layout->stride;
@@ -95,7 +105,8 @@ static ice_error *merge_some(ice__group_table *table, ice__arena *scratch, const
         ICE__TRY(ice__batch_pick(scratch, all_keys, picks + first, count, &keys));
         ICE__NEED(states = ice__arena_alloc(scratch, count, layout->stride));
         for (size_t i = 0; i < count; i++)
-            memcpy(states + i * layout->stride, from->states + picks[first + i] * layout->stride, layout->stride);
+            memcpy(states + i * layout->stride, from->states + picks[first + i] * layout->stride,
+                   layout->stride);
     } else {
         ICE__TRY(ice__batch_slice(scratch, all_keys, first, count, &keys));
     }
@@ -112,28 +123,33 @@ static ice_error *merge_some(ice__group_table *table, ice__arena *scratch, const
 }
 
 ice_error *ice__group_table_merge(ice__group_table *table, ice__arena *scratch,
-                                  const ice__group_table *from, const uint32_t *groups, size_t count) {
+                                  const ice__group_table *from, const uint32_t *groups,
+                                  size_t count) {
     ice__arena_mark mark = ice__arena_here(scratch);
     for (size_t first = 0; first < count; first += ICE__MAX_BATCH_ROWS) {
-        ICE__TRY(merge_some(table, scratch, from, groups, first, ICE__MIN(count - first, ICE__MAX_BATCH_ROWS)));
+        ICE__TRY(merge_some(table, scratch, from, groups, first,
+                            ICE__MIN(count - first, ICE__MAX_BATCH_ROWS)));
         ice__arena_rewind(scratch, mark);
     }
     return NULL;
 }
 
-ice_error *ice__aggregate_output(ice__arena *arena, const ice__type *type, size_t count, ice__vector *out) {
+ice_error *ice__aggregate_output(ice__arena *arena, const ice__type *type, size_t count,
+                                 ice__vector *out) {
     ICE__TRY(ice__vector_new(arena, type, count, out));
     return ice__vector_own_validity(arena, out, count);
 }
 
 ice_error *ice__group_table_results(const ice__group_table *table, ice__arena *scratch,
-                                    const ice__vector *whole, size_t first, size_t count, ice__batch *out) {
+                                    const ice__vector *whole, size_t first, size_t count,
+                                    ice__batch *out) {
     const ice__group_layout *layout = table->layout;
     size_t key_count = layout->keys.count;
     ice__vector *columns = NULL;
     ICE__NEW(columns, scratch, key_count + layout->aggregate_count);
     for (size_t i = 0; i < key_count; i++)
-        ICE__TRY(ice__vector_slice(scratch, &ice__grouper_keys(table->grouper)->columns[i], first, &columns[i]));
+        ICE__TRY(ice__vector_slice(scratch, &ice__grouper_keys(table->grouper)->columns[i], first,
+                                   &columns[i]));
     for (size_t i = 0; i < layout->aggregate_count; i++) {
         const ice__aggregate_use *use = &layout->aggregates[i];
         const ice__aggregator *aggregator = use->term->aggregator;
@@ -143,8 +159,10 @@ ice_error *ice__group_table_results(const ice__group_table *table, ice__arena *s
             continue;
         }
         ICE__TRY(ice__aggregate_output(scratch, aggregator->type, count, result));
-        ICE__TRY(aggregator->finish(aggregator, states_of(table, use, first), count, scratch, result));
-        if (!result->picks && result->valid && !memchr(result->valid, 0, count)) result->valid = NULL;
+        ICE__TRY(
+            aggregator->finish(aggregator, states_of(table, use, first), count, scratch, result));
+        if (!result->picks && result->valid && !memchr(result->valid, 0, count))
+            result->valid = NULL;
     }
     *out = (ice__batch){columns, key_count + layout->aggregate_count, count};
     return NULL;

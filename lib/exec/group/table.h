@@ -11,7 +11,7 @@ typedef struct ice__aggregate_use {
     size_t offset; /* of its state, within a group's */
     const size_t *args;
     size_t arg_count;
-    size_t where; /* or ICE__NONE */
+    size_t where;       /* or ICE__NONE */
     bool borrows_state; /* from an earlier one, which steps and merges it */
 } ice__aggregate_use;
 
@@ -49,21 +49,21 @@ ICE__MUST_USE ice_error *ice__group_table_assign(ice__group_table *table, ice__a
                                                  const ice__batch *batch, uint32_t **groups);
 /* Steps one aggregate that has a state. The batch is flat but for its keys. */
 ICE__MUST_USE ice_error *ice__group_table_step(ice__group_table *table, ice__arena *scratch,
-                                               const ice__aggregate_use *use, const ice__batch *batch,
-                                               const uint32_t *groups);
+                                               const ice__aggregate_use *use,
+                                               const ice__batch *batch, const uint32_t *groups);
 /* Assigns, and steps all the lane's aggregates. */
 ICE__MUST_USE ice_error *ice__group_table_add(ice__group_table *table, ice__arena *scratch,
                                               const ice__lane *lane, const ice__batch *batch);
 /* Merges these groups of another table, or for NULL its first `count`. */
 ICE__MUST_USE ice_error *ice__group_table_merge(ice__group_table *table, ice__arena *scratch,
-                                                const ice__group_table *from, const uint32_t *groups,
-                                                size_t count);
+                                                const ice__group_table *from,
+                                                const uint32_t *groups, size_t count);
 /* Gives the keys and results of `count` groups from `first`. For an aggregate without a state,
  * `whole` has the results of all groups. */
-ICE__MUST_USE ice_error *ice__group_table_results(const ice__group_table *table, ice__arena *scratch,
-                                                  const ice__vector *whole, size_t first, size_t count,
-                                                  ice__batch *out);
+ICE__MUST_USE ice_error *ice__group_table_results(const ice__group_table *table,
+                                                  ice__arena *scratch, const ice__vector *whole,
+                                                  size_t first, size_t count, ice__batch *out);
 
 /* A vector as an aggregator's `finish` expects it. */
-ICE__MUST_USE ice_error *ice__aggregate_output(ice__arena *arena, const ice__type *type, size_t count,
-                                               ice__vector *out);
+ICE__MUST_USE ice_error *ice__aggregate_output(ice__arena *arena, const ice__type *type,
+                                               size_t count, ice__vector *out);

@@ -11,10 +11,12 @@ ICE__MUST_USE ice_error *ice__aggregate_whole_groups(ice__group_table *table, ic
 
 /* Sorts by sort-key terms whose values are `values`, as ice__sort_rows does. */
 ICE__MUST_USE ice_error *ice__order_by_terms(ice__worker *worker, ice__terms keys,
-                                             const ice__vector *values, size_t rows, uint32_t **order);
+                                             const ice__vector *values, size_t rows,
+                                             uint32_t **order);
 
 /* A stable counting sort of rows (all of 0..count-1 for NULL) by group. Gives where each group
  * starts, and the end, and the rows in their new order. */
 ICE__MUST_USE ice_error *ice__arrange_by_group(ice__arena *arena, const uint32_t *groups,
-                                               size_t group_count, const uint32_t *rows, size_t count,
-                                               uint32_t **starts, uint32_t **arranged);
+                                               size_t group_count, const uint32_t *rows,
+                                               size_t count, uint32_t **starts,
+                                               uint32_t **arranged);

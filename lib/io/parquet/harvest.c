@@ -49,7 +49,7 @@ static ice_error *decode_dictionary(ice__pq_cursor *cursor, ice__pq_dictionary *
     ICE__TRY(ice__pq_values_start(&values, workspace->isa, leaf, ICE__PQ_PLAIN,
                                   (ice__thrift_bytes){bytes, length}, &self->arena));
     self->is_ascii = values.is_ascii;
-ICE__TRY(ice__pq_regrow(&self->arena, &self->entries, 0, count, width));
+    ICE__TRY(ice__pq_regrow(&self->arena, &self->entries, 0, count, width));
     for (size_t done = 0; done < count; done += ICE__PQ_PIECE) {
         ice__pq_selection piece = ice__pq_all(ICE__MIN(count - done, ICE__PQ_PIECE));
         ICE__TRY(read_typed(workspace, &values, &self->arena, &piece,
@@ -86,7 +86,7 @@ static ice_error *read_codes(ice__pq_cursor *cursor, const ice__pq_selection *wa
                              const uint8_t *valid, size_t count, uint32_t *out) {
     const ice__pq_decode_kernels *kernels = cursor->workspace->kernels;
     const ice__pq_dictionary *dictionary = &cursor->dictionary;
-    
+
     uint32_t *dense = valid ? (uint32_t *)cursor->workspace->dense : out;
     ICE__TRY(ice__pq_values_read(&cursor->values, scratch_of(cursor), wanted, dense));
     bool all_codes_exist = dictionary->count >> cursor->values.runs.width;
@@ -131,8 +131,8 @@ ice_error *ice__pq_harvest_add(ice__pq_harvest *self, ice__pq_cursor *cursor,
     bool is_coded = cursor->values.encoding == ICE__PQ_RLE_DICTIONARY;
     bool keeps_codes = is_coded && self->may_keep_codes && !self->values;
     if (wanted->count == count) valid = NULL;
-if (is_coded && !cursor->dictionary.entries) ICE__TRY(load_dictionary(cursor));
-self->may_exceed_ascii |= !(is_coded ? cursor->dictionary.is_ascii : cursor->values.is_ascii);
+    if (is_coded && !cursor->dictionary.entries) ICE__TRY(load_dictionary(cursor));
+    self->may_exceed_ascii |= !(is_coded ? cursor->dictionary.is_ascii : cursor->values.is_ascii);
     ICE__TRY(make_room(self, cursor, count, !keeps_codes, valid != NULL));
     self->count += count;
     if (valid)
@@ -177,6 +177,7 @@ ice_error *ice__pq_harvest_finish(ice__pq_harvest *self, ice__pq_cursor *cursor,
                          dictionary->valid,
                          .picks = self->codes,
                          .entry_count = dictionary->count + (dictionary->valid != NULL),
-                         .dictionary_id = dictionary->id, .ascii = dictionary->is_ascii};
+                         .dictionary_id = dictionary->id,
+                         .ascii = dictionary->is_ascii};
     return NULL;
 }

@@ -10,7 +10,7 @@ typedef struct ice__total_aggregators {
     ice__aggregator count; /* of the first argument's values, or without one of rows */
     ice__aggregator count_rows;
     ice__aggregator integer_sum, wide_sum, float_sum; /* options: ice__sum_options */
-    ice__aggregator min, max; /* of numbers of at most 64 bits */
+    ice__aggregator min, max;                         /* of numbers of at most 64 bits */
     ice__aggregator bit_and, bit_or, bit_xor;
 } ice__total_aggregators;
 
@@ -22,7 +22,12 @@ typedef struct ice__sum_options {
 } ice__sum_options;
 
 /* moments.c: statistics of float64. */
-typedef enum ice__statistic { ICE__VARIANCE, ICE__DEVIATION, ICE__COVARIANCE, ICE__CORRELATION } ice__statistic;
+typedef enum ice__statistic {
+    ICE__VARIANCE,
+    ICE__DEVIATION,
+    ICE__COVARIANCE,
+    ICE__CORRELATION
+} ice__statistic;
 
 typedef struct ice__moment_options {
     ice__statistic statistic;
@@ -51,11 +56,13 @@ typedef struct ice__best_row_options {
 ice__aggregator ice__best_row(const ice__best_row_options *options, bool by_position);
 
 /* quantiles.c. The options are a double, the fraction, but for the mode. */
-extern const ice__aggregator ice__interpolated_quantile; /* of float64 */
+extern const ice__aggregator ice__interpolated_quantile;        /* of float64 */
 extern const ice__aggregator ice__discrete_quantile, ice__mode; /* of any values, sorted */
 
-/* Where a quantile of `count` sorted values lies: at `*rank`, and `*weight` of the way to the next. */
-void ice__quantile_place(const ice__aggregator *quantile, size_t count, size_t *rank, double *weight);
+/* Where a quantile of `count` sorted values lies: at `*rank`, and `*weight` of the way to the next.
+ */
+void ice__quantile_place(const ice__aggregator *quantile, size_t count, size_t *rank,
+                         double *weight);
 double ice__interpolate(double low, double high, double weight);
 
 /* collect.c */

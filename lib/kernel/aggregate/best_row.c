@@ -42,7 +42,8 @@ static ice_error *keep_nested(cell *kept, ice__arena *heap, const ice__vector *v
 static ice_error *keep_text(cell *kept, ice__arena *heap, ice__string text) {
     if (text.length > ICE__INLINE_BYTES) {
         if (text.length > kept->capacity) {
-            kept->capacity = (uint32_t)ICE__MAX(text.length, ICE__MIN(2 * (size_t)kept->capacity, UINT32_MAX));
+            kept->capacity =
+                (uint32_t)ICE__MAX(text.length, ICE__MIN(2 * (size_t)kept->capacity, UINT32_MAX));
             ICE__NEED(kept->text = ice__arena_bytes(heap, kept->capacity));
         }
         ice__copy_long_text(kept->text, text.pointer, text.length);
@@ -56,14 +57,19 @@ ICE__INLINE ice_error *keep_row(const ice__best_row_options *options, char *stat
                                 const ice__vector *args, size_t row, uint64_t position) {
     *(uint64_t *)state = position;
     state += sizeof position;
-    for (const ice__vector *arg = args; arg < args + options->args.count; state += cell_size(arg->type), arg++) {
+    for (const ice__vector *arg = args; arg < args + options->args.count;
+         state += cell_size(arg->type), arg++) {
         cell *kept = (cell *)state;
         size_t width = arg->type->width;
         kept->valid = !arg->valid || arg->valid[row];
-        if (ice__is_nested(arg->type)) ICE__TRY(keep_nested(kept, heap, arg, row));
-        else if (arg->type->storage == ICE__TEXT) ICE__TRY(keep_text(kept, heap, ((const ice__string *)arg->values)[row]));
-        else if (width == 8) kept->value.words[0] = ((const uint64_t *)arg->values)[row];
-        else memcpy(kept->value.words, (const char *)arg->values + row * width, width);
+        if (ice__is_nested(arg->type))
+            ICE__TRY(keep_nested(kept, heap, arg, row));
+        else if (arg->type->storage == ICE__TEXT)
+            ICE__TRY(keep_text(kept, heap, ((const ice__string *)arg->values)[row]));
+        else if (width == 8)
+            kept->value.words[0] = ((const uint64_t *)arg->values)[row];
+        else
+            memcpy(kept->value.words, (const char *)arg->values + row * width, width);
     }
     return NULL;
 }
@@ -78,30 +84,36 @@ ICE__INLINE int compare_values(const ice__vector *arg, size_t row, cell *kept) {
         if (a != b && !__builtin_isunordered(a, b)) return a < b ? -1 : 1;
     }
     if (arg->type->storage == ICE__TEXT)
-        return ice__string_compare((const ice__string *)arg->values + row, (const ice__string *)kept->value.words);
+        return ice__string_compare((const ice__string *)arg->values + row,
+                                   (const ice__string *)kept->value.words);
     ice__i128 room = 0;
     ice__vector best = view_of(kept, arg->type, &room);
     return ice__cell_compare(arg, row, &best, 0);
 }
 
-ICE__INLINE bool is_better(const ice__best_row_options *options, char *state, const ice__vector *args, size_t row,
-                           uint64_t position) {
+ICE__INLINE bool is_better(const ice__best_row_options *options, char *state,
+                           const ice__vector *args, size_t row, uint64_t position) {
     uint64_t kept_position = *(const uint64_t *)state;
     if (!kept_position) return true;
-    for (const ice__best_row_key *key = options->keys; key < options->keys + options->key_count; key++) {
+    for (const ice__best_row_key *key = options->keys; key < options->keys + options->key_count;
+         key++) {
         cell *kept = cell_of(options, state, key->arg);
         const ice__vector *arg = &args[key->arg];
         bool valid = !arg->valid || arg->valid[row];
         int order = valid && kept->valid ? compare_values(arg, row, kept) : kept->valid - valid;
-        if (order) return (order < 0) ^ (valid && kept->valid ? key->descending : key->nulls_first) ^ options->last;
+        if (order)
+            return (order < 0) ^ (valid && kept->valid ? key->descending : key->nulls_first) ^
+                   options->last;
     }
     return options->last ? position > kept_position : position < kept_position;
 }
 
-static ice_error *step(const ice__aggregator *self, ice__states states, const ice__aggregate_input *input) {
+static ice_error *step(const ice__aggregator *self, ice__states states,
+                       const ice__aggregate_input *input) {
     const ice__best_row_options options = *(const ice__best_row_options *)self->options;
     const ice__vector *args = input->args;
-    const uint8_t *required = options.required_arg == ICE__NONE ? NULL : args[options.required_arg].valid;
+    const uint8_t *required =
+        options.required_arg == ICE__NONE ? NULL : args[options.required_arg].valid;
     const uint64_t *positions = self->wants_position ? args[options.args.count].values : NULL;
     for (size_t i = 0, rows = input->rows; i < rows; i++) {
         /* From the end that wins when rows are in order, so that most are not kept on the way. */
@@ -109,13 +121,14 @@ static ice_error *step(const ice__aggregator *self, ice__states states, const ic
         if (required && !required[row]) continue;
         char *state = ICE__STATE(char, states, input->groups ? input->groups[row] : 0);
         uint64_t position = positions ? positions[row] + 1 : 1;
-        if (is_better(&options, state, args, row, position)) ICE__TRY(keep_row(&options, state, states.heap, args, row, position));
+        if (is_better(&options, state, args, row, position))
+            ICE__TRY(keep_row(&options, state, states.heap, args, row, position));
     }
     return NULL;
 }
 
-static ice_error *merge(const ice__aggregator *self, ice__states into, const uint32_t *groups, ice__states from,
-                        size_t count) {
+static ice_error *merge(const ice__aggregator *self, ice__states into, const uint32_t *groups,
+                        ice__states from, size_t count) {
     const ice__best_row_options *options = self->options;
     ice__vector args[ICE__MOST_BEST_ROW_ARGS];
     ice__i128 room[ICE__MOST_BEST_ROW_ARGS];
@@ -124,14 +137,16 @@ static ice_error *merge(const ice__aggregator *self, ice__states into, const uin
         uint64_t position = *(const uint64_t *)other;
         if (!position) continue;
         for (size_t arg = 0; arg < options->args.count; arg++)
-            args[arg] = view_of(cell_of(options, other, arg), options->args.fields[arg].type, &room[arg]);
-        if (is_better(options, state, args, 0, position)) ICE__TRY(keep_row(options, state, into.heap, args, 0, position));
+            args[arg] =
+                view_of(cell_of(options, other, arg), options->args.fields[arg].type, &room[arg]);
+        if (is_better(options, state, args, 0, position))
+            ICE__TRY(keep_row(options, state, into.heap, args, 0, position));
     }
     return NULL;
 }
 
-static ice_error *finish_nested(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,
-                                ice__vector *out) {
+static ice_error *finish_nested(const ice__aggregator *self, ice__states states, size_t count,
+                                ice__arena *arena, ice__vector *out) {
     ice__vector null;
     ice__piece *rows = NULL;
     ICE__NEW(rows, arena, count);
@@ -143,21 +158,28 @@ static ice_error *finish_nested(const ice__aggregator *self, ice__states states,
     return count ? ice__vector_concat(arena, rows, count, out) : NULL;
 }
 
-static ice_error *finish(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,
-                         ice__vector *out) {
+static ice_error *finish(const ice__aggregator *self, ice__states states, size_t count,
+                         ice__arena *arena, ice__vector *out) {
     if (ice__is_nested(self->type)) return finish_nested(self, states, count, arena, out);
     size_t width = self->type->width;
     for (size_t i = 0; i < count; i++) {
         const cell *kept = cell_of(self->options, ICE__STATE(char, states, i), 0);
         out->valid[i] = kept->valid;
-        if (width == 8) ((uint64_t *)out->values)[i] = kept->value.words[0];
-        else memcpy((char *)out->values + i * width, kept->value.words, width);
+        if (width == 8)
+            ((uint64_t *)out->values)[i] = kept->value.words[0];
+        else
+            memcpy((char *)out->values + i * width, kept->value.words, width);
     }
     return NULL;
 }
 
 ice__aggregator ice__best_row(const ice__best_row_options *options, bool by_position) {
-    ice__aggregator aggregator = {.state_size = sizeof(uint64_t), .wants_position = by_position, .step = step, .merge = merge, .finish = finish};
-    for (size_t i = 0; i < options->args.count; i++) aggregator.state_size += cell_size(options->args.fields[i].type);
+    ice__aggregator aggregator = {.state_size = sizeof(uint64_t),
+                                  .wants_position = by_position,
+                                  .step = step,
+                                  .merge = merge,
+                                  .finish = finish};
+    for (size_t i = 0; i < options->args.count; i++)
+        aggregator.state_size += cell_size(options->args.fields[i].type);
     return aggregator;
 }

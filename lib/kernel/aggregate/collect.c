@@ -1,8 +1,8 @@
 /* Aggregates that keep every value: as a list, or as one text. */
 #include "kernel/aggregate/aggregates.h"
 
-static ice_error *collect(const ice__aggregator *self, ice__vector *args, const uint32_t *starts, size_t count,
-                          ice__arena *arena, ice__vector *out) {
+static ice_error *collect(const ice__aggregator *self, ice__vector *args, const uint32_t *starts,
+                          size_t count, ice__arena *arena, ice__vector *out) {
     bool drops_nulls = args->valid && !*(const bool *)self->options;
     uint32_t *picks = NULL, next = starts[0];
     if (drops_nulls) ICE__NEW_ZEROED(picks, arena, starts[count]);
@@ -28,14 +28,16 @@ static char *put(char *out, const ice__string *text) {
     return out + text->length;
 }
 
-static ice_error *concatenate(const ice__aggregator *self, ice__vector *args, const uint32_t *starts, size_t count,
-                              ice__arena *arena, ice__vector *out) {
+static ice_error *concatenate(const ice__aggregator *self, ice__vector *args,
+                              const uint32_t *starts, size_t count, ice__arena *arena,
+                              ice__vector *out) {
     const ice__string *separator = self->options, *parts = args->values;
     for (size_t group = 0; group < count; group++) {
         size_t room = 0;
         for (size_t row = starts[group]; row < starts[group + 1]; row++)
             room += ice__is_valid(args, row) ? (size_t)parts[row].length + separator->length : 0;
-        if (room > INT32_MAX) return ice__fail(ICE_UNSUPPORTED, "group_concat gives a text of over 2 GB");
+        if (room > INT32_MAX)
+            return ice__fail(ICE_UNSUPPORTED, "group_concat gives a text of over 2 GB");
         char *text = ice__arena_bytes(arena, room), *end = text;
         ICE__NEED(text);
         out->valid[group] = false;

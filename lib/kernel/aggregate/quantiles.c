@@ -5,7 +5,8 @@
 #include "kernel/aggregate/aggregates.h"
 #include "kernel/keys.h"
 
-void ice__quantile_place(const ice__aggregator *quantile, size_t count, size_t *rank, double *weight) {
+void ice__quantile_place(const ice__aggregator *quantile, size_t count, size_t *rank,
+                         double *weight) {
     double fraction = *(const double *)quantile->options;
     if (quantile->of_groups == ice__interpolated_quantile.of_groups) {
         double place = fraction * (double)(count - 1);
@@ -44,8 +45,11 @@ static uint64_t select_word(uint64_t *words, size_t count, size_t rank);
 static uint64_t choose_pivot(const uint64_t *words, size_t count, size_t rank, uint64_t salt) {
     uint64_t sample[LARGEST_SAMPLE];
     size_t size = count < SAMPLED_FROM ? 3 : ICE__MIN((size_t)sqrt((double)count), LARGEST_SAMPLE);
-    for (size_t i = 0; i < size; i++) sample[i] = words[(ice__hash_word(salt, i) >> 32) * count >> 32];
-    if (size == 3) return ICE__MAX(ICE__MIN(sample[0], sample[1]), ICE__MIN(ICE__MAX(sample[0], sample[1]), sample[2]));
+    for (size_t i = 0; i < size; i++)
+        sample[i] = words[(ice__hash_word(salt, i) >> 32) * count >> 32];
+    if (size == 3)
+        return ICE__MAX(ICE__MIN(sample[0], sample[1]),
+                        ICE__MIN(ICE__MAX(sample[0], sample[1]), sample[2]));
     size_t place = rank * size / count, margin = (size_t)sqrt((double)size) / 2;
     return select_word(sample, size, rank < count / 2 ? place + margin : place - margin);
 }
@@ -71,8 +75,9 @@ static uint64_t select_word(uint64_t *words, size_t count, size_t rank) {
     return *words;
 }
 
-static ice_error *interpolated(const ice__aggregator *self, ice__vector *args, const uint32_t *starts, size_t count,
-                               ice__arena *arena, ice__vector *out) {
+static ice_error *interpolated(const ice__aggregator *self, ice__vector *args,
+                               const uint32_t *starts, size_t count, ice__arena *arena,
+                               ice__vector *out) {
     (void)arena;
     const double *values = args->values;
     const uint8_t *valid = args->valid;
@@ -88,7 +93,8 @@ static ice_error *interpolated(const ice__aggregator *self, ice__vector *args, c
         ice__quantile_place(self, present, &rank, &weight);
         uint64_t low = select_word(ranks, present, rank), high = UINT64_MAX;
         for (size_t i = rank + 1; weight != 0 && i < present; i++) high = ICE__MIN(high, ranks[i]);
-        ((double *)out->values)[group] = ice__interpolate(ice__float_of_rank(low), ice__float_of_rank(high), weight);
+        ((double *)out->values)[group] =
+            ice__interpolate(ice__float_of_rank(low), ice__float_of_rank(high), weight);
     }
     return NULL;
 }
@@ -108,8 +114,9 @@ static size_t commonest(const ice__vector *values, size_t start, size_t end) {
 }
 
 /* Picks one of each group's values, which are sorted with the NULLs last. */
-static ice_error *pick_sorted(const ice__aggregator *self, ice__vector *args, const uint32_t *starts, size_t count,
-                              ice__arena *arena, ice__vector *out) {
+static ice_error *pick_sorted(const ice__aggregator *self, ice__vector *args,
+                              const uint32_t *starts, size_t count, ice__arena *arena,
+                              ice__vector *out) {
     if (!starts[count]) return ice__vector_nulls(arena, self->type, count, out);
     uint32_t *picks = NULL;
     uint8_t *valid = out->valid;

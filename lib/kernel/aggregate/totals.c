@@ -39,20 +39,27 @@
         return NULL;                                                                               \
     }
 
-static size_t count_present(const uint8_t *valid, size_t rows) { return valid ? MASKS->count(valid, rows) : rows; }
-
-static void add_counts(ice__states states, const ice__aggregate_input *input, const uint8_t *valid) {
-    if (input->groups) FOR_EACH_ROW(uint64_t, valid, *state += present;);
-    else *ICE__STATE(uint64_t, states, 0) += count_present(valid, input->rows);
+static size_t count_present(const uint8_t *valid, size_t rows) {
+    return valid ? MASKS->count(valid, rows) : rows;
 }
 
-static ice_error *step_count(const ice__aggregator *self, ice__states states, const ice__aggregate_input *input) {
+static void add_counts(ice__states states, const ice__aggregate_input *input,
+                       const uint8_t *valid) {
+    if (input->groups)
+        FOR_EACH_ROW(uint64_t, valid, *state += present;);
+    else
+        *ICE__STATE(uint64_t, states, 0) += count_present(valid, input->rows);
+}
+
+static ice_error *step_count(const ice__aggregator *self, ice__states states,
+                             const ice__aggregate_input *input) {
     (void)self;
     add_counts(states, input, input->args->valid);
     return NULL;
 }
 
-static ice_error *step_count_rows(const ice__aggregator *self, ice__states states, const ice__aggregate_input *input) {
+static ice_error *step_count_rows(const ice__aggregator *self, ice__states states,
+                                  const ice__aggregate_input *input) {
     (void)self;
     add_counts(states, input, NULL);
     return NULL;
@@ -60,10 +67,11 @@ static ice_error *step_count_rows(const ice__aggregator *self, ice__states state
 
 DEFINE_MERGE(merge_counts, uint64_t, *state += other;)
 
-static ice_error *finish_count(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,
-                               ice__vector *out) {
+static ice_error *finish_count(const ice__aggregator *self, ice__states states, size_t count,
+                               ice__arena *arena, ice__vector *out) {
     (void)self, (void)arena;
-    for (size_t i = 0; i < count; i++) ((uint64_t *)out->values)[i] = *ICE__STATE(uint64_t, states, i);
+    for (size_t i = 0; i < count; i++)
+        ((uint64_t *)out->values)[i] = *ICE__STATE(uint64_t, states, i);
     return NULL;
 }
 
@@ -76,12 +84,14 @@ typedef struct integer_sum {
 
 ICE__INLINE void add_integer(integer_sum *state, int64_t value) {
     int64_t sum = 0;
-    if (ICE__UNLIKELY(__builtin_add_overflow(state->low, value, &sum))) state->wraps += value < 0 ? -1 : 1;
+    if (ICE__UNLIKELY(__builtin_add_overflow(state->low, value, &sum)))
+        state->wraps += value < 0 ? -1 : 1;
     state->low = sum;
 }
 
 /* The halves of a batch's values can be added up without overflow. */
-static void add_integers(integer_sum *state, const int64_t *values, const uint8_t *valid, size_t rows) {
+static void add_integers(integer_sum *state, const int64_t *values, const uint8_t *valid,
+                         size_t rows) {
     uint64_t lows = 0, highs = 0, negatives = 0;
     for (size_t row = 0; row < rows; row++) {
         uint64_t value = (uint64_t)values[row] & (valid ? -(uint64_t)valid[row] : UINT64_MAX);
@@ -104,15 +114,20 @@ static ice_error *integers_of(const ice__aggregate_input *input, const int64_t *
 
 #define FEW_GROUPS 16
 #define COPIES 4
-/* A value of this many bits leaves room in its word for a batch's sum and, above that, its count. */
+/* A value of this many bits leaves room in its word for a batch's sum and, above that, its count.
+ */
 #define SMALL_BITS 38
 #define COUNT_SHIFT 52
 
 /* With few groups, each addition would wait for the one before it. So consecutive rows go to
  * different copies of the sums. Returns false if the batch is not of that kind. */
-static bool add_to_few_groups(ice__states states, const uint32_t *restrict groups, const int64_t *restrict values, size_t rows) {
-    if (rows < 8 * FEW_GROUPS || rows >> (64 - COUNT_SHIFT) || (groups[0] | groups[1] | groups[2]) >= FEW_GROUPS) return false;
-    const uint64_t bias = (uint64_t)1 << (SMALL_BITS - 1), one_row = ((uint64_t)1 << COUNT_SHIFT) + bias;
+static bool add_to_few_groups(ice__states states, const uint32_t *restrict groups,
+                              const int64_t *restrict values, size_t rows) {
+    if (rows < 8 * FEW_GROUPS || rows >> (64 - COUNT_SHIFT) ||
+        (groups[0] | groups[1] | groups[2]) >= FEW_GROUPS)
+        return false;
+    const uint64_t bias = (uint64_t)1 << (SMALL_BITS - 1),
+                   one_row = ((uint64_t)1 << COUNT_SHIFT) + bias;
     uint64_t value_bits = 0, sums[COPIES][FEW_GROUPS] = {{0}};
     uint32_t group_bits = 0;
     for (size_t row = 0; row < rows; row++) value_bits |= (uint64_t)values[row] + bias;
@@ -120,7 +135,8 @@ static bool add_to_few_groups(ice__states states, const uint32_t *restrict group
     if (value_bits >> SMALL_BITS || group_bits >= FEW_GROUPS) return false;
     size_t row = 0;
     for (; row + COPIES <= rows; row += COPIES) {
-        for (size_t copy = 0; copy < COPIES; copy++) sums[copy][groups[row + copy]] += (uint64_t)values[row + copy] + one_row;
+        for (size_t copy = 0; copy < COPIES; copy++)
+            sums[copy][groups[row + copy]] += (uint64_t)values[row + copy] + one_row;
     }
     for (; row < rows; row++) sums[0][groups[row]] += (uint64_t)values[row] + one_row;
     for (size_t group = 0; group < FEW_GROUPS; group++) {
@@ -134,30 +150,35 @@ static bool add_to_few_groups(ice__states states, const uint32_t *restrict group
     return true;
 }
 
-static ice_error *step_integer_sum(const ice__aggregator *self, ice__states states, const ice__aggregate_input *input) {
+static ice_error *step_integer_sum(const ice__aggregator *self, ice__states states,
+                                   const ice__aggregate_input *input) {
     (void)self;
     const uint8_t *valid = input->args->valid;
     const int64_t *values = NULL;
     ICE__TRY(integers_of(input, &values));
-    if (input->groups && !valid && add_to_few_groups(states, input->groups, values, input->rows)) return NULL;
+    if (input->groups && !valid && add_to_few_groups(states, input->groups, values, input->rows))
+        return NULL;
     if (input->groups)
-        FOR_EACH_ROW(integer_sum, valid, add_integer(state, values[row] & -(int64_t)present); state->count += present;);
+        FOR_EACH_ROW(integer_sum, valid, add_integer(state, values[row] & -(int64_t)present);
+                     state->count += present;);
     else
         add_integers(ICE__STATE(integer_sum, states, 0), values, valid, input->rows);
     return NULL;
 }
 
-DEFINE_MERGE(merge_integer_sums, integer_sum, add_integer(state, other.low); state->count += other.count; state->wraps += other.wraps;)
+DEFINE_MERGE(merge_integer_sums, integer_sum, add_integer(state, other.low);
+             state->count += other.count; state->wraps += other.wraps;)
 
 static ice_error *sum_overflow(const ice__aggregator *self, ice__arena *arena, long double total) {
     const ice__sum_options *options = self->options;
     return ice__fail(ICE_VALUE, "overflow: a sum of about %.0Lf does not fit %s",
-                     total / (long double)ice__power_of_ten(options->scale), ice__type_name(arena, self->type));
+                     total / (long double)ice__power_of_ten(options->scale),
+                     ice__type_name(arena, self->type));
 }
 
 /* Stores an exact total, or its mean, as the aggregate's type. */
-ICE__INLINE ice_error *store_total(const ice__aggregator *self, ice__i128 total, uint64_t count, ice__arena *arena,
-                                   ice__vector *out, size_t row) {
+ICE__INLINE ice_error *store_total(const ice__aggregator *self, ice__i128 total, uint64_t count,
+                                   ice__arena *arena, ice__vector *out, size_t row) {
     const ice__sum_options *options = self->options;
     ice__storage storage = self->type->storage;
     out->valid[row] = count != 0;
@@ -170,19 +191,23 @@ ICE__INLINE ice_error *store_total(const ice__aggregator *self, ice__i128 total,
     if (options->mean && count) total /= count;
     bool fits = storage == ICE__I64   ? total == (int64_t)total
                 : storage == ICE__U64 ? total == (uint64_t)total
-                                      : total == (int64_t)total || (total < ice__power_of_ten(ICE__MAX_DECIMAL_DIGITS) &&
-                                                                    total > -ice__power_of_ten(ICE__MAX_DECIMAL_DIGITS));
+                                      : total == (int64_t)total ||
+                                            (total < ice__power_of_ten(ICE__MAX_DECIMAL_DIGITS) &&
+                                             total > -ice__power_of_ten(ICE__MAX_DECIMAL_DIGITS));
     if (!fits) return sum_overflow(self, arena, (long double)total);
-    if (storage == ICE__I128) ((ice__i128 *)out->values)[row] = total;
-    else ((int64_t *)out->values)[row] = (int64_t)total;
+    if (storage == ICE__I128)
+        ((ice__i128 *)out->values)[row] = total;
+    else
+        ((int64_t *)out->values)[row] = (int64_t)total;
     return NULL;
 }
 
-static ice_error *finish_integer_sum(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,
-                                     ice__vector *out) {
+static ice_error *finish_integer_sum(const ice__aggregator *self, ice__states states, size_t count,
+                                     ice__arena *arena, ice__vector *out) {
     for (size_t i = 0; i < count; i++) {
         const integer_sum *state = ICE__STATE(integer_sum, states, i);
-        ICE__TRY(store_total(self, state->low + state->wraps * ((ice__i128)1 << 64), state->count, arena, out, i));
+        ICE__TRY(store_total(self, state->low + state->wraps * ((ice__i128)1 << 64), state->count,
+                             arena, out, i));
     }
     return NULL;
 }
@@ -195,32 +220,39 @@ typedef struct __attribute__((packed, aligned(8))) wide_sum {
 
 ICE__INLINE void add_wide(wide_sum *state, ice__i128 value) {
     ice__i128 sum = 0;
-    if (ICE__UNLIKELY(__builtin_add_overflow(state->low, value, &sum))) state->wraps += value < 0 ? -1 : 1;
+    if (ICE__UNLIKELY(__builtin_add_overflow(state->low, value, &sum)))
+        state->wraps += value < 0 ? -1 : 1;
     state->low = sum;
 }
 
-static ice_error *step_wide_sum(const ice__aggregator *self, ice__states states, const ice__aggregate_input *input) {
+static ice_error *step_wide_sum(const ice__aggregator *self, ice__states states,
+                                const ice__aggregate_input *input) {
     (void)self;
     const uint8_t *valid = input->args->valid;
     const ice__i128 *values = input->args->values;
     if (input->groups) {
-        FOR_EACH_ROW(wide_sum, valid, add_wide(state, values[row] & -(ice__i128)present); state->count += present;);
+        FOR_EACH_ROW(wide_sum, valid, add_wide(state, values[row] & -(ice__i128)present);
+                     state->count += present;);
         return NULL;
     }
     wide_sum total = *ICE__STATE(wide_sum, states, 0);
-    for (size_t row = 0; row < input->rows; row++) add_wide(&total, !valid || valid[row] ? values[row] : 0);
+    for (size_t row = 0; row < input->rows; row++)
+        add_wide(&total, !valid || valid[row] ? values[row] : 0);
     total.count += count_present(valid, input->rows);
     *ICE__STATE(wide_sum, states, 0) = total;
     return NULL;
 }
 
-DEFINE_MERGE(merge_wide_sums, wide_sum, add_wide(state, other.low); state->count += other.count; state->wraps += other.wraps;)
+DEFINE_MERGE(merge_wide_sums, wide_sum, add_wide(state, other.low); state->count += other.count;
+             state->wraps += other.wraps;)
 
-static ice_error *finish_wide_sum(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,
-                                  ice__vector *out) {
+static ice_error *finish_wide_sum(const ice__aggregator *self, ice__states states, size_t count,
+                                  ice__arena *arena, ice__vector *out) {
     for (size_t i = 0; i < count; i++) {
         const wide_sum *state = ICE__STATE(wide_sum, states, i);
-        if (state->wraps) return sum_overflow(self, arena, (long double)state->low + (long double)state->wraps * 0x1p128L);
+        if (state->wraps)
+            return sum_overflow(self, arena,
+                                (long double)state->low + (long double)state->wraps * 0x1p128L);
         ICE__TRY(store_total(self, state->low, state->count, arena, out, i));
     }
     return NULL;
@@ -242,30 +274,33 @@ ICE__INLINE double add_floats(const double *values, const uint8_t *valid, size_t
     double lanes[LANES] = {0}, total = 0;
     size_t row = 0;
     for (; row + LANES <= rows; row += LANES) {
-        for (size_t i = 0; i < LANES; i++) lanes[i] += valid ? masked(values[row + i], valid[row + i]) : values[row + i];
+        for (size_t i = 0; i < LANES; i++)
+            lanes[i] += valid ? masked(values[row + i], valid[row + i]) : values[row + i];
     }
     for (size_t i = 0; i < LANES; i++) total += lanes[i];
     for (; row < rows; row++) total += masked(values[row], !valid || valid[row]);
     return total;
 }
 
-static ice_error *step_float_sum(const ice__aggregator *self, ice__states states, const ice__aggregate_input *input) {
+static ice_error *step_float_sum(const ice__aggregator *self, ice__states states,
+                                 const ice__aggregate_input *input) {
     (void)self;
     const uint8_t *valid = input->args->valid;
     const double *values = input->args->values;
     if (input->groups)
-        FOR_EACH_ROW(float_sum, valid, *state += ((float_sum){masked(values[row], present), masked(1, present)}););
+        FOR_EACH_ROW(float_sum, valid,
+                     *state += ((float_sum){masked(values[row], present), masked(1, present)}););
     else
-        *ICE__STATE(float_sum, states, 0) +=
-            (float_sum){valid ? add_floats(values, valid, input->rows) : add_floats(values, NULL, input->rows),
-                        (double)count_present(valid, input->rows)};
+        *ICE__STATE(float_sum, states, 0) += (float_sum){
+            valid ? add_floats(values, valid, input->rows) : add_floats(values, NULL, input->rows),
+            (double)count_present(valid, input->rows)};
     return NULL;
 }
 
 DEFINE_MERGE(merge_float_sums, float_sum, *state += other;)
 
-static ice_error *finish_float_sum(const ice__aggregator *self, ice__states states, size_t count, ice__arena *arena,
-                                   ice__vector *out) {
+static ice_error *finish_float_sum(const ice__aggregator *self, ice__states states, size_t count,
+                                   ice__arena *arena, ice__vector *out) {
     (void)arena;
     bool mean = ((const ice__sum_options *)self->options)->mean;
     for (size_t i = 0; i < count; i++) {
@@ -303,25 +338,28 @@ static ice_error *words_of(const ice__aggregate_input *input, const uint64_t **o
     const float *singles = arg->values;
     bool wide = arg->type->storage == ICE__F64;
     ICE__NEW(ranks, input->scratch, input->rows);
-    for (size_t row = 0, rows = input->rows; row < rows; row++) ranks[row] = ice__float_rank(wide ? doubles[row] : singles[row]);
+    for (size_t row = 0, rows = input->rows; row < rows; row++)
+        ranks[row] = ice__float_rank(wide ? doubles[row] : singles[row]);
     *out = ranks;
     return NULL;
 }
 
-ICE__INLINE ice_error *step_words(ice__states states, const ice__aggregate_input *input, word_operation operation,
-                                  bool complement) {
+ICE__INLINE ice_error *step_words(ice__states states, const ice__aggregate_input *input,
+                                  word_operation operation, bool complement) {
     const uint8_t *valid = input->args->valid;
     const uint64_t *words = NULL, flip = flipped_bits(input->args->type, operation, complement);
     ICE__TRY(words_of(input, &words));
     if (input->groups) {
-        FOR_EACH_ROW(word_state, valid, state->word = combine(operation, state->word, (words[row] ^ flip) & -present);
+        FOR_EACH_ROW(word_state, valid,
+                     state->word = combine(operation, state->word, (words[row] ^ flip) & -present);
                      state->seen = valid ? state->seen | present : 1;);
         return NULL;
     }
     word_state *state = ICE__STATE(word_state, states, 0);
     uint64_t word = state->word;
     for (size_t row = 0, rows = input->rows; row < rows; row++)
-        word = combine(operation, word, (words[row] ^ flip) & (valid ? -(uint64_t)valid[row] : UINT64_MAX));
+        word = combine(operation, word,
+                       (words[row] ^ flip) & (valid ? -(uint64_t)valid[row] : UINT64_MAX));
     *state = (word_state){word, state->seen || count_present(valid, input->rows)};
     return NULL;
 }
@@ -333,7 +371,9 @@ static void finish_words(ice__states states, size_t count, uint64_t flip, ice__v
         out->valid[i] = state->seen != 0;
         switch (out->type->storage) {
 #define STORE_INTEGER(STORAGE, T)                                                                  \
-    case ICE__##STORAGE: ((T *)out->values)[i] = (T)word; break;
+    case ICE__##STORAGE:                                                                           \
+        ((T *)out->values)[i] = (T)word;                                                           \
+        break;
 #define STORE_FLOAT(STORAGE, T)                                                                    \
     case ICE__##STORAGE: ((T *)out->values)[i] = (T)ice__float_of_rank(word); break;
             ICE__INTEGER_STORAGES(STORE_INTEGER)
@@ -349,7 +389,8 @@ static void finish_words(ice__states states, size_t count, uint64_t flip, ice__v
         (void)self;                                                                                \
         return step_words(states, input, operation, complement);                                   \
     }                                                                                              \
-    DEFINE_MERGE(merge_##name, word_state, state->word = combine(operation, state->word, other.word); \
+    DEFINE_MERGE(merge_##name, word_state,                                                         \
+                 state->word = combine(operation, state->word, other.word);                        \
                  state->seen |= other.seen;)                                                       \
     static ice_error *finish_##name(const ice__aggregator *self, ice__states states, size_t count, \
                                     ice__arena *arena, ice__vector *out) {                         \
@@ -371,7 +412,8 @@ DEFINE_WORD_AGGREGATE(bit_xor, DIFFERING, false)
 const ice__total_aggregators ICE__FOR_THIS_ISA(ice__totals) = {
     .count = WITH_STATE(uint64_t, step_count, merge_counts, finish_count),
     .count_rows = WITH_STATE(uint64_t, step_count_rows, merge_counts, finish_count),
-    .integer_sum = WITH_STATE(integer_sum, step_integer_sum, merge_integer_sums, finish_integer_sum),
+    .integer_sum = WITH_STATE(integer_sum, step_integer_sum, merge_integer_sums,
+                              finish_integer_sum),
     .wide_sum = WITH_STATE(wide_sum, step_wide_sum, merge_wide_sums, finish_wide_sum),
     .float_sum = WITH_STATE(float_sum, step_float_sum, merge_float_sums, finish_float_sum),
     .min = ON_WORDS(min),

@@ -17,8 +17,8 @@ static ice_error *expand_sort_keys(const ice__scope *scope, const ice_expr *call
     ice__term key = {ICE__TERM_SORT_KEY, .descending = ice__expr_calls(call, "desc")};
     const ice_expr *nulls_first = ice__expr_option(call, "nulls_first");
     ICE__TRY(ice__expr_check_options(call, "nulls_first"));
-    ICE__TRY(ice__expr_bool(nulls_first ? nulls_first : ice__expr_argument(call, 1), "nulls_first=",
-                            &key.nulls_first));
+    ICE__TRY(ice__expr_bool(nulls_first ? nulls_first : ice__expr_argument(call, 1),
+                            "nulls_first=", &key.nulls_first));
     size_t first = out->terms.count;
     ICE__TRY(ice__bind_columns(scope, ice__expr_argument(call, 0), out));
     for (size_t i = first; i < out->terms.count; i++) {

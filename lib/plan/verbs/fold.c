@@ -11,7 +11,9 @@ typedef struct fold {
     const ice__term **starts, **nexts;
 } fold;
 
-static const char *state_name(const fold *self, size_t state) { return self->steps[state]->items[0]->name; }
+static const char *state_name(const fold *self, size_t state) {
+    return self->steps[state]->items[0]->name;
+}
 
 static ice_error *bind_start(const ice__scope *scope, fold *self, size_t state) {
     ice__scope inner = *scope;
@@ -28,7 +30,8 @@ static ice_error *bind_start(const ice__scope *scope, fold *self, size_t state) 
 static ice_error *bind_next(const ice__scope *scope, fold *self, size_t state, bool *widened) {
     const ice__type *wider = NULL;
     ICE__TRY(ice__bind(scope, self->steps[state]->items[2], &self->nexts[state]));
-    ICE__TRY(ice__common_type(&scope->planner, self->types[state], self->nexts[state]->type, &wider));
+    ICE__TRY(
+        ice__common_type(&scope->planner, self->types[state], self->nexts[state]->type, &wider));
     *widened |= !ice__type_equal(wider, self->types[state]);
     self->types[state] = wider;
     return NULL;
@@ -39,8 +42,10 @@ static ice_error *bind_nexts(const ice__scope *scope, fold *self, bool *widened)
     ice__local *states = NULL;
     ICE__NEW(states, scope->planner.arena, self->count);
     for (size_t i = 0; i < self->count; i++) {
-        states[i] = (ice__local){state_name(self, i), .next = i + 1 < self->count ? &states[i + 1] : NULL};
-        ICE__TRY(ice__term_make(&scope->planner, &(ice__term){ICE__TERM_STATE, self->types[i], i}, &states[i].term));
+        states[i] =
+            (ice__local){state_name(self, i), .next = i + 1 < self->count ? &states[i + 1] : NULL};
+        ICE__TRY(ice__term_make(&scope->planner, &(ice__term){ICE__TERM_STATE, self->types[i], i},
+                                &states[i].term));
     }
     ice__scope inner = *scope;
     inner.states = states;
@@ -59,7 +64,8 @@ static ice_error *bind_states(const ice__scope *scope, const ice_expr *steps, fo
     ICE__NEED(self->nexts = ice__arena_alloc(scope->planner.arena, self->count, sizeof(void *)));
     for (size_t i = 0; i < self->count; i++) {
         const ice_expr *step = self->steps[i];
-        if (!ice__expr_calls(step, "step") || step->count != 3 || step->items[0]->value.type != ICE__TYPE(STRING))
+        if (!ice__expr_calls(step, "step") || step->count != 3 ||
+            step->items[0]->value.type != ICE__TYPE(STRING))
             return ice__fail(ICE_INVALID, "each state needs a name, a start and a step");
         ICE__TRY(ice__error_in(bind_start(scope, self, i), "%s", state_name(self, i)));
     }
@@ -74,7 +80,8 @@ static ice_error *bind_states(const ice__scope *scope, const ice_expr *steps, fo
 static ice_error *bind_fold(ice__scope *scope, const ice_expr *arguments, ice__relation *out) {
     const ice__planner *planner = &scope->planner;
     const ice__relation *input = scope->inputs[0];
-    if (input->having) return ice__fail(ICE_INVALID, "cannot follow having; filter its result instead");
+    if (input->having)
+        return ice__fail(ICE_INVALID, "cannot follow having; filter its result instead");
     fold states;
     ice__named_terms columns = {0};
     ice__term_list all = {0};
@@ -84,12 +91,15 @@ static ice_error *bind_fold(ice__scope *scope, const ice_expr *arguments, ice__r
     ICE__TRY(ice__note_origins(scope, ice__terms_of(columns.terms), key_count + states.count, out));
 
     for (size_t i = 0; i < states.count; i++) {
-        ICE__TRY(ice__term_cast(planner, states.starts[i], states.types[i], false, &states.starts[i]));
-        ICE__TRY(ice__term_cast(planner, states.nexts[i], states.types[i], false, &states.nexts[i]));
+        ICE__TRY(
+            ice__term_cast(planner, states.starts[i], states.types[i], false, &states.starts[i]));
+        ICE__TRY(
+            ice__term_cast(planner, states.nexts[i], states.types[i], false, &states.nexts[i]));
         ICE__TRY(ice__named_add(planner->arena, &columns, state_name(&states, i), states.nexts[i]));
     }
     ICE__TRY(ice__term_list_add_all(planner->arena, &all, ice__terms_of(columns.terms)));
-    ICE__TRY(ice__term_list_add_all(planner->arena, &all, (ice__terms){states.starts, states.count}));
+    ICE__TRY(
+        ice__term_list_add_all(planner->arena, &all, (ice__terms){states.starts, states.count}));
     ICE__TRY(ice__bind_order(scope, input->group_order, &all));
     const ice__node *node = input->node;
     ice__terms terms = ice__terms_of(all);

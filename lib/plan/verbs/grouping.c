@@ -27,7 +27,8 @@ static ice_error *split_term(void *context, const ice__term *term, const ice__te
     splitter *self = context;
     const ice__planner *planner = &self->scope->planner;
     for (size_t i = 0; i < self->keys.count; i++) {
-        if (ice__term_equal(term, self->keys.items[i])) return ice__term_column(planner, i, term->type, out);
+        if (ice__term_equal(term, self->keys.items[i]))
+            return ice__term_column(planner, i, term->type, out);
     }
     if (term->kind == ICE__TERM_COLUMN)
         return ice__fail(ICE_INVALID, "column \"%s\" is neither a key nor inside an aggregate",
@@ -70,7 +71,8 @@ static ice_error *lower_group(const ice__scope *scope, ice__named_terms keys,
 
 /* Gives `columns`, which are over keys and aggregates, for the groups where `having` holds. */
 static ice_error *lower_aggregation(const ice__scope *scope, ice__named_terms keys,
-                                    ice__named_terms columns, ice__terms having, ice__relation *out) {
+                                    ice__named_terms columns, ice__terms having,
+                                    ice__relation *out) {
     const ice__planner *planner = &scope->planner;
     splitter split = {scope, ice__terms_of(keys.terms)};
     ice__terms results = ice__terms_of(columns.terms);
@@ -81,9 +83,11 @@ static ice_error *lower_aggregation(const ice__scope *scope, ice__named_terms ke
     const ice__node *node = NULL;
     ICE__TRY(lower_group(scope, keys, split.aggregates, &node));
     ICE__TRY(ice__lower_rowwise(scope, &node, &having));
-    if (having.count) ICE__TRY(ice__node_over(planner, node, (ice__node){ICE__FILTER, .terms = having}, &node));
+    if (having.count)
+        ICE__TRY(ice__node_over(planner, node, (ice__node){ICE__FILTER, .terms = having}, &node));
     ICE__TRY(ice__lower_rowwise(scope, &node, &results));
-    return ice__node_over(planner, node, (ice__node){ICE__PROJECT, .terms = results, .names = columns.names},
+    return ice__node_over(planner, node,
+                          (ice__node){ICE__PROJECT, .terms = results, .names = columns.names},
                           &out->node);
 }
 
@@ -94,7 +98,8 @@ static ice_error *bind_agg(ice__scope *scope, const ice_expr *arguments, ice__re
     ICE__TRY(ice__bind_columns(scope, input->group_keys, &keys));
     ICE__TRY(ice__bind_columns(scope, ice__expr_option(arguments, "by"), &keys));
     for (size_t i = 0; i < keys.terms.count; i++)
-        ICE__TRY(ice__named_add(scope->planner.arena, &columns, keys.names[i], keys.terms.items[i]));
+        ICE__TRY(
+            ice__named_add(scope->planner.arena, &columns, keys.names[i], keys.terms.items[i]));
     ICE__TRY(ice__bind_columns(scope, arguments, &columns));
     if (!columns.terms.count) return ice__fail(ICE_INVALID, "needs a key or an aggregate");
     ICE__TRY(ice__bind_predicates(scope, input->having, &having));
@@ -114,25 +119,30 @@ static ice_error *occurs_once(const ice__planner *planner, ice__term_list *havin
 static ice_error *bind_distinct(ice__scope *scope, const ice_expr *arguments, ice__relation *out) {
     const ice__planner *planner = &scope->planner;
     const ice__node *input = scope->inputs[0]->node;
-    const ice_expr *on = ice__expr_option(arguments, "on"), *keep = ice__expr_option(arguments, "keep");
+    const ice_expr *on = ice__expr_option(arguments, "on"),
+                   *keep = ice__expr_option(arguments, "keep");
     const char *which = "first";
     ICE__TRY(ice__expr_text(keep, "keep=", &which));
     if (strcmp(which, "first") != 0 && strcmp(which, "last") != 0)
-        return ice__fail(ICE_INVALID, "keep= must be \"first\", \"last\" or None, not \"%s\"", which);
+        return ice__fail(ICE_INVALID, "keep= must be \"first\", \"last\" or None, not \"%s\"",
+                         which);
 
     ice__named_terms keys = {0}, columns = {0};
     ice__term_list all = {0}, having = {0};
     const ice__term *with_nulls = NULL;
     ICE__TRY(ice__term_literal(planner, ICE__TYPE(BOOL), &(uint8_t){1}, &with_nulls));
     ICE__TRY(ice__node_columns(planner, input, &all));
-    if (ice__expr_is_absent(on)) keys.terms = all;
-    else ICE__TRY(ice__bind_columns(scope, on, &keys));
+    if (ice__expr_is_absent(on))
+        keys.terms = all;
+    else
+        ICE__TRY(ice__bind_columns(scope, on, &keys));
     for (size_t i = 0; i < all.count; i++) {
         const ice__term *column = all.items[i];
         bool is_key = keys.terms.items == all.items;
         for (size_t k = 0; !is_key && k < keys.terms.count; k++)
             is_key = ice__term_equal(column, keys.terms.items[k]);
-        if (!is_key) ICE__TRY(ice__term_call(planner, which, ICE__TERMS(column, with_nulls), &column));
+        if (!is_key)
+            ICE__TRY(ice__term_call(planner, which, ICE__TERMS(column, with_nulls), &column));
         ICE__TRY(ice__named_add(planner->arena, &columns, input->schema.fields[i].name, column));
     }
     if (keep && ice__expr_is_absent(keep)) ICE__TRY(occurs_once(planner, &having));

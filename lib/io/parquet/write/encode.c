@@ -31,16 +31,19 @@ ICE__INLINE uint8_t *pack_by(const uint32_t *values, size_t count, unsigned widt
 static uint8_t *pack(const uint32_t *values, size_t count, unsigned width, uint8_t *out) {
     if (width <= 7) return pack_by(values, count, width, 8, out);
     if (width <= 14) return pack_by(values, count, width, 4, out);
-    return width <= 28 ? pack_by(values, count, width, 2, out) : pack_by(values, count, width, 1, out);
+    return width <= 28 ? pack_by(values, count, width, 2, out)
+                       : pack_by(values, count, width, 1, out);
 }
 
-static uint8_t *write_packed_run(const uint32_t *values, size_t count, unsigned width, uint8_t *out) {
+static uint8_t *write_packed_run(const uint32_t *values, size_t count, unsigned width,
+                                 uint8_t *out) {
     size_t groups = ice__ceil_div(count, 8);
     return groups ? pack(values, groups * 8, width, ice__varint_write(out, groups << 1 | 1)) : out;
 }
 
 static void write_runs(const uint32_t *values, size_t count, unsigned width, ice__buffer *out) {
-    uint8_t *start = (uint8_t *)ice__buffer_room(out, (count + 8) * (width + 4) / 8 + 32), *next = start;
+    uint8_t *start = (uint8_t *)ice__buffer_room(out, (count + 8) * (width + 4) / 8 + 32),
+            *next = start;
     if (!start) return;
     size_t written = 0;
     for (size_t at = 0; at + MIN_REPEATED <= count;) {
@@ -68,8 +71,10 @@ static void write_flags(const uint8_t *flags, size_t count, ice__buffer *out) {
     if (!bytes) return;
     for (size_t i = 0; i < length; i++) {
         uint64_t eight = 0;
-        if (i < count / 8) eight = ice__load_u64(flags + i * 8);
-        else memcpy(&eight, flags + i * 8, count % 8);
+        if (i < count / 8)
+            eight = ice__load_u64(flags + i * 8);
+        else
+            memcpy(&eight, flags + i * 8, count % 8);
         bytes[i] = (uint8_t)(eight * 0x0102040810204080 >> 56);
     }
     out->length += length;
@@ -109,10 +114,12 @@ static bool write_deltas(const void *values, size_t width, size_t count, ice__bu
     uint8_t *start = (uint8_t *)ice__buffer_room(out, (count + BLOCK_VALUES) * 5);
     if (!start) return true;
     uint8_t *next = ice__varint_write(ice__varint_write(start, BLOCK_VALUES), BLOCK_MINIBLOCKS);
-    next = ice__varint_write(ice__varint_write(next, count), ice__zigzag(integer_at(values, width, 0)));
+    next = ice__varint_write(ice__varint_write(next, count),
+                             ice__zigzag(integer_at(values, width, 0)));
     for (size_t first = 1; next && first < count; first += BLOCK_VALUES) {
         size_t steps = ICE__MIN(count - first, BLOCK_VALUES);
-        next = width == 4 ? write_block(values, 4, first, steps, next) : write_block(values, 8, first, steps, next);
+        next = width == 4 ? write_block(values, 4, first, steps, next)
+                          : write_block(values, 8, first, steps, next);
     }
     if (next) out->length += (size_t)(next - start);
     return next != NULL;

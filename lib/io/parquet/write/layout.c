@@ -6,7 +6,8 @@
 #define INTERVAL_BYTES 12
 #define NO_OLD_TYPE (-1)
 
-static ice__pq_element annotated(ice__pq_element element, ice__pq_logical logical, int64_t old_type) {
+static ice__pq_element annotated(ice__pq_element element, ice__pq_logical logical,
+                                 int64_t old_type) {
     element.present |= (logical.present ? ICE__PQ_HAS_LOGICAL : 0) |
                        (old_type != NO_OLD_TYPE ? ICE__PQ_HAS_OLD_TYPE : 0);
     element.logical = logical;
@@ -19,7 +20,8 @@ static ice__pq_element stored_as(ice__pq_physical physical) {
 }
 
 static ice__pq_element fixed_bytes(int64_t length) {
-    return (ice__pq_element){ICE__PQ_HAS_PHYSICAL | ICE__PQ_HAS_LENGTH, ICE__PQ_FIXED_BYTES, length};
+    return (ice__pq_element){ICE__PQ_HAS_PHYSICAL | ICE__PQ_HAS_LENGTH, ICE__PQ_FIXED_BYTES,
+                             length};
 }
 
 static ice__pq_element group_of(size_t count) {
@@ -30,16 +32,20 @@ static ice__pq_element integer_element(const ice__type *type) {
     ice__pq_element plain = stored_as(type->width == 8 ? ICE__PQ_INT64 : ICE__PQ_INT32);
     bool is_signed = type->kind <= ICE__INT64;
     if (is_signed && type->width >= 4) return plain;
-    return annotated(plain, (ice__pq_logical){ICE__PQ_IS_INTEGER, .integer = {0, (int64_t)type->width * 8, is_signed}},
-                     (is_signed ? ICE__PQ_OLD_INT_8 : ICE__PQ_OLD_UINT_8) + __builtin_ctz(type->width));
+    return annotated(
+        plain,
+        (ice__pq_logical){ICE__PQ_IS_INTEGER, .integer = {0, (int64_t)type->width * 8, is_signed}},
+        (is_signed ? ICE__PQ_OLD_INT_8 : ICE__PQ_OLD_UINT_8) + __builtin_ctz(type->width));
 }
 
 static ice__pq_element decimal_element(const ice__type *type) {
-    ice__pq_element element = type->storage == ICE__I128 ? fixed_bytes(16) : stored_as(ICE__PQ_INT64);
+    ice__pq_element element =
+        type->storage == ICE__I128 ? fixed_bytes(16) : stored_as(ICE__PQ_INT64);
     element.present |= ICE__PQ_HAS_DIGITS;
     element.scale = type->scale;
     element.precision = type->precision;
-    return annotated(element, (ice__pq_logical){ICE__PQ_IS_DECIMAL, {0, type->scale, type->precision}},
+    return annotated(element,
+                     (ice__pq_logical){ICE__PQ_IS_DECIMAL, {0, type->scale, type->precision}},
                      ICE__PQ_OLD_DECIMAL);
 }
 
@@ -47,28 +53,38 @@ static ice__pq_element decimal_element(const ice__type *type) {
 static ice__pq_element clock_element(const ice__type *type) {
     ice__unit unit = ICE__MAX(type->unit, ICE__MILLISECONDS);
     bool is_time = type->kind == ICE__TIME;
-    int64_t old_type = (is_time ? ICE__PQ_OLD_TIME_MILLIS : ICE__PQ_OLD_TIMESTAMP_MILLIS) + unit - ICE__MILLISECONDS;
+    int64_t old_type = (is_time ? ICE__PQ_OLD_TIME_MILLIS : ICE__PQ_OLD_TIMESTAMP_MILLIS) + unit -
+                       ICE__MILLISECONDS;
     ice__pq_logical logical = {is_time ? ICE__PQ_IS_TIME : ICE__PQ_IS_TIMESTAMP,
                                .clock = {0, type->zone != NULL, {ICE__FIELD(unit)}}};
-    return annotated(stored_as(ICE__PQ_INT64), logical, unit == ICE__NANOSECONDS ? NO_OLD_TYPE : old_type);
+    return annotated(stored_as(ICE__PQ_INT64), logical,
+                     unit == ICE__NANOSECONDS ? NO_OLD_TYPE : old_type);
 }
 
 static ice__pq_element element_of(const ice__type *type) {
     switch (type->kind) {
-    case ICE__NULL: return annotated(stored_as(ICE__PQ_INT32), (ice__pq_logical){ICE__PQ_IS_NULL}, NO_OLD_TYPE);
+    case ICE__NULL:
+        return annotated(stored_as(ICE__PQ_INT32), (ice__pq_logical){ICE__PQ_IS_NULL}, NO_OLD_TYPE);
     case ICE__BOOL: return stored_as(ICE__PQ_BOOLEAN);
     case ICE__FLOAT32: return stored_as(ICE__PQ_FLOAT);
     case ICE__FLOAT64: return stored_as(ICE__PQ_DOUBLE);
     case ICE__DECIMAL: return decimal_element(type);
-    case ICE__STRING: return annotated(stored_as(ICE__PQ_BYTE_ARRAY), (ice__pq_logical){ICE__PQ_IS_STRING}, ICE__PQ_OLD_UTF8);
+    case ICE__STRING:
+        return annotated(stored_as(ICE__PQ_BYTE_ARRAY), (ice__pq_logical){ICE__PQ_IS_STRING},
+                         ICE__PQ_OLD_UTF8);
     case ICE__BINARY: return stored_as(ICE__PQ_BYTE_ARRAY);
-    case ICE__DATE: return annotated(stored_as(ICE__PQ_INT32), (ice__pq_logical){ICE__PQ_IS_DATE}, ICE__PQ_OLD_DATE);
+    case ICE__DATE:
+        return annotated(stored_as(ICE__PQ_INT32), (ice__pq_logical){ICE__PQ_IS_DATE},
+                         ICE__PQ_OLD_DATE);
     case ICE__TIME:
     case ICE__TIMESTAMP: return clock_element(type);
     case ICE__DURATION: return stored_as(ICE__PQ_INT64);
-    case ICE__INTERVAL: return annotated(fixed_bytes(INTERVAL_BYTES), (ice__pq_logical){0}, ICE__PQ_OLD_INTERVAL);
-    case ICE__LIST: return annotated(group_of(1), (ice__pq_logical){ICE__PQ_IS_LIST}, ICE__PQ_OLD_LIST);
-    case ICE__MAP: return annotated(group_of(1), (ice__pq_logical){ICE__PQ_IS_MAP}, ICE__PQ_OLD_MAP);
+    case ICE__INTERVAL:
+        return annotated(fixed_bytes(INTERVAL_BYTES), (ice__pq_logical){0}, ICE__PQ_OLD_INTERVAL);
+    case ICE__LIST:
+        return annotated(group_of(1), (ice__pq_logical){ICE__PQ_IS_LIST}, ICE__PQ_OLD_LIST);
+    case ICE__MAP:
+        return annotated(group_of(1), (ice__pq_logical){ICE__PQ_IS_MAP}, ICE__PQ_OLD_MAP);
     case ICE__STRUCT: return group_of(type->children.count);
     default: return integer_element(type);
     }
@@ -81,8 +97,8 @@ typedef struct planner {
     ice__thrift_bytes path[2 * ICE__PQ_MAX_NESTING + 1];
 } planner;
 
-static void add_element(planner *self, ice__pq_element element, const char *name, int64_t repetition,
-                        size_t depth) {
+static void add_element(planner *self, ice__pq_element element, const char *name,
+                        int64_t repetition, size_t depth) {
     element.present |= ICE__PQ_HAS_REPETITION;
     element.repetition = repetition;
     element.name = self->path[depth] = ice__pq_text(name);
@@ -98,7 +114,8 @@ static ice_error *add_field(planner *self, ice__field field, int64_t repetition,
     add_element(self, element, field.name, repetition, depth++);
     if (type->kind == ICE__LIST) {
         add_element(self, group_of(1), "list", ICE__PQ_REPEATED, depth);
-        return add_field(self, (ice__field){"element", ice__item_type(type)}, ICE__PQ_OPTIONAL, depth + 1);
+        return add_field(self, (ice__field){"element", ice__item_type(type)}, ICE__PQ_OPTIONAL,
+                         depth + 1);
     }
     if (type->kind == ICE__MAP) {
         const ice__field *pair = ice__item_type(type)->children.fields;
@@ -111,13 +128,15 @@ static ice_error *add_field(planner *self, ice__field field, int64_t repetition,
     if (type->kind == ICE__STRUCT) return NULL;
     ice__pq_chunk_details *blank = &self->layout->blanks[self->leaf_count++];
     *blank = (ice__pq_chunk_details){.physical = element.physical, .path.count = depth};
-    ICE__NEED(blank->path.items = ice__arena_copy(self->arena, self->path, depth, sizeof *self->path));
+    ICE__NEED(blank->path.items =
+                  ice__arena_copy(self->arena, self->path, depth, sizeof *self->path));
     return NULL;
 }
 
 static size_t most_elements(ice__schema fields) {
     size_t count = 1;
-    for (size_t i = 0; i < fields.count; i++) count += 1 + most_elements(fields.fields[i].type->children);
+    for (size_t i = 0; i < fields.count; i++)
+        count += 1 + most_elements(fields.fields[i].type->children);
     return count;
 }
 
@@ -129,7 +148,8 @@ ice_error *ice__pq_layout_plan(ice__arena *arena, ice__schema schema, ice__pq_la
     ICE__NEW(footer->elements.items, arena, most_elements(schema));
     ICE__NEW(out->blanks, arena, most_elements(schema));
     add_element(&self, group_of(schema.count), "schema", ICE__PQ_REQUIRED, 0);
-    for (size_t i = 0; i < schema.count; i++) ICE__TRY(add_field(&self, schema.fields[i], ICE__PQ_OPTIONAL, 0));
+    for (size_t i = 0; i < schema.count; i++)
+        ICE__TRY(add_field(&self, schema.fields[i], ICE__PQ_OPTIONAL, 0));
     ICE__TRY(ice__pq_schema_read(arena, footer, &out->schema));
 
     ICE__NEW(footer->orders.items, arena, self.leaf_count);
@@ -171,7 +191,8 @@ static ice_error *from_intervals(const ice__interval *values, size_t count, ice_
         if (milliseconds < 0 || milliseconds > UINT32_MAX || values[i].nanoseconds % 1000000)
             return ice__fail(ICE_VALUE, "Parquet holds an interval's time only as 0 to 49 days' "
                                         "worth of whole milliseconds");
-        uint32_t parts[] = {(uint32_t)values[i].months, (uint32_t)values[i].days, (uint32_t)milliseconds};
+        uint32_t parts[] = {(uint32_t)values[i].months, (uint32_t)values[i].days,
+                            (uint32_t)milliseconds};
         out[i] = ice__string_from((const char *)parts, INTERVAL_BYTES);
     }
     return NULL;
@@ -182,12 +203,14 @@ ice_error *ice__pq_to_stored(ice__arena *arena, const ice__type *type, const voi
     bool is_small = ice__is_integer(type) && type->width < 4;
     bool is_seconds = type->kind == ICE__TIMESTAMP && type->unit == ICE__SECONDS;
     *out = values;
-    if (!is_small && !is_seconds && type->storage != ICE__I128 && type->kind != ICE__INTERVAL) return NULL;
+    if (!is_small && !is_seconds && type->storage != ICE__I128 && type->kind != ICE__INTERVAL)
+        return NULL;
     void *stored = ice__arena_alloc(arena, count, ICE__MAX(type->width, 4));
     ICE__NEED(*out = stored);
 #define WIDEN(STORAGE, T)                                                                          \
     case ICE__##STORAGE:                                                                           \
-        for (size_t i = 0; i < count; i++) ((int32_t *)stored)[i] = (int32_t)((const T *)values)[i]; \
+        for (size_t i = 0; i < count; i++)                                                         \
+            ((int32_t *)stored)[i] = (int32_t)((const T *)values)[i];                              \
         return NULL;
     switch (type->storage) {
         WIDEN(I8, int8_t)

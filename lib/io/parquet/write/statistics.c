@@ -7,8 +7,10 @@
 
 static void add_strings(ice__string ends[2], const ice__string *strings, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        if (ice__string_compare(&strings[i], &ends[1]) > 0) ends[1] = strings[i];
-        else if (ice__string_compare(&strings[i], &ends[0]) < 0) ends[0] = strings[i];
+        if (ice__string_compare(&strings[i], &ends[1]) > 0)
+            ends[1] = strings[i];
+        else if (ice__string_compare(&strings[i], &ends[0]) < 0)
+            ends[0] = strings[i];
     }
 }
 
@@ -16,7 +18,8 @@ void ice__pq_extremes_add(ice__pq_extremes *self, ice__isa isa, const ice__type 
                           const void *values, size_t count) {
     if (!count) return;
     size_t width = type->width;
-    for (size_t i = 0; !self->type && i < 2; i++) memcpy((char *)self->ends + i * width, values, width);
+    for (size_t i = 0; !self->type && i < 2; i++)
+        memcpy((char *)self->ends + i * width, values, width);
     self->type = type;
     if (type->storage == ICE__TEXT) {
         add_strings(self->ends, values, count);
@@ -44,7 +47,8 @@ static size_t cut_lower_bound(const uint8_t *bytes) {
 /* Gives 0 if no prefix can be raised. */
 static size_t cut_upper_bound(uint8_t *bytes) {
     size_t length = MAX_BOUND_BYTES;
-    while (length && (continues_character(bytes[length]) || (bytes[length - 1] & 0x3F) == 0x3F)) length--;
+    while (length && (continues_character(bytes[length]) || (bytes[length - 1] & 0x3F) == 0x3F))
+        length--;
     if (length) bytes[length - 1]++;
     return length;
 }
@@ -73,8 +77,10 @@ ice_error *ice__pq_extremes_state(const ice__pq_extremes *self, const ice__pq_le
     memcpy(ends, self->ends, sizeof ends);
     ICE__TRY(ice__pq_to_stored(arena, self->type, ends, 2, &stored));
     ICE__TRY(state_end(leaf, stored, false, arena, &out->min, &out->min_is_exact));
-    ICE__TRY(state_end(leaf, (const char *)stored + leaf->decoded_bytes, true, arena, &out->max, &out->max_is_exact));
-    if (out->max_is_exact || out->max.length) out->present |= ICE__PQ_HAS_RANGE | ICE__PQ_HAS_EXACTNESS;
+    ICE__TRY(state_end(leaf, (const char *)stored + leaf->decoded_bytes, true, arena, &out->max,
+                       &out->max_is_exact));
+    if (out->max_is_exact || out->max.length)
+        out->present |= ICE__PQ_HAS_RANGE | ICE__PQ_HAS_EXACTNESS;
     if (ice__is_float(self->type)) out->present |= ICE__PQ_HAS_NAN_COUNT;
     return NULL;
 }
