@@ -43,7 +43,7 @@ def lenient(function):
 
 add, mul, above = (strict(f) for f in (lambda a, b: a + b, lambda a, b: a * b, lambda a, b: a > b))
 
-# For each state: the fold's (start, step), then the loop's start (a value, or a column's name) and step.
+# For each state: the fold's (start, step), then the loop's start (a value or a column) and step.
 FOLDS = {
     "simple": {
         "count": ((0, lambda s: s.count + 1), 0, lambda s, r: s["count"] + 1),

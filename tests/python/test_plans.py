@@ -29,7 +29,7 @@ def test_errors_name_the_verb_and_the_column(con, trips):
     t = con.read_csv(trips)
     with pytest.raises(icefold.Error, match=r"agg: mean\(city\): needs a number, not string.*Oslo"):
         t.agg(m=_.city.mean())
-    with pytest.raises(icefold.Error, match='filter: .*"fair"; the nearest names are "fare"'):
+    with pytest.raises(icefold.Error, match=r'filter: .*"fair"; the nearest names are "fare"'):
         t.filter(_["fair"] > 1)
     with pytest.raises(icefold.Error, match='select: two columns are named "km"'):
         t.select("km", km=_.fare)
