@@ -54,8 +54,8 @@ ICE__INLINE uint64_t string_word(const ice__string *string) {
 ICE__INLINE void hash_column(const ice__vector *key, size_t rows, uint64_t *restrict hashes,
                              bool first, bool last) {
     const uint8_t *valid = key->valid;
-#define HASH_LOOP(T, WORD)                                                                         \
-    {                                                                                              \
+#define HASH_CASE(STORAGE, T, WORD)                                                                \
+    case STORAGE: {                                                                                \
         const T *values = key->values;                                                             \
         if (valid) {                                                                               \
             for (size_t i = 0; i < rows; i++) {                                                    \
@@ -67,15 +67,12 @@ ICE__INLINE void hash_column(const ice__vector *key, size_t rows, uint64_t *rest
         }                                                                                          \
         break;                                                                                     \
     }
-#define HASH_INTEGERS(STORAGE, T)                                                                  \
-    case ICE__##STORAGE:                                                                           \
-        HASH_LOOP(T, (uint64_t)values[i])                                                          \
-#define HASH_FLOATS(STORAGE,                                                               \
-                            T) case ICE__##STORAGE : HASH_LOOP(T, ice__float_word(values[i]))
+#define HASH_INTEGERS(STORAGE, T) HASH_CASE(ICE__##STORAGE, T, (uint64_t)values[i])
+#define HASH_FLOATS(STORAGE, T) HASH_CASE(ICE__##STORAGE, T, ice__float_word(values[i]))
     switch (key->type->storage) {
         ICE__INTEGER_STORAGES(HASH_INTEGERS)
         ICE__FLOAT_STORAGES(HASH_FLOATS)
-    case ICE__TEXT: HASH_LOOP(ice__string, string_word(&values[i]))
+        HASH_CASE(ICE__TEXT, ice__string, string_word(&values[i]))
     default:
         for (size_t i = 0; i < rows; i++)
             hashes[i] = mix(hashes[i], cell_word(key, i), first, last);
