@@ -21,35 +21,34 @@ static inline size_t ice__part_of(uint64_t hash, unsigned bits, unsigned used_bi
 /* Any thread may create and destroy one. `how.schema` must outlive it. */
 ICE__MUST_USE ice_error *ice__partitions_create(ice__run *run, ice__partitioning how,
                                                 ice__partitions **out);
-void ice__partitions_destroy(ice__partitions *partitions); /* NULL is fine */
+void ice__partitions_destroy(ice__partitions *self); /* NULL is fine */
 
 /* Workers add at once. `hashes` may be NULL if there is one part. */
-ICE__MUST_USE ice_error *ice__partitions_add(ice__partitions *partitions, ice__worker *worker,
+ICE__MUST_USE ice_error *ice__partitions_add(ice__partitions *self, ice__worker *worker,
                                              const ice__batch *batch, const uint64_t *hashes);
 /* The same, by the hash of the first `key_count` columns (ice__hash_rows). */
-ICE__MUST_USE ice_error *ice__partitions_add_keyed(ice__partitions *partitions, ice__worker *worker,
+ICE__MUST_USE ice_error *ice__partitions_add_keyed(ice__partitions *self, ice__worker *worker,
                                                    const ice__batch *batch, size_t key_count);
 /* With keep_order, call this at the end of each morsel. */
-ICE__MUST_USE ice_error *ice__partitions_end_morsel(ice__partitions *partitions,
-                                                    ice__worker *worker);
+ICE__MUST_USE ice_error *ice__partitions_end_morsel(ice__partitions *self, ice__worker *worker);
 /* Call this once, on one thread, between the last add and the first read. */
-ICE__MUST_USE ice_error *ice__partitions_seal(ice__partitions *partitions, ice__worker *worker);
+ICE__MUST_USE ice_error *ice__partitions_seal(ice__partitions *self, ice__worker *worker);
 
 /* Of all parts, in memory or not. Before sealing too, but not while workers add. */
-size_t ice__partitions_total_bytes(const ice__partitions *partitions);
+size_t ice__partitions_total_bytes(const ice__partitions *self);
 
-size_t ice__partitions_rows(const ice__partitions *partitions, size_t part);
-size_t ice__partitions_bytes(const ice__partitions *partitions, size_t part); /* once loaded */
+size_t ice__partitions_rows(const ice__partitions *self, size_t part);
+size_t ice__partitions_bytes(const ice__partitions *self, size_t part); /* once loaded */
 
 /* Pushes a part's rows as flat batches. Any thread may read any part, any number of times. */
-ICE__MUST_USE ice_error *ice__partitions_read(ice__partitions *partitions, ice__worker *worker,
+ICE__MUST_USE ice_error *ice__partitions_read(ice__partitions *self, ice__worker *worker,
                                               size_t part, ice__consumer *out);
 /* Gives a whole part as one flat batch in the worker's scratch. Text may stay where it is. */
-ICE__MUST_USE ice_error *ice__partitions_load(ice__partitions *partitions, ice__worker *worker,
+ICE__MUST_USE ice_error *ice__partitions_load(ice__partitions *self, ice__worker *worker,
                                               size_t part, ice__batch *out);
 /* Divides a part that is too large again, by the next `bits` bits of the hash of its first
  * `key_count` columns (ice__hash_rows). The result is sealed. */
-ICE__MUST_USE ice_error *ice__partitions_split(ice__partitions *partitions, ice__worker *worker,
+ICE__MUST_USE ice_error *ice__partitions_split(ice__partitions *self, ice__worker *worker,
                                                size_t part, size_t key_count, unsigned bits,
                                                ice__partitions **out);
 
