@@ -5,6 +5,8 @@
 /* A conjunct goes through a projection only if that makes it at most this much larger, because
  * what it then computes is computed twice. */
 #define MOST_GROWTH 12
+/* Nor does it grow past this size, or a long chain of projections would take cubic time. */
+#define MOST_GROWN_SIZE 64
 
 typedef struct pusher {
     const ice__planner *planner;
@@ -46,9 +48,9 @@ static ice_error *through_terms(const ice__planner *planner, const ice__term *co
     if (span.high >= outputs.count) return NULL;
     ice__terms moved;
     ICE__TRY(ice__terms_substitute(planner, ICE__TERMS(conjunct), outputs, &moved));
-    if (!moved.items[0]->is_volatile &&
-        moved.items[0]->size <= (uint64_t)conjunct->size + MOST_GROWTH)
-        *out = moved.items[0];
+    uint64_t size = conjunct->size;
+    uint64_t most = size < MOST_GROWN_SIZE ? ICE__MIN(size + MOST_GROWTH, MOST_GROWN_SIZE) : size;
+    if (!moved.items[0]->is_volatile && moved.items[0]->size <= most) *out = moved.items[0];
     return NULL;
 }
 

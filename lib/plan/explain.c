@@ -63,6 +63,14 @@ static void put_terms(printer *self, const char *before, ice__terms terms) {
     }
 }
 
+static void put_bound(printer *self, const char *before, const ice__term *offset) {
+    ice__buffer_put(self->out, before);
+    if (offset)
+        put_term(self, offset, false);
+    else
+        ice__buffer_put(self->out, "unbounded");
+}
+
 static void put_call(printer *self, const ice__term *term) {
     ice__buffer_format(
         self->out, "%s(%s", term->function ? term->function->name : "lambda",
@@ -73,6 +81,10 @@ static void put_call(printer *self, const ice__term *term) {
     if (term->where) put_terms(self, " where ", ICE__TERMS(term->where));
     put_terms(self, " within ", term->partition);
     put_terms(self, " ordered by ", term->order);
+    if (term->frame.start || term->frame.end) {
+        put_bound(self, term->frame.by_range ? " range " : " rows ", term->frame.start);
+        put_bound(self, " to ", term->frame.end);
+    }
     ice__buffer_put(self->out, ")");
 }
 

@@ -119,3 +119,21 @@ def test_head_stops_early(con, tmp_path):
     path.write_text("n\n" + "1234567\n" * 2_000_000)
     assert con.read_csv(path).head(2).to_pyarrow()["n"].to_pylist() == [1234567] * 2
     assert con.last_run.bytes_parsed < path.stat().st_size / 4
+
+
+def test_explain_shows_a_window_frame(con):
+    t = con.memtable({"x": [1, 2], "y": [3, 4]})
+    plan = t.select(
+        a=t.x.sum().over(rows=(-1, 0), order_by="y"),
+        b=t.x.sum().over(range=(None, 2), order_by="y"),
+    ).explain()
+    assert "ordered by y rows -1 to 0" in plan
+    assert "ordered by y range unbounded to 2" in plan
+
+
+def test_filters_stop_growing_in_a_long_chain(con):
+    t = con.memtable({"x": [1.0, None]})
+    for _step in range(200):
+        t = t.mutate(x=_.x + 1).drop_null()
+    assert t.explain().count("filter") > 100
+    assert t.x.to_list() == [201.0]
