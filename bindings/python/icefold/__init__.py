@@ -21,10 +21,12 @@ from ._api import (
     date,
     dense_rank,
     desc,
+    difference,
     greatest,
     ifelse,
     infer_dtype,
     infer_schema,
+    intersect,
     interval,
     least,
     literal,
@@ -46,6 +48,7 @@ from ._api import (
     time,
     timestamp,
     today,
+    union,
     uuid,
 )
 from ._connection import CacheInfo, Connection, RunStats, connect, get_backend, set_backend
@@ -88,7 +91,6 @@ __version__: str = _lib.ice_version().decode()
 IbisError, BaseBackend, deferred = Error, Connection, _
 e, pi = literal(_math.e), literal(_math.pi)
 aggregate, join, cross_join = Table.aggregate, Table.join, Table.cross_join
-union, intersect, difference = Table.union, Table.intersect, Table.difference
 
 __all__ = [
     "BaseBackend",

@@ -48,7 +48,7 @@ def literal(value: Any, type: Any = None) -> Value:
     return _typed(result, type)
 
 
-def infer_dtype(value: Any, /) -> DataType:
+def infer_dtype(value: Any) -> DataType:
     """The type that a Python value has as a literal."""
     return literal(value).type()
 
@@ -72,7 +72,7 @@ def array(values: Iterable[Any], /, *, type: Any = None) -> Value:
     return _typed(call("array", *values), type)
 
 
-def struct(value: Mapping[str, Any] | Iterable[tuple[str, Any]], /, *, type: Any = None) -> Value:
+def struct(value: Mapping[str, Any] | Iterable[tuple[str, Any]], *, type: Any = None) -> Value:
     """A struct of named values."""
     return _typed(structured("struct", *(alias(*pair) for pair in dict(value).items())), type)
 
@@ -180,8 +180,9 @@ def _balanced(name: str, values: tuple[Any, ...], empty: bool) -> Value:
     """A tree and not a chain, so that thousands of predicates stay shallow."""
     if len(values) < 2:
         return literal(values[0] if values else empty)
-    half = len(values) // 2
-    return call(name, _balanced(name, values[:half], empty), _balanced(name, values[half:], empty))
+    # A few are chained from the left, which gives the column the name that it has in ibis.
+    cut = len(values) - 1 if len(values) <= 8 else len(values) // 2
+    return call(name, _balanced(name, values[:cut], empty), _balanced(name, values[cut:], empty))
 
 
 def and_(*predicates: Any) -> Value:
@@ -192,6 +193,21 @@ def and_(*predicates: Any) -> Value:
 def or_(*predicates: Any) -> Value:
     """Whether any of the predicates is true."""
     return _balanced("or", predicates, False)
+
+
+def union(table: Table, /, *rest: Table, distinct: bool = False) -> Table:
+    """`Table.union`, of one table or more."""
+    return table._combine("union", rest, distinct)
+
+
+def intersect(table: Table, /, *rest: Table, distinct: bool = True) -> Table:
+    """`Table.intersect`, of one table or more."""
+    return table._combine("intersect", rest, distinct)
+
+
+def difference(table: Table, /, *rest: Table, distinct: bool = True) -> Table:
+    """`Table.difference`, of one table or more."""
+    return table._combine("difference", rest, distinct)
 
 
 def _sort_key(direction: str, expr: Any, nulls_first: bool) -> Value:

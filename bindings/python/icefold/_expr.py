@@ -10,6 +10,7 @@ import enum
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from ctypes import c_void_p
+from types import MethodType
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, cast
 
 from ._deferred import Deferred
@@ -202,6 +203,8 @@ def bind(table: Table | None, item: Any) -> list[Node]:
         return bind_all(table, (), item)
     if not (callable(item) or isinstance(item, Expandable)):
         return [operand(item)]
+    if isinstance(item, MethodType) and isinstance(item.__self__, Node):
+        raise WrongTypeError(f"{item.__name__} is a method: write {item.__name__}()")
     if table is None:
         return [_later(lambda subject: _one_or_list(bind(subject, item)), Deferred(None))]
     if isinstance(item, Expandable):

@@ -108,6 +108,10 @@ class GroupedTable:
     def __getattr__(self, name: str) -> _GroupedColumn:
         if name.startswith("_"):
             raise AttributeError(name)
+        if hasattr(type(self._table), name) and name not in self._table.columns:
+            raise AttributeError(
+                f"a grouped table has no {name}: follow group_by with agg, mutate, select or fold"
+            )
         return _GroupedColumn(self, self._table._column(name))
 
     def __dir__(self) -> list[str]:

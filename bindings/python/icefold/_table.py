@@ -361,10 +361,9 @@ class Table(_results.Expr, Expandable):
         self, metrics: Any = (), /, *more: Any, by: Any = (), having: Any = (), **kwargs: Any
     ) -> Table:
         """Gives a row for each group of `by`, or one row: the keys, then the aggregates."""
-        groups = self.group_by(by) if as_list(by) else GroupedTable(self, self)
-        if as_list(having):
-            groups = groups.having(having)
-        return groups.aggregate(metrics, *more, **kwargs)
+        source = self.group_by(by)._grouped if as_list(by) else self
+        columns = bind_all(self, (metrics, *more), kwargs)
+        return source._verb("agg", [*columns, *options({"having": bind_option(self, having)})])
 
     agg = aggregate
 

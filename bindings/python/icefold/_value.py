@@ -88,9 +88,10 @@ class Value(Operators, Aggregates, Numbers, Text, Times, Nested, _results.Expr):
         keywords = {"k": k, "by": bind_option(self._table, by), "name": name}
         return self._table._verb("topk", [self, *options(keywords)])
 
-    def to_list(self) -> list[Any]:
-        """Runs the plan, and gives the column as Python values."""
-        return _python_values(self.as_table().collect())
+    def to_list(self, *, limit: int | None = None) -> list[Any]:
+        """Runs the plan, and gives the column, or its first `limit` rows, as Python values."""
+        table = self.as_table()
+        return _python_values((table if limit is None else table.limit(limit)).collect())
 
     @property
     def fields(self) -> dict[str, datatypes.DataType]:

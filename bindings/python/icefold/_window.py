@@ -20,13 +20,13 @@ class Window(NamedTuple):
     how: str | None = None
     bounds: tuple[Any, Any] = (None, None)
 
-    def group_by(self, keys: Any) -> Window:
+    def group_by(self, expr: Any) -> Window:
         """Adds keys that divide the rows."""
-        return self._replace(groupings=(*self.groupings, *as_list(keys)))
+        return self._replace(groupings=(*self.groupings, *as_list(expr)))
 
-    def order_by(self, keys: Any) -> Window:
+    def order_by(self, expr: Any) -> Window:
         """Adds keys that order each group."""
-        return self._replace(orderings=(*self.orderings, *as_list(keys)))
+        return self._replace(orderings=(*self.orderings, *as_list(expr)))
 
     def rows(self, start: Any, end: Any) -> Window:
         """Sets the frame in rows: negative before the current one, and None for no bound."""
@@ -40,6 +40,10 @@ class Window(NamedTuple):
         """Sets the frame in rows if the bounds are integers, and otherwise as a range."""
         by_value = any(isinstance(b, Node | datetime.timedelta | float) for b in (start, end))
         return self.range(start, end) if by_value else self.rows(start, end)
+
+    def preceding_following(self, preceding: Any, following: Any) -> Window:
+        """Sets the frame as `between` does, from distances before and after the current row."""
+        return self.between(*_bounds(preceding, following))
 
     def _options(self, table: Table | None) -> dict[str, Any]:
         frame = {self.how: listed(self.bounds)} if self.how else {}

@@ -237,7 +237,7 @@ def across(selector: Any, func: Any, names: str | Callable[..., str] | None = No
         if callable(names) or any(body is not None and body._is_alias for body in bodies.values()):
             return listed(for_each_now(table))
         named = [body if fn is None else alias(fn, body) for fn, body in bodies.items()]
-        return _form("across", listed(bind(table, selector)), *named, names=names)
+        return _form("across", any_of(selector)._build(table), *named, names=names)
 
     return Expansion(build, for_each_now)
 

@@ -321,6 +321,10 @@ static ice_error *bind_join(ice__scope *scope, const ice_expr *arguments, ice__r
     };
     const char *how = "inner";
     ICE__TRY(ice__expr_text(ice__expr_option(arguments, "how"), "how=", &how));
+    if (strcmp(how, "any_inner") == 0 || strcmp(how, "any_left") == 0)
+        return ice__fail(ICE_UNSUPPORTED,
+                         "Icefold does not have ibis's %s join; join with right.distinct(on=key)",
+                         how);
     size_t row = 0;
     while (row < ICE__COUNT(kinds) && strcmp(kinds[row].how, how) != 0) row++;
     if (row == ICE__COUNT(kinds))

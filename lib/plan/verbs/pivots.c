@@ -51,6 +51,26 @@ static ice_expr *name_rows(ice__named_terms columns, const char *pattern, size_t
     return ice_call("unnest", ice_call("array", ice__expr_list_finish(&parts)));
 }
 
+/* The columns that stay, then those `added`, which it takes over. As in mutate, one that has the
+ * name of a column that stays takes its place. */
+static ice_expr *longer_columns(const ice__scope *scope, const bool *pivoted,
+                                const char *const *names, ice_expr **added, size_t count) {
+    ice__schema schema = scope->inputs[0]->node->schema;
+    ice__expr_list result = {0};
+    for (size_t i = 0; i < schema.count; i++) {
+        if (pivoted[i]) continue;
+        const char *name = schema.fields[i].name;
+        size_t same = 0;
+        while (same < count && strcmp(names[same], name) != 0) same++;
+        ice__expr_list_add(&result, same < count ? added[same] : ice_col(name));
+        if (same < count) added[same] = NULL;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (added[i]) ice__expr_list_add(&result, added[i]);
+    }
+    return ice__expr_list_finish(&result);
+}
+
 static ice_error *bind_longer(ice__scope *scope, const ice_expr *arguments, ice__relation *out) {
     ice__arena *arena = scope->planner.arena;
     const ice_expr *names_to = ice__expr_option(arguments, "names_to");
@@ -62,7 +82,7 @@ static ice_error *bind_longer(ice__scope *scope, const ice_expr *arguments, ice_
     if (pattern) ICE__NEED(pattern = ice__arena_format(arena, "^(?:%s)", pattern));
     if (!pattern && name_count != 1)
         return ice__fail(ICE_INVALID, "needs a names_pattern= with a group for each of names_to=");
-    ICE__NEW(names, arena, name_count);
+    ICE__NEW(names, arena, name_count + 1);
     for (size_t i = 0; i < name_count; i++) {
         names[i] = "name";
         if (names_to) ICE__TRY(ice__expr_text(item_at(names_to, i), "names_to=", &names[i]));
@@ -74,15 +94,16 @@ static ice_error *bind_longer(ice__scope *scope, const ice_expr *arguments, ice_
     if (!columns.terms.count) return ice__fail(ICE_INVALID, "no column was chosen");
     ICE__TRY(check_names_match(scope, columns, pattern));
 
-    ice__expr_list result = {0};
-    ice__expr_list_add(&result, ice__columns_where(scope, pivoted, false));
+    ice_expr **added = NULL;
+    ICE__NEW(added, arena, name_count + 1);
     for (size_t i = 0; i < name_count; i++)
-        ice__expr_list_add(&result, ice_as(names[i], name_rows(columns, pattern, i + 1)));
+        added[i] = ice_as(names[i], name_rows(columns, pattern, i + 1));
     ice_expr *values = ICE__CALL("select_across", ice__columns_where(scope, pivoted, true),
                                  option_or(arguments, "values_transform", ice__each_column()));
-    ice__expr_list_add(&result, ice_as(values_to, ice_call("unnest", ice_call("array", values))));
-    return ice__lower_chain(
-        scope, ice__then(ice__scope_input(scope), "select", ice__expr_list_finish(&result)), out);
+    names[name_count] = values_to;
+    added[name_count] = ice_as(values_to, ice_call("unnest", ice_call("array", values)));
+    ice_expr *result = longer_columns(scope, pivoted, names, added, name_count + 1);
+    return ice__lower_chain(scope, ice__then(ice__scope_input(scope), "select", result), out);
 }
 
 /* ---- Wider ------------------------------------------------------------------------------------

@@ -79,6 +79,13 @@ static bool applies_to(statistic which, const ice__type *type) {
     return which < MEAN || ice__is_numeric(type) || (which == MEAN && type->kind == ICE__BOOL);
 }
 
+/* With a timestamp's digits even if they are the usual six, as ibis reports a file's columns. */
+static const char *spell_type(ice__arena *arena, const ice__type *type) {
+    if (type->kind != ICE__TIMESTAMP || type->unit != ICE__MICROSECONDS)
+        return ice__type_name(arena, type);
+    return type->zone ? ice__arena_format(arena, "timestamp('%s', 6)", type->zone) : "timestamp(6)";
+}
+
 static ice_expr *compute(const ice__scope *scope, heading what, size_t index) {
     const ice__field *field = &scope->inputs[0]->node->schema.fields[index];
     const char *name = field->name;
@@ -86,7 +93,7 @@ static ice_expr *compute(const ice__scope *scope, heading what, size_t index) {
     switch (what.statistic) {
     case NAME: return ice_str(name);
     case POSITION: return ice_i64((int64_t)index);
-    case TYPE: return ice_str(ice__type_name(scope->planner.arena, field->type));
+    case TYPE: return ice_str(spell_type(scope->planner.arena, field->type));
     case NULLABLE: return ice_bool(true);
     case ROWS: return ice_count(NULL);
     case NULLS: return ice_sub(ice_count(NULL), ice_count(ice_col(name)));

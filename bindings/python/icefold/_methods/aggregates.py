@@ -53,7 +53,7 @@ class Aggregates(Node):
         """An estimate of the median."""
         return self._reduce("approx_median", where)
 
-    def quantile(self, quantile: Any, /, *, where: Any = None) -> Value:
+    def quantile(self, quantile: Any, *, where: Any = None) -> Value:
         """The interpolated quantile at a fraction, or a list of them at several."""
         return self._reduce("quantile", where, quantile)
 
@@ -117,11 +117,11 @@ class Aggregates(Node):
         """The correlation with another column."""
         return self._reduce("corr", where, bind_one(self._table, right), how=how)
 
-    def argmin(self, key: Any, /, *, where: Any = None) -> Value:
+    def argmin(self, key: Any, *, where: Any = None) -> Value:
         """The value on the row where `key` is least."""
         return self._reduce("argmin", where, bind_one(self._table, key))
 
-    def argmax(self, key: Any, /, *, where: Any = None) -> Value:
+    def argmax(self, key: Any, *, where: Any = None) -> Value:
         """The value on the row where `key` is greatest."""
         return self._reduce("argmax", where, bind_one(self._table, key))
 
@@ -200,13 +200,13 @@ class Aggregates(Node):
         """The number, from 0, of the value's part when the sorted rows are split evenly."""
         return per_row("ntile", buckets).over(order_by=self)
 
-    def lag(self, offset: Any = 1, default: Any = None) -> Value:
-        """The value `offset` rows earlier, or `default` beyond the group."""
-        return per_row("lag", self, 1 if offset is None else offset, *given(default))
+    def lag(self, offset: Any = None, default: Any = None) -> Value:
+        """The value one row or `offset` rows earlier, or `default` beyond the group."""
+        return per_row("lag", self, *given(offset), default=default)
 
-    def lead(self, offset: Any = 1, default: Any = None) -> Value:
-        """The value `offset` rows later, or `default` beyond the group."""
-        return per_row("lead", self, 1 if offset is None else offset, *given(default))
+    def lead(self, offset: Any = None, default: Any = None) -> Value:
+        """The value one row or `offset` rows later, or `default` beyond the group."""
+        return per_row("lead", self, *given(offset), default=default)
 
     def nth(self, n: Any, /) -> Value:
         """The value on the window's row `n`, from 0."""

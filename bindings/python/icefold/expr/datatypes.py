@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar
 
 from .. import _arrow
-from .._errors import WrongTypeError
+from .._errors import UnsupportedError, WrongTypeError
 from .._expr import is_instance
 
 
@@ -321,10 +321,12 @@ def spelling(value: Any) -> str:
     raise WrongTypeError(f"{value!r} does not describe a type")
 
 
-def dtype(value: Any, /) -> DataType:
+def dtype(value: Any, nullable: builtins.bool = True) -> DataType:
     """The type for a spelling such as "int64", or for a Python, numpy or pyarrow type."""
     from .._api import null
 
+    if not nullable:
+        raise UnsupportedError("dtype: every type admits NULL")
     return value if isinstance(value, DataType) else null(spelling(value)).type()
 
 
