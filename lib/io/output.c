@@ -156,7 +156,11 @@ enum {
     /* While it is a worker's turn it writes this much at a time, which is still in its cache. */
     WARM_TEXT_BYTES = 512 << 10,
     /* With this much a worker waits for its turn, even within a morsel. */
-    MAX_TEXT_BYTES = 8 << 20
+    MAX_TEXT_BYTES = 8 << 20,
+    /* It waits sooner if the workers' text would come to more than one such part of the memory. */
+    MEMORY_PARTS = 16,
+    /* Then a batch is encoded in pieces, sized by the text of this many rows at its start. */
+    TRIAL_ROWS = 8
 };
 
 typedef struct lane {
@@ -169,6 +173,7 @@ typedef struct text_writer {
     ice__sink sink;
     ice__output *output;
     const ice__text_encoder *encoder;
+    size_t most_text; /* that a worker holds before it waits */
     lane *lanes;
     lane *pooled;       /* belongs to the worker whose turn it is */
     atomic_size_t turn; /* the morsel whose text comes next */
@@ -216,10 +221,22 @@ static ice_error *write_in_turn(text_writer *self, ice__worker *worker) {
 static ice_error *push_rows(ice__consumer *consumer, ice__worker *worker, const ice__batch *batch) {
     text_writer *self = (text_writer *)consumer;
     ice__buffer *text = &self->lanes[worker->index].text;
-    ICE__TRY(self->encoder->encode(self->encoder, worker, batch, text));
-    ICE__TRY(ice__buffer_check(text));
-    size_t limit = self->turn == worker->task ? WARM_TEXT_BYTES : MAX_TEXT_BYTES;
-    return text->length < limit ? NULL : write_in_turn(self, worker);
+    size_t step = self->most_text < MAX_TEXT_BYTES ? TRIAL_ROWS : batch->rows;
+    for (size_t start = 0; start < batch->rows;) {
+        size_t rows = ICE__MIN(step, batch->rows - start), before = text->length;
+        ice__batch part = *batch;
+        if (rows < batch->rows)
+            ICE__TRY(ice__batch_slice(&worker->scratch, batch, start, rows, &part));
+        ICE__TRY(self->encoder->encode(self->encoder, worker, &part, text));
+        ICE__TRY(ice__buffer_check(text));
+        start += rows;
+        step = 1 + self->most_text / 2 / (1 + (text->length - before) / rows);
+
+        size_t limit = self->most_text;
+        if (self->turn == worker->task) limit = ICE__MIN(limit, (size_t)WARM_TEXT_BYTES);
+        if (text->length >= limit) ICE__TRY(write_in_turn(self, worker));
+    }
+    return NULL;
 }
 
 static ice_error *end_morsel(ice__sink *sink, ice__worker *worker) {
@@ -242,6 +259,8 @@ ice_error *ice__write_text(ice__run *run, ice__stream *rows, const char *path,
                            const ice__text_encoder *encoder) {
     text_writer self = {.sink = {{push_rows}, end_morsel}, .encoder = encoder};
     size_t lane_count = run->settings.threads + 1, stem_length;
+    uint64_t share = ice__memory_limit(run->settings.memory) / MEMORY_PARTS / run->settings.threads;
+    self.most_text = ICE__MIN(share, (uint64_t)MAX_TEXT_BYTES);
     ICE__NEW(self.lanes, &run->arena, lane_count);
     ICE__TRY(ice__output_open(run, path, &self.output));
     ice__buffer empty = {.memory = run->settings.memory};

@@ -112,3 +112,15 @@ os.close(reader)
 try: t.to_csv(f'/dev/fd/{writer}')
 except icefold.Error as error: print(error)"""
     assert "broken pipe" in run_python(code, capture_output=True, text=True).stdout
+
+
+@pytest.mark.parametrize("threads", [2, 4])
+def test_text_that_waits_its_turn_fits_a_small_memory_limit(tmp_path, threads):
+    source, copy = tmp_path / "wide.csv", tmp_path / "copy.csv"
+    text = "x" * 5000
+    source.write_text("n,text\n" + "".join(f"{n},{text}\n" for n in range(3000)))
+    con = icefold.connect(cache=False, threads=threads, memory_limit="16MB")
+    con.read_csv(source).mutate(a=_.text, b=_.text).to_csv(copy)
+    lines = ["n,text,a,b", *(f"{n},{text},{text},{text}" for n in range(3000))]
+    same = copy.read_text().splitlines() == lines  # too long for pytest to show a difference
+    assert same
