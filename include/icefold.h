@@ -198,6 +198,9 @@ typedef struct ice_file_options {
     const char *const *more_paths; /* read after the first path */
     const char *filename_column;   /* adds a column of this name with each row's path */
     ice_choice hive_partitioning;  /* whether `key=value` folders become columns */
+    /* A promise that bytes are only ever added at a file's end, which saves hashing the old ones to
+     * prove it. An edit elsewhere may then go unnoticed. */
+    bool append_only;
 } ice_file_options;
 
 typedef struct ice_column_type {

@@ -1,22 +1,15 @@
 /* Running a plan into memory, and saying what that would do. */
 #include "api/grid.h"
 #include "api/query.h"
-#include "column/arrow/build.h"
+
 #include "column/column.h"
 #include "io/memory_source.h"
 #include "plan/explain.h"
 
 static ice_error *collect_rows(ice__query *query, void *result) {
-    ice__schema schema = query->schema;
-    ice__stream *rows = NULL;
-    ice__chunks chunks = {0};
-    ICE__TRY(ice__query_open(query, &rows));
-    ice_error *error =
-        ice__chunks_collect(&query->run, schema, rows, 0, rows->morsel_count, &chunks);
-    ice__stream_finish(rows);
-    if (!error) return ice__memory_source_from_chunks(&query->run, schema, &chunks, result);
-    ice__chunks_free(&chunks);
-    return error;
+    const ice__node *plan = NULL;
+    ICE__TRY(ice__query_refresh(query, &plan));
+    return ice__execute(&query->executor, plan, query->schema, result);
 }
 
 ice_table *ice_collect(ice_table *table) {
@@ -32,7 +25,7 @@ ice_table *ice_collect(ice_table *table) {
         ice__source_release(rows);
     else
         rows->description = "memory";
-    ice__query_end(&query, true);
+    ice__query_end(&query, !held);
     ice_table *result = error ? ice__table_failed(error)
                               : ice__table_checked(ice__table_from_source(table->context, rows));
     ice_release(table);
@@ -52,11 +45,14 @@ ice_error *ice_explain(const ice_table *table, char **out) {
     ice__query query;
     ice__buffer text = {0};
     ice_error *error = ice__query_begin(&query, table, ICE__TO_EXPLAIN);
+    const ice__node *plan = NULL;
+    if (!error) error = ice__query_refresh(&query, &plan);
     if (!error)
-        ice__buffer_put(&text, query.answer               ? "The whole result is reused:\n"
-                               : query.stats.nodes_reused ? "To be computed from stored results:\n"
-                                                          : "To be computed:\n");
-    if (!error) error = ice__explain(query.plan, &text);
+        ice__buffer_put(&text, query.answer
+                                   ? "The whole result is reused, since its files are unchanged:\n"
+                                   : "Steps that do not say otherwise are computed, since nothing "
+                                     "stored holds for them:\n");
+    if (!error) error = ice__explain(plan, &text);
     ice__query_end(&query, false);
     return give_text(error, &text, out);
 }

@@ -1,5 +1,7 @@
 #include "api/query.h"
 
+#include "cache/columns.h"
+#include "exec/refresh/refresh.h"
 #include "optimize/passes.h"
 #include "optimize/reuse_results.h"
 
@@ -50,8 +52,7 @@ static ice_error *find_answer(ice__query *self) {
 
 static ice_error *prune(ice__query *self) {
     const ice__planner *planner = &self->executor.planner;
-    self->reuse = (ice__reuse){ice__connection_of(self->table)->cache,
-                               {&self->run, {.arena = &self->run.arena}},
+    self->reuse = (ice__reuse){ice__connection_of(self->table)->cache, ice__witness_for(&self->run),
                                self->purpose == ICE__TO_EXPLAIN};
     if (self->purpose != ICE__TO_STREAM) ICE__TRY(find_answer(self));
     if (self->answer) {
@@ -71,9 +72,10 @@ static ice_error *plan_again(ice__query *self) {
     const ice_connection *connection = ice__connection_of(self->table);
     self->plan = self->relation->node;
     self->schema = self->plan->schema;
-    self->stats.nodes_reused = 0;
+    self->stats.nodes_reused = self->stats.nodes_refreshed = self->stats.nodes_computed = 0;
 
     if (connection->cache) ICE__TRY(prune(self));
+    self->pruned = self->plan;
     /* Without sharing, a DAG would be run as a tree. */
     ice__pass *passes = connection->optimizes ? ice__optimize : ice__share_subplans;
     return passes(&self->executor.planner, self->plan, &self->plan);
@@ -169,16 +171,48 @@ static ice_error *revise(ice__query *self, unsigned which, bool *differs) {
 
 ice_error *ice__query_settle(ice__query *self) {
     bool differs = !self->answer;
+    /* Nor can the query start again if what was stored turns out to be damaged. */
+    self->is_plain = true;
     for (unsigned round = 0; differs && round < MOST_ATTEMPTS; round++)
         ICE__TRY(
             revise(self, self->relation->chosen_by_type ? SCANNED | UNSCANNED : SCANNED, &differs));
     return NULL;
 }
 
+ice_error *ice__query_refresh(ice__query *self, const ice__node **out) {
+    *out = self->plan;
+    if (self->answer) return NULL;
+    if (self->reuse.cache && ice__connection_of(self->table)->optimizes && !self->is_plain)
+        ICE__TRY(ice__refresh(&self->executor, &self->reuse, self->pruned, &self->stats, out));
+    uint64_t count = 0;
+    ICE__TRY(ice__node_count(&self->executor.planner, *out, &count));
+    self->stats.nodes_computed += count;
+    return NULL;
+}
+
 ice_error *ice__query_open(ice__query *self, ice__stream **out) {
-    if (!self->answer)
-        ICE__TRY(ice__node_count(&self->executor.planner, self->plan, &self->stats.nodes_computed));
-    return ice__open(&self->executor, self->plan, NULL, out);
+    const ice__node *plan = NULL;
+    ICE__TRY(ice__query_refresh(self, &plan));
+    return ice__open(&self->executor, plan, NULL, out);
+}
+
+/* Takes over an attempt's error. Gives NULL, having planned again, if another attempt may succeed.
+ */
+static ice_error *recover(ice__query *self, ice_error *error) {
+    bool refreshed = self->reuse.cache && !self->is_plain;
+    bool blames_cache =
+        refreshed && error->status != ICE_CANCELLED &&
+        (self->reuse.took_risks || error->status == ICE_MEMORY || error->status == ICE_UNSUPPORTED);
+    bool differs = false;
+    ice_error *failure = NULL;
+    /* An overflow, say, may be that of a column that a later row makes one of floats. */
+    if (error->wrong_guess || error->status == ICE_VALUE)
+        failure =
+            revise(self, self->relation->chosen_by_type ? SCANNED | UNSCANNED : SCANNED, &differs);
+    if (!failure && !differs && !error->wrong_guess && !blames_cache) return error;
+    self->is_plain |= blames_cache && !differs;
+    ice_error_free(error);
+    return failure ? failure : plan_again(self);
 }
 
 ice_error *ice__query_run(ice__query *self, ice__attempt attempt, void *context) {
@@ -189,15 +223,9 @@ ice_error *ice__query_run(ice__query *self, ice__attempt attempt, void *context)
 
     for (unsigned round = 1;; round++) {
         ice_error *error = attempt(self, context);
-        /* An overflow, say, may be that of a column that a later row makes one of floats. */
-        if (!error || round == MOST_ATTEMPTS || !(error->wrong_guess || error->status == ICE_VALUE))
-            return error;
-        ice_error *failure =
-            revise(self, self->relation->chosen_by_type ? SCANNED | UNSCANNED : SCANNED, &again);
-        if (!failure && !again && !error->wrong_guess) return error;
-        ice_error_free(error);
-        ICE__TRY(failure);
-        ICE__TRY(plan_again(self));
+        if (!error) return ice__columns_commit(&self->reuse);
+        if (round == MOST_ATTEMPTS) return error;
+        ICE__TRY(recover(self, error));
     }
 }
 

@@ -21,11 +21,13 @@ typedef struct ice__query {
      * under it is found without learning again that a guess was wrong. */
     ice__digest first_key;
     bool revised;
+    bool is_plain; /* stored states and columns are not to be used */
 
     ice__relation *relation;
-    const ice__node *plan; /* optimised */
-    ice__schema schema;    /* of the result */
-    ice__source *answer;   /* the whole result, if it was stored */
+    const ice__node *pruned; /* with stored results in place of their nodes */
+    const ice__node *plan;   /* that, optimised */
+    ice__schema schema;      /* of the result */
+    ice__source *answer;     /* the whole result, if it was stored */
     ice__run run;
     ice__reuse reuse;
     ice__executor executor;
@@ -35,12 +37,14 @@ typedef struct ice__query {
 ICE__MUST_USE ice_error *ice__query_begin(ice__query *query, const ice_table *table,
                                           ice__query_purpose purpose);
 /* Makes it the connection's last run. */
-void ice__query_report(const ice__query *query);
+void ice__query_report(const ice__query *self);
 /* Frees it and, if it ran, reports it. */
-void ice__query_end(ice__query *query, bool ran);
+void ice__query_end(ice__query *self, bool ran);
 
 /* Confirms every guess that the result rests on, for rows that cannot be taken back. */
 ICE__MUST_USE ice_error *ice__query_settle(ice__query *query);
+/* Gives the plan to run, having brought the stored states below it up to date. */
+ICE__MUST_USE ice_error *ice__query_refresh(ice__query *query, const ice__node **out);
 ICE__MUST_USE ice_error *ice__query_open(ice__query *query, ice__stream **out);
 
 /* Calls `attempt` until it has succeeded, or failed, for the columns' true types. */

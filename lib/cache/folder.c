@@ -8,11 +8,16 @@
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+#include <uv.h>
 
 #define DRAFT_PREFIX "icefold-draft-"
 /* A draft this old belongs to a process that died. */
 #define ABANDONED_SECONDS 3600
 #define DISK_BLOCK 4096
+/* The folder is trimmed about this many times while it takes in its limit's worth of files, and at
+ * least once for this many bytes. */
+#define TRIMS_A_FILL 64
+#define MOST_UNTRIMMED_BYTES ((uint64_t)16 << 20)
 
 const char *ice__cache_path(const ice__cache *cache, ice__arena *arena, ice__digest name,
                             const char *ending) {
@@ -118,4 +123,26 @@ ice_error *ice__cache_trim(const ice__cache *cache, uint64_t limit, uint64_t *re
     ice__free(all.files);
     ice__arena_free(&all.names);
     return error;
+}
+
+/* A listing of the folder costs time for each file, so it is made at random, more often the more
+ * has been written. */
+ice_error *ice__cache_grew(const ice__cache *cache, uint64_t written) {
+    uint64_t span = ICE__MIN(cache->limit / TRIMS_A_FILL, MOST_UNTRIMMED_BYTES) + 1,
+             now = uv_hrtime();
+    if (ice__digest_of(&now, sizeof now).low % span > written + 2 * (uint64_t)DISK_BLOCK)
+        return NULL;
+    return ice__cache_trim(cache, cache->limit, &(uint64_t){0}, &(uint64_t){0});
+}
+
+void ice__cache_remove(const ice__cache *cache, ice__arena *arena, ice__digest name,
+                       const char *ending) {
+    const char *path = ice__cache_path(cache, arena, name, ending);
+    if (path) (void)unlink(path);
+}
+
+ice_error *ice__unless_harmless(ice_error *error) {
+    if (ice_error_status(error) == ICE_CANCELLED) return error;
+    ice_error_free(error);
+    return NULL;
 }

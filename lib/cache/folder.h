@@ -34,3 +34,13 @@ void ice__cache_touch(int descriptor);
  * those. It touches no file that the cache did not make. */
 ICE__MUST_USE ice_error *ice__cache_trim(const ice__cache *cache, uint64_t limit, uint64_t *results,
                                          uint64_t *bytes);
+
+/* Call this after writing about so many bytes. Now and then it trims the folder to its limit. */
+ICE__MUST_USE ice_error *ice__cache_grew(const ice__cache *cache, uint64_t written);
+/* Removes a file that has been superseded. */
+void ice__cache_remove(const ice__cache *cache, ice__arena *arena, ice__digest name,
+                       const char *ending);
+
+/* Whatever goes wrong with the cache costs only time, so this drops any error but a cancellation.
+ */
+ICE__MUST_USE ice_error *ice__unless_harmless(ice_error *error);

@@ -1,20 +1,10 @@
 #include "cache/results.h"
 
-/* A result this small is always kept. */
-#define SMALL_BYTES ((uint64_t)4 << 20)
 /* Rough speeds of the page cache, with encoding and checksums. */
 #define WRITTEN_BYTES_A_SECOND 1.5e9
 #define READ_BYTES_A_SECOND 4e9
 /* The share of a first run's time that may go on storing a result that may never be wanted. */
 #define SPARE_TIME 0.1
-/* The folder is trimmed about this many times while it takes in its limit's worth of files. */
-#define TRIMS_A_FILL 64
-
-static ice_error *unless_harmless(ice_error *error) {
-    if (ice_error_status(error) == ICE_CANCELLED) return error;
-    ice_error_free(error);
-    return NULL;
-}
 
 static ice_error *note_summary(void *summarises, const ice__node *node, const ice__node **out) {
     (void)out;
@@ -32,7 +22,7 @@ static ice_error *write_entries(ice__reuse *self, const ice__digest *keys, size_
     ice__buffer evidence = {0};
     bool sound = true;
     ice_error *error =
-        entry.has_rows ? ice__evidence_write(&self->witness, node, &evidence, &sound) : NULL;
+        entry.has_rows ? ice__evidence_write(&self->witness, &node, 1, &evidence, &sound) : NULL;
     entry.evidence = evidence.bytes;
     entry.evidence_length = evidence.length;
     for (size_t i = 0; !error && sound && i < key_count; i++)
@@ -50,7 +40,7 @@ static ice_error *find(ice__reuse *self, ice__digest key, const ice__node *node,
     ICE__TRY(ice__entry_read(self->cache, &run->arena, key, &entry));
     if (!entry || !entry->has_rows || !ice__rows_present(self->cache, &run->arena, &entry->rows))
         return NULL;
-    bool fits = use == ICE__AS_ANSWER || entry->row_bytes <= SMALL_BYTES;
+    bool fits = use == ICE__AS_ANSWER || entry->row_bytes <= ICE__SMALL_RESULT_BYTES;
     if (!fits) ICE__TRY(is_summary(run, node, &fits));
     if (!fits || (use == ICE__AS_INPUT && !ice__schema_equal(entry->schema, node->schema)))
         return NULL;
@@ -59,11 +49,11 @@ static ice_error *find(ice__reuse *self, ice__digest key, const ice__node *node,
         return NULL;
 
     ice__verdict verdict = ICE__CHANGED;
-    ICE__TRY(ice__evidence_check(&self->witness, node, entry->evidence, entry->evidence_length,
-                                 &verdict));
+    ICE__TRY(
+        ice__evidence_check(&self->witness, &node, 1, &(const char *){entry->evidence}, &verdict));
     if (verdict == ICE__CHANGED) return NULL;
     if (verdict == ICE__NEWLY_SETTLED)
-        ICE__TRY(unless_harmless(write_entries(self, &key, 1, node, *entry)));
+        ICE__TRY(ice__unless_harmless(write_entries(self, &key, 1, node, *entry)));
 
     ice__source *rows = NULL;
     ICE__TRY(self->only_looks
@@ -77,16 +67,7 @@ static ice_error *find(ice__reuse *self, ice__digest key, const ice__node *node,
 ice_error *ice__result_find(ice__reuse *reuse, ice__digest key, const ice__node *node,
                             ice__result_use use, ice__source **out) {
     *out = NULL;
-    return node->cacheable ? unless_harmless(find(reuse, key, node, use, out)) : NULL;
-}
-
-/* A listing of the folder costs time for each file, so it is made at random, more often the more
- * has been written. */
-static ice_error *trim_now_and_then(const ice__cache *cache, uint64_t written) {
-    uint64_t span = ICE__MIN(cache->limit / TRIMS_A_FILL, SMALL_BYTES * 4) + 1, results = 0,
-             bytes = 0;
-    if (ice__new_dictionary_id(cache) / 2 % span > written + 8192) return NULL;
-    return ice__cache_trim(cache, cache->limit, &results, &bytes);
+    return node->cacheable ? ice__unless_harmless(find(reuse, key, node, use, out)) : NULL;
 }
 
 static ice_error *keep(ice__reuse *self, const ice__digest *keys, size_t key_count,
@@ -95,12 +76,13 @@ static ice_error *keep(ice__reuse *self, const ice__digest *keys, size_t key_cou
     ice__entry_record entry = {rows->source.schema, .row_bytes = ice__chunks_bytes(&rows->chunks)},
                       *earlier = NULL;
     double bytes = (double)entry.row_bytes;
-    bool small = entry.row_bytes <= SMALL_BYTES, summary = false;
+    bool small = entry.row_bytes <= ICE__SMALL_RESULT_BYTES, summary = false;
     if (entry.row_bytes > self->cache->limit / 4 ||
         (!small && bytes / READ_BYTES_A_SECOND > seconds / 2))
         return NULL;
     ICE__TRY(is_summary(run, node, &summary));
-    entry.has_rows = small || summary || bytes / WRITTEN_BYTES_A_SECOND <= seconds * SPARE_TIME;
+    entry.has_rows = small || (!self->stored_much &&
+                               (summary || bytes / WRITTEN_BYTES_A_SECOND <= seconds * SPARE_TIME));
     if (!entry.has_rows) {
         /* It is kept when it has been asked for twice. */
         ICE__TRY(ice__entry_read(self->cache, &run->arena, keys[0], &earlier));
@@ -108,13 +90,13 @@ static ice_error *keep(ice__reuse *self, const ice__digest *keys, size_t key_cou
     }
     if (entry.has_rows) ICE__TRY(ice__rows_store(self->cache, run, rows, &entry.rows));
     ICE__TRY(write_entries(self, keys, key_count, node, entry));
-    return trim_now_and_then(self->cache, entry.has_rows ? entry.row_bytes : 0);
+    return ice__cache_grew(self->cache, entry.has_rows ? entry.row_bytes : 0);
 }
 
 ice_error *ice__result_keep(ice__reuse *reuse, const ice__digest *keys, size_t key_count,
                             const ice__node *node, const ice__memory_source *rows,
                             double seconds_to_compute) {
     return node->cacheable
-               ? unless_harmless(keep(reuse, keys, key_count, node, rows, seconds_to_compute))
+               ? ice__unless_harmless(keep(reuse, keys, key_count, node, rows, seconds_to_compute))
                : NULL;
 }

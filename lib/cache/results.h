@@ -5,11 +5,18 @@
 #include "cache/entry.h"
 #include "cache/evidence.h"
 
+/* A result this small is always kept. */
+#define ICE__SMALL_RESULT_BYTES ((uint64_t)4 << 20)
+
 /* One query's use of the cache. */
 typedef struct ice__reuse {
     const ice__cache *cache;
     ice__witness witness;
-    bool only_looks; /* for explain: a result that is found comes without its rows */
+    bool only_looks; /* for explain: what is found comes without its rows, and nothing is written */
+    bool stored_much; /* this query has spent its spare time on storing already */
+    bool took_risks;  /* it has used stored parts or held more than it had to, so a failure may be
+                         the cache's doing */
+    struct ice__column_scan *column_scans; /* see columns.h */
 } ice__reuse;
 
 /* What a stored result must be like to be of use. */

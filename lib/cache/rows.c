@@ -11,6 +11,22 @@
 
 #define BATCH_HEADER 16
 
+int ice__stored_block_write(int descriptor, atomic_uint_fast64_t *file_size, ice__buffer *bytes,
+                            ice__stored_block *out) {
+    *out = (ice__stored_block){atomic_fetch_add(file_size, bytes->length), bytes->length,
+                               ice__digest_of(bytes->bytes, bytes->length)};
+    bytes->length = 0;
+    return ice__write_fully(descriptor, bytes->bytes, out->length, out->offset);
+}
+
+ice_error *ice__stored_block_read(int descriptor, const ice__stored_block *block, ice__arena *arena,
+                                  char **out) {
+    ICE__NEW(*out, arena, block->length);
+    bool whole = ice__read_fully(descriptor, *out, block->length, block->offset) == 0 &&
+                 ice__digest_equal(ice__digest_of(*out, block->length), block->digest);
+    return whole ? NULL : ice__fail(ICE_IO, "a file in the cache is damaged");
+}
+
 typedef struct block_writer {
     ice__sink sink;
     int descriptor;
@@ -31,12 +47,8 @@ static ice_error *encode_batch(ice__consumer *consumer, ice__worker *worker,
 
 static ice_error *write_block(ice__sink *sink, ice__worker *worker) {
     block_writer *self = (block_writer *)sink;
-    ice__buffer *block = &self->buffers[worker->index];
-    uint64_t offset = atomic_fetch_add(&self->size, block->length);
-    self->blocks[worker->task] =
-        (ice__stored_block){offset, block->length, ice__digest_of(block->bytes, block->length)};
-    int cause = ice__write_fully(self->descriptor, block->bytes, block->length, offset);
-    block->length = 0;
+    int cause = ice__stored_block_write(self->descriptor, &self->size,
+                                        &self->buffers[worker->index], &self->blocks[worker->task]);
     return cause ? ice__fail_system(cause, "cannot write to the cache") : NULL;
 }
 
@@ -76,10 +88,7 @@ static ice_error *read_block(ice__stream *stream, ice__worker *worker, size_t mo
     const block_reader *self = (block_reader *)stream;
     const ice__stored_block *block = &self->blocks[morsel];
     char *bytes = NULL;
-    ICE__NEW(bytes, &worker->scratch, block->length);
-    if (ice__read_fully(self->descriptor, bytes, block->length, block->offset) != 0 ||
-        !ice__digest_equal(ice__digest_of(bytes, block->length), block->digest))
-        return ice__fail(ICE_IO, "a stored result is damaged");
+    ICE__TRY(ice__stored_block_read(self->descriptor, block, &worker->scratch, &bytes));
     for (char *end = bytes + block->length; bytes < end; bytes += ice__load_u64(bytes)) {
         ice__batch batch;
         ICE__TRY(ice__batch_decode(&worker->scratch, self->schema, bytes + BATCH_HEADER, &batch));

@@ -9,6 +9,14 @@ typedef struct ice__stored_block {
     ice__digest digest;
 } ice__stored_block;
 
+/* Writes a buffer at the end of a file that threads share, and empties it. Gives 0 or an errno
+ * value. */
+ICE__MUST_USE int ice__stored_block_write(int descriptor, atomic_uint_fast64_t *file_size,
+                                          ice__buffer *bytes, ice__stored_block *out);
+/* Fails if the block is damaged. */
+ICE__MUST_USE ice_error *ice__stored_block_read(int descriptor, const ice__stored_block *block,
+                                                ice__arena *arena, char **out);
+
 typedef struct ice__stored_rows {
     ice__digest name;
     const ice__stored_block *blocks;

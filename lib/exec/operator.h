@@ -29,6 +29,10 @@ typedef struct ice__hint {
 ICE__MUST_USE ice_error *ice__open(ice__executor *executor, const ice__node *node,
                                    const ice__hint *hints, ice__stream **out);
 
+/* Runs an optimised plan into memory. Its columns get the names of `schema`. */
+ICE__MUST_USE ice_error *ice__execute(ice__executor *executor, const ice__node *plan,
+                                      ice__schema schema, ice__source **out);
+
 /* Opens a scan node, keeping the rows where all `conjuncts` are true. */
 ICE__MUST_USE ice_error *ice__open_filtered_scan(ice__executor *executor, const ice__node *node,
                                                  ice__terms conjuncts, const ice__hint *hints,

@@ -5,7 +5,7 @@
  * one file at a time, and says what type a column has given the files that hold it. */
 #pragma once
 
-#include "io/source.h"
+#include "io/stretches.h"
 
 /* One file as its format understands it. It is immutable once made, and successive sources share
  * it for as long as the file stands. */
@@ -53,6 +53,10 @@ typedef struct ice__part_scan {
      * columns are numbered instead. A later file's list starts with the same names. */
     const char *const *known;
     size_t known_count;
+    /* For a format with `reading`: the stretch, whose end is 0 if it is the whole text; and, unless
+     * that is NULL when a morsel is read, where to note the morsel's end. */
+    uint64_t start, end;
+    ice__morsel_place *places;
 } ice__part_scan;
 
 typedef struct ice__format {
@@ -84,6 +88,9 @@ typedef struct ice__format {
      * with the given fields set: fill in the rest, or leave `state` NULL if nothing was a guess.
      * `part` is kept alive with `out`, which may point into it. */
     ice_error *(*confirm)(ice__run *run, const ice__part *part, const bool *wanted, ice__part *out);
+    /* Optional: how the scan would read the file, leaving aside the columns' types. Without it the
+     * types decide all, and a file cannot be divided. */
+    ice__reading (*reading)(const ice__part_scan *scan);
     /* Optional, as in ice__source_class. */
     void (*explain_type)(ice__run *run, const ice__sighting *sightings, size_t count,
                          ice__buffer *out);

@@ -34,18 +34,30 @@ typedef struct ice__reading {
     bool is_divisible;
 } ice__reading;
 
-ice__reading ice__reading_of(const ice__source *source, size_t file, const size_t *columns,
-                             size_t column_count);
+/* Gives one for each file. */
+ICE__MUST_USE ice_error *ice__readings_of(const ice__source *source, ice__arena *arena,
+                                          const size_t *columns, size_t column_count,
+                                          ice__reading **out);
+
+/* Where a morsel lies. The morsels of a stretch tile it, and some may be empty. */
+typedef struct ice__morsel_place {
+    size_t file;
+    uint64_t stretch_start;
+    /* Once the morsel has been read: where its records end, or 0 if it has none. It is UINT64_MAX
+     * in a file that cannot be divided. */
+    uint64_t end;
+} ice__morsel_place;
 
 typedef struct ice__stretch_stream {
     ice__stream stream;
-    /* A morsel's `file` is known at any time, and its start and end once it has been read. The
-     * morsels of a stretch tile it, and some may be empty. Every morsel of a file that cannot be
-     * divided gives the whole file. */
-    ice__stretch (*stretch_of)(const struct ice__stretch_stream *self, size_t morsel);
+    ice__morsel_place *places; /* for each morsel */
 } ice__stretch_stream;
 
-/* Scans these stretches, which are in order and outlive the run. It reads, and adds to
+/* Gives each morsel's stretch, once all have been read. */
+void ice__morsel_stretches(const ice__source *source, const ice__stretch_stream *stream,
+                           ice__stretch *out);
+
+/* Scans these stretches, which are in order, or for NULL all the files. It reads, and adds to
  * bytes_parsed, only their bytes, and every byte that it relies on goes through ice__file_read. It
  * fails if one ends within a record, unless the file does too. Files that the scan's bounds or
  * tests rule out have no morsels. */

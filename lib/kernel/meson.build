@@ -3,6 +3,7 @@ sources += files(
   'aggregate/collect.c',
   'aggregate/moments.c',
   'aggregate/quantiles.c',
+  'aggregate/saved.c',
   'call.c',
   'keys.c',
 )

@@ -1,5 +1,20 @@
 #include "optimize/passes.h"
 
+static ice_error *run_passes(ice__pass *const *passes, size_t count, const ice__planner *planner,
+                             const ice__node *root, const ice__node **out) {
+    *out = root;
+    for (size_t i = 0; i < count; i++) ICE__TRY(passes[i](planner, *out, out));
+    return NULL;
+}
+
+ice_error *ice__normalize(const ice__planner *planner, const ice__node *root,
+                          const ice__node **out) {
+    static ice__pass *const passes[] = {ice__share_subplans, ice__fuse_projections,
+                                        ice__push_filters,   ice__push_limits,
+                                        ice__prune_columns,  ice__fuse_projections};
+    return run_passes(passes, ICE__COUNT(passes), planner, root, out);
+}
+
 ice_error *ice__optimize(const ice__planner *planner, const ice__node *root,
                          const ice__node **out) {
     static ice__pass *const passes[] = {
@@ -7,7 +22,5 @@ ice_error *ice__optimize(const ice__planner *planner, const ice__node *root,
         ice__push_limits,    ice__prune_columns,    ice__fuse_projections, ice__limit_ranks,
         ice__merge_windows,  ice__relax_order,
     };
-    *out = root;
-    for (size_t i = 0; i < ICE__COUNT(passes); i++) ICE__TRY(passes[i](planner, *out, out));
-    return NULL;
+    return run_passes(passes, ICE__COUNT(passes), planner, root, out);
 }

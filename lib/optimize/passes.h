@@ -20,5 +20,7 @@ ice__pass ice__relax_order;   /* marks `any_order`, and drops sorts that nothing
 /* Whether running a node again costs less than keeping its rows. */
 bool ice__cheap_to_repeat(const ice__node *node);
 
+/* Runs those whose results do not depend on sizes, so that a plan's shape stays as files grow. */
+ice__pass ice__normalize;
 /* Runs them all. */
 ice__pass ice__optimize;

@@ -1,8 +1,11 @@
 """The cache: an unchanged rerun parses nothing, and a changed file never gives the old answer."""
 
+import mmap
 import os
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -110,20 +113,94 @@ def test_a_widened_type_is_not_learnt_twice_nor_lent_to_another_chain(cache, sal
     assert run(cache, sales, whole)[0] == {"Oslo": 400_000}
 
 
-@pytest.mark.parametrize("ending", ["rows", "entry"])
+@pytest.mark.parametrize("ending", ["rows", "entry", "columns", "*"])
 @pytest.mark.parametrize("damage", ["flip", "cut", "remove"])
-def test_damage_costs_only_time(cache, sales, ending, damage):
+@pytest.mark.parametrize("more", ["", "Lima,0\n"])
+def test_damage_costs_only_time(cache, sales, ending, damage, more):
+    def doubled(con, path):
+        return con.read_csv(path).group_by("city").agg(total=(_.amount * 2).sum())
+
     run(cache, sales)
-    (file,) = cache.glob(f"*-{ending}")
-    content = bytearray(file.read_bytes())
-    content[len(content) // 2] ^= 1
-    file.write_bytes(content if damage == "flip" else content[:40])
-    if damage == "remove":
-        file.unlink()
-    answer, stats = run(cache, sales)
-    assert answer == {"Oslo": 4, "Lima": 2}
-    assert stats.bytes_parsed > 0
+    files = list(cache.glob(f"*-{ending}"))
+    assert files
+    for file in files:
+        content = bytearray(file.read_bytes())
+        content[len(content) // 2] ^= 1
+        file.write_bytes(content if damage == "flip" else content[:40])
+        if damage == "remove":
+            file.unlink()
+    sales.write_text(sales.read_text() + more)
+    assert run(cache, sales)[0] == {"Oslo": 4, "Lima": 2}
     assert run(cache, sales)[1].bytes_parsed == 0
+    assert run(cache, sales, doubled)[0] == {"Oslo": 8, "Lima": 4}
+
+
+def test_a_file_renamed_over_the_path_or_a_retargeted_link_is_seen(cache, sales):
+    link, other = sales.with_name("link.csv"), sales.with_name("other.csv")
+    link.symlink_to(sales)
+    run(cache, link)
+    text, before = sales.read_text(), sales.stat()
+
+    def write_other(amount):
+        other.write_text(text.replace("3", amount))
+        os.utime(other, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    write_other("5")
+    other.replace(sales)
+    assert run(cache, link)[0]["Oslo"] == 6
+    write_other("7")
+    link.unlink()
+    link.symlink_to(other)
+    assert run(cache, link)[0]["Oslo"] == 8
+
+
+def test_stores_through_a_mapping_are_seen(cache, sales):
+    with sales.open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        for amount in (5, 7):
+            mapped[-2] = ord(str(amount))
+            assert run(cache, sales)[0]["Oslo"] == 1 + amount
+
+
+def test_the_zone_and_locale_of_the_process_change_nothing(cache, tmp_path):
+    (path := tmp_path / "times.csv").write_text("at\n2026-03-01 23:30:00\n")
+    script = (
+        "import sys, icefold; t = icefold.connect(cache=sys.argv[1]).read_csv(sys.argv[2]);"
+        "print(t.agg(at=t.at.epoch_seconds().max(), day=t.at.strftime('%A').max()).collect())"
+    )
+    outputs = {
+        subprocess.check_output(
+            [sys.executable, "-c", script, cache / zone, path],
+            env=os.environ | {"TZ": zone, "LC_ALL": locale},
+        )
+        for zone, locale in [("UTC", "C.UTF-8"), ("JST-9", "de_DE.UTF-8")]
+    }
+    assert len(outputs) == 1
+
+
+def test_a_failed_run_leaves_nothing_that_looks_complete(cache, sales):
+    run(cache, sales)
+    good = sales.read_text()
+    sales.write_text(good + "Lima,5\nOslo,1,1\n")
+    for _attempt in range(2):
+        with pytest.raises(icefold.Error, match="line 6"):
+            run(cache, sales)
+    sales.write_text(good + "Lima,5\nOslo,111\n")
+    assert run(cache, sales)[0] == {"Oslo": 115, "Lima": 7}
+
+
+def test_connections_share_a_cache_while_the_file_grows(cache, sales):
+    def ask():
+        return [run(cache, sales)[0] for _attempt in range(40)]
+
+    with ThreadPoolExecutor() as pool, sales.open("ab", buffering=0) as file:
+        askers = [pool.submit(ask) for _asker in range(3)]
+        appended = 0
+        while not all(asker.done() for asker in askers):
+            appended += file.write(b"Oslo,1\nLima,1\n") > 0
+            time.sleep(0.001)
+    for answer in (answer for asker in askers for answer in asker.result()):
+        assert answer["Oslo"] - answer["Lima"] in (2, 3)
+    assert run(cache, sales)[0] == {"Oslo": 4 + appended, "Lima": 2 + appended}
 
 
 def test_a_folder_that_cannot_be_made_costs_only_time(sales):

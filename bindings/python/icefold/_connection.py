@@ -184,7 +184,7 @@ class Connection:
             names: New names for the first columns, which `types` then goes by.
             columns: `names` and `types` in one mapping.
             all_varchar: Whether columns that `types` leaves out are text.
-            shared: `table_name`, `filename` and `hive_partitioning`: see `read_parquet`.
+            shared: The options of every reader: see `read_parquet`.
         """
         delim = shared.pop("sep", shared.pop("delimiter", delim))
         dateformat = dateformat or shared.pop("timestampformat", None)
@@ -233,7 +233,8 @@ class Connection:
             paths: A file, folder, glob, pipe or URL, or a list of them.
             shared: `table_name` lets `table` find the result. `filename` is True, or a name, for a
                 column with each row's path. `hive_partitioning` says whether `key=value` folders
-                become columns.
+                become columns. `append_only` promises that bytes are only ever added at a file's
+                end, which saves a rerun from hashing the old ones.
         """
         return self._read("read_parquet", paths, _library.ParquetOptions(), **shared)
 
@@ -247,6 +248,7 @@ class Connection:
         filename: bool | str = False,
         hive_partitioning: bool | None = None,
         union_by_name: bool = True,
+        append_only: bool = False,
         **unknown: Any,
     ) -> Table:
         refuse_options(reader, unknown)
@@ -258,6 +260,7 @@ class Connection:
             _texts(names[1:]),
             c_text("filename" if filename is True else filename) if filename else None,
             _choice("hive_partitioning", hive_partitioning),
+            append_only,
         )
         settings.size, settings.files = sizeof(settings), ctypes.pointer(files)
         table = Table(getattr(lib, f"ice_{reader}")(self._handle, names[0], byref(settings)), self)

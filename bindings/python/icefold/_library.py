@@ -79,6 +79,7 @@ class FileOptions(Structure):
         ("more_paths", POINTER(c_char_p)),
         ("filename_column", c_char_p),
         ("hive_partitioning", c_int),
+        ("append_only", c_bool),
     )
 
 

@@ -159,6 +159,10 @@ static bool find_simple_step(const ice__recurrence *program, size_t state, ice__
     *out = (ice__simple_step){ICE__COPY, ICE__NO_REGISTER, ICE__NO_REGISTER, ICE__NO_REGISTER,
                               ICE__NO_REGISTER};
     uint16_t rest = program->results[state];
+    if (is_input(program, rest)) {
+        out->value = rest;
+        return true;
+    }
     const ice__operation *next = operation_giving(program, rest);
     if (next && next->code == ICE__CHOOSE) {
         if (!is_input(program, next->c) || !split_operands(program, next, &out->value, &rest))

@@ -185,8 +185,8 @@ ICE__INLINE bool simple_loop(const pass *self, size_t index, ice__opcode combine
             overflowed = __builtin_add_overflow(next.integer, operands[row].integer, &next.integer);
         else if (combine != ICE__COPY)
             next = extreme(combine, next, operands[row]);
-        if (resets) {
-            bool resetting = resets[row].bits == step->resets_on;
+        if (reset_values) {
+            bool resetting = !resets || resets[row].bits == step->resets_on;
             next.bits ^= (next.bits ^ reset_values[row].bits) & -(uint64_t)resetting;
             overflowed &= !resetting;
         }

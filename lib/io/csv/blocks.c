@@ -143,6 +143,8 @@ static ice_error *settle(block *self, size_t number) {
     /* The blocks after a fault, or after the last record, have nothing to read. */
     bool is_final = self->form >= CUT_OFF || self->end > self->text.end;
     reader->next_start = is_final ? UINT64_MAX : ice__csv_offset(&self->text, self->end);
+    if (reader->request && reader->request->places)
+        reader->request->places[number].end = ICE__MIN(reader->next_start, reader->end);
     reader->settled_blocks = number + 1;
     return NULL;
 }

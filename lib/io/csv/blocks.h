@@ -17,7 +17,10 @@ typedef struct ice__csv_reader {
     const uint32_t *ranks; /* of each separator of a record among the wanted ones */
     size_t wanted_count;   /* in a record */
 
-    uint64_t origin, end; /* of the first block and the last */
+    uint64_t start;                /* of the stretch that is read */
+    uint64_t origin, end;          /* of the first block and the last */
+    uint64_t share_end;            /* of the stretch; `end` may stop short of blank lines */
+    const ice__part_scan *request; /* NULL unless this is a scan */
     size_t block_bytes, block_count;
 
     atomic_size_t settled_blocks; /* those whose ends are known */
@@ -31,7 +34,10 @@ ICE__MUST_USE ice_error *ice__csv_reader_new(ice__arena *arena, const ice__setti
                                              size_t field_count, size_t block_bytes,
                                              ice__csv_reader **out);
 
-/* A block's share of the file's size. */
+/* Makes a new reader read the request's stretch, and note where its blocks end. */
+void ice__csv_reader_aim(ice__csv_reader *reader, const ice__part_scan *request);
+
+/* A block's share of the stretch's size. */
 uint64_t ice__csv_block_share(const ice__csv_reader *reader, size_t block);
 
 typedef struct ice__csv_batch {

@@ -24,20 +24,24 @@ static ice_error *find_last_value(const ice__csv_layout *layout, uint64_t *end) 
     return NULL;
 }
 
+static void count_blocks(ice__csv_reader *reader) {
+    uint64_t first = reader->next_start = ICE__MAX(reader->start, reader->layout->data_offset);
+    reader->end = ICE__MAX(reader->end, first);
+    reader->origin = first - first % ICE__MIN(reader->block_bytes, PAGE_BYTES);
+    reader->block_count =
+        ICE__MAX(ice__ceil_div(reader->end - reader->origin, reader->block_bytes), 1);
+}
+
 static ice_error *cut_blocks(ice__csv_reader *reader, const ice__settings *settings) {
     const ice__csv_layout *layout = reader->layout;
-    reader->end = ice__file_size(layout->file);
+    reader->end = reader->share_end = ice__file_size(layout->file);
     if (layout->field_count == 1) ICE__TRY(find_last_value(layout, &reader->end));
     if (!reader->block_bytes) {
         size_t row_bytes = ICE__MIN(2 * layout->row_bytes, MOST_BYTES_A_ROW);
         reader->block_bytes =
             settings->batch_rows * ICE__MAX(ice__next_power_of_two(row_bytes), LEAST_BYTES_A_ROW);
     }
-    reader->origin =
-        layout->data_offset - layout->data_offset % ICE__MIN(reader->block_bytes, PAGE_BYTES);
-    reader->block_count =
-        ICE__MAX(ice__ceil_div(reader->end - reader->origin, reader->block_bytes), 1);
-    reader->next_start = layout->data_offset;
+    count_blocks(reader);
     return NULL;
 }
 
@@ -96,9 +100,17 @@ ice_error *ice__csv_reader_new(ice__arena *arena, const ice__settings *settings,
     return make_pattern(reader, arena);
 }
 
+void ice__csv_reader_aim(ice__csv_reader *reader, const ice__part_scan *request) {
+    reader->request = request;
+    if (!request->end) return;
+    reader->start = request->start;
+    reader->end = reader->share_end = request->end;
+    count_blocks(reader);
+}
+
 uint64_t ice__csv_block_share(const ice__csv_reader *reader, size_t block) {
     uint64_t start = reader->origin + (uint64_t)block * reader->block_bytes;
     bool is_last = block + 1 == reader->block_count;
-    return (is_last ? ice__file_size(reader->layout->file) : start + reader->block_bytes) -
-           (block ? start : 0);
+    return (is_last ? reader->share_end : start + reader->block_bytes) -
+           (block ? start : reader->start);
 }

@@ -120,9 +120,33 @@ static ice_error *scan_part(ice__run *run, const ice__part_scan *request, ice__s
     ICE__NEW_ZEROED(self->is_surely_text, &run->arena, used);
     ICE__TRY(ice__csv_reader_new(&run->arena, &run->settings, file->layout, fields, count, 0,
                                  &self->reader));
+    ice__csv_reader_aim(self->reader, request);
     self->stream = (ice__stream){.morsel_count = self->reader->block_count, .read = read_morsel};
     *out = &self->stream;
     return NULL;
+}
+
+static ice__reading reading_of(const ice__part_scan *request) {
+    const ice__csv_layout *layout = ((const ice__csv_file *)request->part->state)->layout;
+    const uint64_t form[] = {(uint8_t)layout->dialect.delimiter,
+                             (uint8_t)layout->dialect.quote,
+                             layout->dialect.spaced,
+                             layout->field_count,
+                             layout->fewest_fields,
+                             layout->usual_fields,
+                             request->part->column_count,
+                             layout->data_offset};
+    /* In a file of one column, an append turns the blank lines at the end into rows. */
+    ice__reading reading = {ice__digest_of(form, sizeof form), true, layout->field_count > 1};
+    for (size_t i = 0; i < request->scan.column_count; i++) {
+        const ice__csv_decision *decision = request->typings[i].detail;
+        const uint64_t how[] = {request->scan.columns[i], decision->reading, decision->way,
+                                decision->required};
+        ice__digest_bytes(&reading.digest, how, sizeof how);
+        reading.is_firm &= !decision->doubt && (decision->reading || decision->is_settled ||
+                                                ice__csv_is_surely_text(decision->evidence));
+    }
+    return reading;
 }
 
 ice_error *ice__csv_open(ice__run *run, const char *path, const ice_csv_options *options,
@@ -138,6 +162,7 @@ ice_error *ice__csv_open(ice__run *run, const char *path, const ice_csv_options 
         .check_schema = ice__csv_check_declared,
         .scan = scan_part,
         .confirm = ice__csv_confirm,
+        .reading = reading_of,
         .explain_type = ice__csv_explain_type,
     };
     const ice__fileset_request request = {&format, options, path, options->files,

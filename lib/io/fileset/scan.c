@@ -16,7 +16,7 @@ typedef struct file_scan {
 } file_scan;
 
 typedef struct set_scan {
-    ice__stream stream;
+    ice__stretch_stream stream;
     const ice__fileset *set;
     const ice__scan *scan;
     file_scan *files;
@@ -190,45 +190,139 @@ static ice_error *share_out_tests(const set_scan *self, ice__run *run, file_scan
     return NULL;
 }
 
-static ice_error *choose_files(set_scan *self, ice__run *run, ice__member **chosen) {
+/* Each of the set's columns' place in the scan, or ICE__NONE. */
+static ice_error *invert_columns(const set_scan *self, ice__arena *arena, size_t **out) {
+    ICE__NEW(*out, arena, self->set->source.schema.count);
+    for (size_t i = 0; i < self->set->source.schema.count; i++) (*out)[i] = ICE__NONE;
+    for (size_t i = 0; i < self->scan->column_count; i++) (*out)[self->scan->columns[i]] = i;
+    return NULL;
+}
+
+static ice_error *choose_files(set_scan *self, ice__run *run, const ice__stretch *stretches,
+                               size_t count, ice__member **chosen) {
     const ice__fileset *set = self->set;
     size_t *scan_columns;
-    ICE__NEW(scan_columns, &run->arena, set->source.schema.count);
-    for (size_t i = 0; i < set->source.schema.count; i++) scan_columns[i] = ICE__NONE;
-    for (size_t i = 0; i < self->scan->column_count; i++) scan_columns[self->scan->columns[i]] = i;
-
-    for (size_t i = 0; i < set->member_count; i++) {
-        if (set->members[i]->part.is_empty) continue;
+    ICE__TRY(invert_columns(self, &run->arena, &scan_columns));
+    for (size_t i = 0; i < count; i++) {
+        ice__member *member = set->members[stretches ? stretches[i].file : i];
+        if (member->part.is_empty) continue;
         file_scan *file = &self->files[self->file_count];
-        *file = (file_scan){.member = i};
+        *file = (file_scan){.member = stretches ? stretches[i].file : i};
         bool ruled_out = false;
         ice__arena_mark mark = ice__arena_here(&run->workers->scratch);
         ICE__TRY(choose_columns(self, &run->arena, scan_columns, file));
         ICE__TRY(share_out_bounds(self, run, file, &ruled_out));
         ICE__TRY(share_out_tests(self, run, file, &ruled_out));
         ice__arena_rewind(&run->workers->scratch, mark);
-        if (!ruled_out) chosen[self->file_count++] = set->members[i];
+        if (stretches &&
+            (stretches[i].start || stretches[i].end < ice__file_size(member->origin))) {
+            file->request.start = stretches[i].start;
+            file->request.end = stretches[i].end;
+        }
+        if (!ruled_out) chosen[self->file_count++] = member;
     }
+    return NULL;
+}
+
+static ice__reading reading_of_file(const ice__fileset *set, const file_scan *file) {
+    const ice__format *format = set->request->format;
+    const ice__member *member = set->members[file->member];
+    if (!format->reading || member->part.is_empty) return (ice__reading){.is_firm = true};
+    ice__reading reading = format->reading(&file->request);
+    reading.is_divisible &= member->part.file == member->origin;
+    return reading;
+}
+
+static ice_error *place_morsels(set_scan *self, ice__arena *arena) {
+    ICE__NEW(self->stream.places, arena, self->stream.stream.morsel_count);
+    for (file_scan *file = self->files; file < self->files + self->file_count; file++) {
+        bool is_divisible = reading_of_file(self->set, file).is_divisible;
+        ice__morsel_place *places = self->stream.places + file->first_morsel;
+        for (size_t i = 0; i < file->stream->morsel_count; i++)
+            places[i] = (ice__morsel_place){file->member, file->request.start,
+                                            is_divisible ? 0 : UINT64_MAX};
+        if (is_divisible) file->request.places = places;
+    }
+    return NULL;
+}
+
+static ice_error *open_files(const ice__fileset *set, ice__run *run, const ice__scan *scan,
+                             const ice__stretch *stretches, size_t count, set_scan **out) {
+    set_scan *self;
+    ICE__NEW(self, &run->arena, 1);
+    *self = (set_scan){{{0, read_morsel, finish}}, set, scan};
+    ICE__NEW(self->files, &run->arena, count);
+    ice__member **chosen = ice__arena_alloc(&run->arena, count, sizeof(void *));
+    ICE__NEED(chosen);
+    ICE__TRY(choose_files(self, run, stretches, count, chosen));
+    ICE__TRY(ice__members_complete(run, chosen, self->file_count));
+    for (size_t i = 0; i < self->file_count; i++) {
+        file_scan *file = &self->files[i];
+        ICE__TRY(set->request->format->scan(run, &file->request, &file->stream));
+        file->first_morsel = self->stream.stream.morsel_count;
+        self->stream.stream.morsel_count += file->stream->morsel_count;
+    }
+    *out = self;
     return NULL;
 }
 
 ice_error *ice__fileset_scan(ice__source *source, ice__run *run, const ice__scan *scan,
                              ice__stream **out) {
-    const ice__fileset *set = (ice__fileset *)source;
     set_scan *self;
-    ICE__NEW(self, &run->arena, 1);
-    *self = (set_scan){{0, read_morsel, finish}, set, scan};
-    ICE__NEW(self->files, &run->arena, set->member_count);
-    ice__member **chosen = ice__arena_alloc(&run->arena, set->member_count, sizeof(void *));
-    ICE__NEED(chosen);
-    ICE__TRY(choose_files(self, run, chosen));
-    ICE__TRY(ice__members_complete(run, chosen, self->file_count));
-    for (size_t i = 0; i < self->file_count; i++) {
-        file_scan *file = &self->files[i];
-        ICE__TRY(set->request->format->scan(run, &file->request, &file->stream));
-        file->first_morsel = self->stream.morsel_count;
-        self->stream.morsel_count += file->stream->morsel_count;
-    }
+    ICE__TRY(open_files((ice__fileset *)source, run, scan, NULL, source->file_count, &self));
+    *out = &self->stream.stream;
+    return NULL;
+}
+
+ice_error *ice__scan_stretches(ice__source *source, ice__run *run, const ice__scan *scan,
+                               const ice__stretch *stretches, size_t count,
+                               ice__stretch_stream **out) {
+    set_scan *self;
+    ICE__TRY(open_files((ice__fileset *)source, run, scan, stretches,
+                        stretches ? count : source->file_count, &self));
     *out = &self->stream;
+    return place_morsels(self, &run->arena);
+}
+
+void ice__morsel_stretches(const ice__source *source, const ice__stretch_stream *stream,
+                           ice__stretch *out) {
+    for (size_t i = 0; i < stream->stream.morsel_count; i++) {
+        const ice__morsel_place *place = &stream->places[i];
+        bool follows =
+            i && place[-1].file == place->file && place[-1].stretch_start == place->stretch_start;
+        uint64_t start = follows ? out[i - 1].end : place->stretch_start;
+        out[i] = place->end == UINT64_MAX
+                     ? (ice__stretch){place->file, 0, ice__file_size(source->files[place->file])}
+                     : (ice__stretch){place->file, start, ICE__MAX(start, place->end)};
+    }
+}
+
+ice_error *ice__readings_of(const ice__source *source, ice__arena *arena, const size_t *columns,
+                            size_t column_count, ice__reading **out) {
+    const ice__fileset *set = (const ice__fileset *)source;
+    set_scan self = {.set = set, .scan = &(ice__scan){columns, column_count}};
+    size_t *scan_columns;
+    ICE__NEW(*out, arena, set->member_count);
+    ICE__TRY(invert_columns(&self, arena, &scan_columns));
+    ice__digest types = {0};
+    for (size_t i = 0; i < column_count; i++)
+        ice__schema_digest(&types, (ice__schema){&source->schema.fields[columns[i]], 1});
+    for (size_t member = 0; member < set->member_count; member++) {
+        ice__arena_mark mark = ice__arena_here(arena);
+        file_scan file = {.member = member};
+        if (!set->members[member]->part.is_empty)
+            ICE__TRY(choose_columns(&self, arena, scan_columns, &file));
+        ice__reading *reading = &(*out)[member];
+        *reading = reading_of_file(set, &file);
+        ice__digest_add(&reading->digest, types);
+        if (file.places)
+            ice__digest_bytes(&reading->digest, file.places, column_count * sizeof *file.places);
+        for (size_t i = 0; i < column_count; i++) {
+            if (columns[i] >= set->stored_count)
+                ice__cell_digest(&reading->digest,
+                                 &set->path_columns[columns[i] - set->stored_count], member);
+        }
+        ice__arena_rewind(arena, mark);
+    }
     return NULL;
 }

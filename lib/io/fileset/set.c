@@ -44,7 +44,8 @@ static ice_error *keep_request(ice__request *self, const ice__fileset_request *g
     ICE__TRY(ice__encoding_find(given->encoding, &self->encoding));
     ice__digest_text(&self->identity, self->encoding);
     self->hive_partitioning = files.hive_partitioning;
-    ice__digest_number(&self->identity, files.hive_partitioning);
+    self->append_only = files.append_only;
+    ice__digest_add(&self->identity, (ice__digest){files.hive_partitioning, files.append_only});
     if (files.filename_column)
         ICE__NEED(self->filename_column = ice__arena_text(&self->arena, files.filename_column,
                                                           strlen(files.filename_column)));
@@ -178,6 +179,15 @@ static void statistics(ice__source *source, size_t column, ice__column_statistic
     }
 static const ice__source_class classes[2][2] = {{CLASS(false, false), CLASS(false, true)},
                                                 {CLASS(true, false), CLASS(true, true)}};
+
+bool ice__file_set_traits_of(const ice__source *source, ice__file_set_traits *out) {
+    if (source->methods->scan != ice__fileset_scan) return false;
+    const ice__fileset *set = (const ice__fileset *)source;
+    *out =
+        (ice__file_set_traits){set->request->format->is_text,
+                               source->schema.count > set->stored_count, set->request->append_only};
+    return true;
+}
 
 static void release_contents(void *object) {
     ice__fileset *set = object;

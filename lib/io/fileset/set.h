@@ -14,6 +14,7 @@ typedef struct ice__request {
     const char *encoding; /* iconv's name */
     const char *filename_column;
     ice_choice hive_partitioning;
+    bool append_only;
     const char *description;
     ice__digest identity;
 } ice__request;

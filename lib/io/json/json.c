@@ -56,6 +56,30 @@ static void explain_type(ice__run *run, const ice__sighting *sightings, size_t c
     }
 }
 
+/* Fields are listed in no order, so their digests are summed. */
+static ice__digest digest_shape(const ice__shape *shape, bool *is_firm) {
+    ice__digest digest = {shape->readings}, fields = {0};
+    *is_firm &= shape->readings != ICE__ONLY_NULLS;
+    ice__digest_text(&digest, shape->name);
+    if (shape->item) ice__digest_add(&digest, digest_shape(shape->item, is_firm));
+    for (const ice__shape *field = shape->fields; field; field = field->next) {
+        ice__digest one = digest_shape(field, is_firm);
+        fields = (ice__digest){fields.low + one.low, fields.high + one.high};
+    }
+    ice__digest_add(&digest, fields);
+    return digest;
+}
+
+static ice__reading reading_of(const ice__part_scan *scan) {
+    bool in_array = ((const ice__json_file *)scan->part->state)->division.in_array;
+    ice__reading reading = {{in_array, scan->part->start}, true, !in_array};
+    for (size_t i = 0; i < scan->known_count; i++)
+        ice__digest_text(&reading.digest, scan->known[i]);
+    for (size_t i = 0; i < scan->scan.column_count; i++)
+        ice__digest_add(&reading.digest, digest_shape(scan->typings[i].detail, &reading.is_firm));
+    return reading;
+}
+
 static const ice__format json_format = {
     .name = "json",
     .endings = (const char *const[]){".json", ".jsonl", ".ndjson", NULL},
@@ -65,6 +89,7 @@ static const ice__format json_format = {
     .type_column = type_column,
     .scan = ice__json_scan,
     .confirm = ice__json_confirm,
+    .reading = reading_of,
     .explain_type = explain_type,
 };
 

@@ -62,6 +62,10 @@ static const char *find_row(const char *text, const char *end, bool in_array) {
     return guess;
 }
 
+static uint64_t end_of(const ice__part *part, const ice__json_division *division) {
+    return division->end ? division->end : ice__file_size(part->file);
+}
+
 /* Where a morsel after the first starts, or 0 if it is left to the one before. */
 static ice_error *find_cut(ice__worker *worker, const ice__part *part,
                            const ice__json_division *division, size_t morsel, uint64_t *cut) {
@@ -69,8 +73,8 @@ static ice_error *find_cut(ice__worker *worker, const ice__part *part,
         *cut = division->cuts[morsel - 1];
         return NULL;
     }
-    uint64_t from = morsel * (uint64_t)division->morsel_bytes;
-    uint64_t left = ice__file_size(part->file) - from;
+    uint64_t from = division->start + morsel * (uint64_t)division->morsel_bytes;
+    uint64_t left = end_of(part, division) - from;
     ice__arena_mark mark = ice__arena_here(&worker->scratch);
     for (size_t length = ICE__MIN(division->probe_bytes, left);;
          length = ICE__MIN(length * 4, left)) {
@@ -88,13 +92,13 @@ static ice_error *find_cut(ice__worker *worker, const ice__part *part,
 
 size_t ice__json_morsel_count(const ice__part *part, const ice__json_division *division) {
     if (division->exact) return division->cut_count + 1;
-    return ice__ceil_div(ice__file_size(part->file), division->morsel_bytes);
+    return ice__ceil_div(end_of(part, division) - division->start, division->morsel_bytes);
 }
 
 ice_error *ice__json_read_morsel(ice__json_reader *reader, ice__worker *worker,
                                  const ice__part *part, const ice__json_division *division,
                                  size_t morsel) {
-    ice__json_stretch stretch = {part->start, 0};
+    ice__json_stretch stretch = {ICE__MAX(part->start, division->start), 0};
 
     if (morsel) {
         ICE__TRY(find_cut(worker, part, division, morsel, &stretch.start));
@@ -103,7 +107,8 @@ ice_error *ice__json_read_morsel(ice__json_reader *reader, ice__worker *worker,
     size_t count = ice__json_morsel_count(part, division);
     for (size_t next = morsel + 1; next < count && !stretch.end; next++)
         ICE__TRY(find_cut(worker, part, division, next, &stretch.end));
-    if (!stretch.end) stretch.end = ice__file_size(part->file);
+    if (!stretch.end) stretch.end = end_of(part, division);
+    if (division->places) division->places[morsel].end = stretch.end;
 
     uint64_t stop = 0;
     reader->parser.in_array = division->in_array;

@@ -39,6 +39,8 @@ typedef struct ice__json_division {
     const uint64_t *cuts;
     size_t cut_count;
     bool exact;
+    uint64_t start, end;       /* the stretch that is divided; an end of 0 is the file's */
+    ice__morsel_place *places; /* where to note the morsels' ends, if anywhere */
 } ice__json_division;
 
 size_t ice__json_morsel_count(const ice__part *part, const ice__json_division *division);

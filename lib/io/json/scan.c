@@ -21,6 +21,7 @@ typedef struct scanners {
 typedef struct file_stream {
     ice__stream stream;
     const ice__part_scan *scan;
+    ice__json_division division;
 } file_stream;
 
 static size_t count_vectors(const ice__type *type) {
@@ -83,12 +84,13 @@ static ice_error *take_rows(ice__json_reader *reader, ice__worker *worker, uint6
 static ice_error *read_morsel(ice__stream *stream, ice__worker *worker, size_t morsel,
                               ice__consumer *out) {
     const ice__part_scan *scan = ((file_stream *)stream)->scan;
-    const ice__json_file *file = scan->part->state;
+    ice__json_division division = ((file_stream *)stream)->division;
+    division.places = scan->places;
     scanner *self = &((scanners *)*scan->shared)->all[worker->index];
     self->scan = scan;
     self->out = out;
     if (self->known_count != scan->known_count) ICE__TRY(plant(self, worker->run));
-    return ice__json_read_morsel(&self->reader, worker, scan->part, &file->division, morsel);
+    return ice__json_read_morsel(&self->reader, worker, scan->part, &division, morsel);
 }
 
 static void free_scanners(void *object) {
@@ -118,8 +120,12 @@ ice_error *ice__json_scan(ice__run *run, const ice__part_scan *scan, ice__stream
     const ice__json_file *file = scan->part->state;
     file_stream *self;
     ICE__NEW(self, &run->arena, 1);
+    ice__json_division division = file->division;
+    division.start = scan->start;
+    division.end = scan->end;
+    division.exact &= !scan->end;
     *self = (file_stream){
-        {ice__json_morsel_count(scan->part, &file->division), read_morsel, finish}, scan};
+        {ice__json_morsel_count(scan->part, &division), read_morsel, finish}, scan, division};
     *out = &self->stream;
     return NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/aggregator.h"
+#include "kernel/call.h"
 
 #define ICE__STATE(T, states, group) ((T *)((states).base + (size_t)(group) * (states).stride))
 
@@ -68,3 +69,19 @@ double ice__interpolate(double low, double high, double weight);
 /* collect.c */
 extern const ice__aggregator ice__collect;      /* options: a bool, whether NULLs are kept */
 extern const ice__aggregator ice__group_concat; /* options: the separator, an ice__string */
+
+/* Whether an aggregator is one of best_row.c's, and the `finish` that saves its state. */
+bool ice__is_best_row(const ice__aggregator *aggregator);
+ICE__MUST_USE ice_error *ice__best_row_save(const ice__aggregator *self, ice__states states,
+                                            size_t count, ice__arena *arena, ice__vector *out);
+
+/* saved.c: a state as an ordinary value, a struct, so that it can outlive a run in a table. */
+
+/* Like `original`, which has a state, but gives that. */
+ICE__MUST_USE ice_error *ice__aggregator_saving(ice__arena *arena, const ice__aggregator *original,
+                                                ice__aggregator *out);
+/* Merges saved states, and gives what `inner`, the original or its saving twin, gives. Its
+ * arguments are a state and an int64 that rises with the order of the rows behind it. */
+ice__aggregator ice__aggregator_resuming(const ice__aggregator *inner);
+/* The same on each row alone, as a scalar kernel that sees NULLs. Its options are `inner`. */
+ice_error *ice__finish_saved(const ice__call *call);

@@ -145,25 +145,26 @@ static ice_error *merge(const ice__aggregator *self, ice__states into, const uin
     return NULL;
 }
 
-static ice_error *finish_nested(const ice__aggregator *self, ice__states states, size_t count,
-                                ice__arena *arena, ice__vector *out) {
+static ice_error *nested_cells(const ice__aggregator *self, ice__states states, size_t count,
+                               size_t arg, ice__arena *arena, ice__vector *out) {
     ice__vector null;
     ice__piece *rows = NULL;
     ICE__NEW(rows, arena, count);
-    ICE__TRY(ice__vector_nulls(arena, self->type, 1, &null));
+    ICE__TRY(ice__vector_nulls(arena, out->type, 1, &null));
     for (size_t i = 0; i < count; i++) {
-        const cell *kept = cell_of(self->options, ICE__STATE(char, states, i), 0);
+        const cell *kept = cell_of(self->options, ICE__STATE(char, states, i), arg);
         rows[i] = (ice__piece){kept->valid ? kept->value.nested : &null, 0, 1};
     }
     return count ? ice__vector_concat(arena, rows, count, out) : NULL;
 }
 
-static ice_error *finish(const ice__aggregator *self, ice__states states, size_t count,
-                         ice__arena *arena, ice__vector *out) {
-    if (ice__is_nested(self->type)) return finish_nested(self, states, count, arena, out);
-    size_t width = self->type->width;
+/* One argument of each state's row. `out` has room for them, and for their validity. */
+static ice_error *cells(const ice__aggregator *self, ice__states states, size_t count, size_t arg,
+                        ice__arena *arena, ice__vector *out) {
+    if (ice__is_nested(out->type)) return nested_cells(self, states, count, arg, arena, out);
+    size_t width = out->type->width;
     for (size_t i = 0; i < count; i++) {
-        const cell *kept = cell_of(self->options, ICE__STATE(char, states, i), 0);
+        const cell *kept = cell_of(self->options, ICE__STATE(char, states, i), arg);
         out->valid[i] = kept->valid;
         if (width == 8)
             ((uint64_t *)out->values)[i] = kept->value.words[0];
@@ -172,6 +173,24 @@ static ice_error *finish(const ice__aggregator *self, ice__states states, size_t
     }
     return NULL;
 }
+
+static ice_error *finish(const ice__aggregator *self, ice__states states, size_t count,
+                         ice__arena *arena, ice__vector *out) {
+    return cells(self, states, count, 0, arena, out);
+}
+
+ice_error *ice__best_row_save(const ice__aggregator *self, ice__states states, size_t count,
+                              ice__arena *arena, ice__vector *out) {
+    for (size_t i = 0; i < count; i++) out->valid[i] = *ICE__STATE(uint64_t, states, i) != 0;
+    for (size_t arg = 0; arg < out->type->children.count; arg++) {
+        ice__vector *field = &out->children[arg];
+        ICE__TRY(ice__vector_nulls(arena, out->type->children.fields[arg].type, count, field));
+        ICE__TRY(cells(self, states, count, arg, arena, field));
+    }
+    return NULL;
+}
+
+bool ice__is_best_row(const ice__aggregator *aggregator) { return aggregator->step == step; }
 
 ice__aggregator ice__best_row(const ice__best_row_options *options, bool by_position) {
     ice__aggregator aggregator = {.state_size = sizeof(uint64_t),
