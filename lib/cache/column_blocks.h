@@ -16,11 +16,11 @@ typedef struct ice__block_writer {
 /* The writer lives in the run's arena, and removes its file unless that has been published. */
 ICE__MUST_USE ice_error *ice__block_writer_open(const ice__cache *cache, ice__run *run,
                                                 size_t column_count, ice__block_writer **out);
-void ice__block_writer_add(ice__block_writer *writer, ice__worker *worker, const ice__batch *batch);
+void ice__block_writer_add(ice__block_writer *self, ice__worker *worker, const ice__batch *batch);
 /* Ends the worker's block, and says where each of its columns lies. */
-void ice__block_writer_flush(ice__block_writer *writer, ice__worker *worker,
+void ice__block_writer_flush(ice__block_writer *self, ice__worker *worker,
                              ice__stored_block *columns);
-ICE__MUST_USE ice_error *ice__block_writer_publish(ice__block_writer *writer, const char *path);
+ICE__MUST_USE ice_error *ice__block_writer_publish(ice__block_writer *self, const char *path);
 
 /* Pushes the rows of these of a block's columns, whose types are those of `schema`. */
 ICE__MUST_USE ice_error *ice__block_read(ice__worker *worker, int descriptor,

@@ -131,11 +131,13 @@ static ice_error *resume_group(const ice__planner *planner, const ice__node *gro
     for (size_t i = 0, next = keys.count; i < group->terms.count; i++) {
         const ice__term *term = group->terms.items[i];
         if (term->distinct && wanted == MERGED_STATE) continue;
-        ICE__TRY(term->distinct ? over_state_keys(planner, term, keys, columns, &term)
-                                : resume_term(planner, term,
-                                              ICE__TERMS(columns.items[next++],
-                                                         columns.items[columns.count - 1]),
-                                              wanted, &term));
+        if (term->distinct) {
+            ICE__TRY(over_state_keys(planner, term, keys, columns, &term));
+        } else {
+            const ice__term *state = columns.items[next++];
+            ICE__TRY(resume_term(planner, term, ICE__TERMS(state, columns.items[columns.count - 1]),
+                                 wanted, &term));
+        }
         ICE__TRY(ice__term_list_add(planner->arena, &terms, term));
     }
     ice__node draft = {ICE__PROJECT, .terms = ice__terms_of(terms)};
