@@ -77,7 +77,7 @@ ICE_API const ice_error *ice_table_error(const ice_table *table);
 
 typedef struct ice_options {
     size_t size;           /* sizeof(ice_options) */
-    size_t threads;        /* default: the cores that this process may use */
+    size_t threads;        /* default: the usable cores, at most one per 16 MiB of memory_limit */
     uint64_t memory_limit; /* bytes; default: 80% of what the machine or its cgroup allows */
     bool no_cache;         /* turns off every kind of reuse between collects */
     const char *cache_dir; /* default: $ICEFOLD_CACHE_DIR, else $XDG_CACHE_HOME/icefold */

@@ -6,6 +6,8 @@
 #define MOST_THREADS 1024
 #define DEFAULT_CACHE_LIMIT ((uint64_t)4 << 30)
 #define LEAST_MEMORY_LIMIT ((uint64_t)4 << 20)
+/* Each thread has buffers that cannot spill. */
+#define BYTES_A_THREAD ((uint64_t)16 << 20)
 
 const char *ice_version(void) { return ICE__VERSION; }
 
@@ -38,8 +40,10 @@ static uint64_t default_memory_limit(void) {
 static void fill_defaults(ice_options *options) {
     const char *batch_rows = environment("ICEFOLD_BATCH_ROWS"),
                *no_optimizer = environment("ICEFOLD_NO_OPTIMIZER");
-    if (!options->threads) options->threads = ICE__MIN(uv_available_parallelism(), MOST_THREADS);
     if (!options->memory_limit) options->memory_limit = default_memory_limit();
+    size_t affordable = ICE__MAX(options->memory_limit / BYTES_A_THREAD, 1);
+    if (!options->threads)
+        options->threads = ICE__MIN(ICE__MIN(uv_available_parallelism(), MOST_THREADS), affordable);
     if (!options->temp_dir) options->temp_dir = environment("TMPDIR");
     if (!options->temp_dir) options->temp_dir = "/var/tmp"; /* /tmp is often memory */
     if (!options->isa) options->isa = environment("ICEFOLD_ISA");

@@ -114,7 +114,7 @@ except icefold.Error as error: print(error)"""
     assert "broken pipe" in run_python(code, capture_output=True, text=True).stdout
 
 
-@pytest.mark.parametrize("threads", [2, 4, 8])
+@pytest.mark.parametrize("threads", [2, 4, 8, None])
 def test_text_that_waits_its_turn_fits_a_small_memory_limit(tmp_path, threads):
     source, copy = tmp_path / "wide.csv", tmp_path / "copy.csv"
     text = "x" * 5000

@@ -448,7 +448,8 @@ def connect(
         resource: Nothing, or "duckdb://", with which ibis programs may begin.
         cache: Whether results are stored and reused, or the folder to store them in.
         cache_limit: The most that the cache may hold: bytes, or a size such as "2GB".
-        threads: By default, the cores that the process may use.
+        threads: By default, the cores that the process may use, at most one for each 16 MiB of
+            `memory_limit`.
         memory_limit: Bytes, or a size such as "128MB". Work that needs more spills to disk. By
             default, 80% of what the machine or its cgroup allows.
         temp_directory: Where work spills.

@@ -5,6 +5,8 @@
 /* A block has this many bytes for each row of a batch: more if rows are long. */
 #define LEAST_BYTES_A_ROW 256
 #define MOST_BYTES_A_ROW 512
+/* Blocks are smaller if a thread's share of the memory limit would not hold this many. */
+#define BLOCKS_IN_MEMORY 32
 
 /* In a file of one column blank lines are rows, unless they come after the last value. */
 static ice_error *find_last_value(const ice__csv_layout *layout, uint64_t *end) {
@@ -37,9 +39,12 @@ static ice_error *cut_blocks(ice__csv_reader *reader, const ice__settings *setti
     reader->end = reader->share_end = ice__file_size(layout->file);
     if (layout->field_count == 1) ICE__TRY(find_last_value(layout, &reader->end));
     if (!reader->block_bytes) {
-        size_t row_bytes = ICE__MIN(2 * layout->row_bytes, MOST_BYTES_A_ROW);
+        size_t share = ice__memory_limit(settings->memory) / BLOCKS_IN_MEMORY / settings->threads;
+        size_t wanted =
+            ICE__MIN(ICE__MAX(2 * layout->row_bytes, LEAST_BYTES_A_ROW), MOST_BYTES_A_ROW);
+        size_t allowed = ICE__MAX(share / settings->batch_rows, LEAST_BYTES_A_ROW / 8);
         reader->block_bytes =
-            settings->batch_rows * ICE__MAX(ice__next_power_of_two(row_bytes), LEAST_BYTES_A_ROW);
+            settings->batch_rows * ice__next_power_of_two(ICE__MIN(wanted, allowed));
     }
     count_blocks(reader);
     return NULL;
