@@ -22,6 +22,7 @@ import icefold
 from icefold import _
 
 REPEATS = 3
+SETTLING_SECONDS = 61
 
 
 def sales(rows: int, seed: int) -> pl.DataFrame:
@@ -96,6 +97,8 @@ class Scenario:
         print(f"by {self.key}: the faster peer takes {peer * 1e3:.0f} ms")
         show("cache off", min(timed(lambda: self.by_icefold(False))[0] for _n in range(REPEATS)))
         show("first run", self.best(self.clear))
+        time.sleep(max(self.path.stat().st_ctime + SETTLING_SECONDS - time.time(), 0))
+        show("unchanged, settled", self.best(lambda _turn: None))
         show("unchanged, just written", self.best(lambda _turn: self.path.touch()))
         show("1% appended", self.best(self.append))
         show("one row edited", self.best(self.edit))

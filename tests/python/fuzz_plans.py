@@ -16,6 +16,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import date, datetime
 from pathlib import Path
 from unittest import mock
@@ -35,6 +36,8 @@ SETUPS = {
     "no optimiser": {"ICEFOLD_NO_OPTIMIZER": "1", "ICEFOLD_ISA": "portable"},
     "CSV": {"ICEFOLD_BATCH_ROWS": "64"},
     "cached Parquet": {"ICEFOLD_BATCH_ROWS": "16"},
+    "cached CSV that grew": {"ICEFOLD_BATCH_ROWS": "64"},
+    "cached CSV that was edited": {"ICEFOLD_BATCH_ROWS": "4"},
 }
 LARGE_SETUPS = {"plain": {}, "cached Parquet": {}, "little memory": {}}
 ORACLE_SECONDS, ORACLE_ROWS = 2, 500_000
@@ -47,18 +50,34 @@ def load(con: icefold.Connection, setup: str, table: pa.Table, stem: Path) -> ic
             pq.write_table(table, path, row_group_size=max(len(table) // 5, 8))
         return con.read_parquet(path)
     held = con.create_table(stem.name, table)
-    if setup != "CSV":
+    if "CSV" not in setup:
         return held
-    held.to_csv(stem.with_suffix(".csv"))
+    path = stem.with_suffix(f".{setup}.csv")
+    held.to_csv(path)
+    if "cached" in setup:
+        most = table.slice(0, len(table) * 2 // 3)
+        earlier = most if "grew" in setup else pa.concat_tables([most, table.slice(len(most) + 2)])
+        con.memtable(earlier).to_csv(path.with_suffix(".earlier"))
     types = {name: str(kind).replace("int32", "int64") for name, kind in held.schema().items()}
-    return con.read_csv(stem.with_suffix(".csv"), types=types)
+    return con.read_csv(path, types=types)
+
+
+@contextmanager
+def earlier_files(folder: Path, setup: str) -> Iterator[None]:
+    """Gives a setup's files the rows that they had before."""
+    now = {path: path.read_bytes() for path in folder.glob(f"*.{setup}.csv")}
+    for path in now:
+        path.write_bytes(path.with_suffix(".earlier").read_bytes())
+    yield
+    for path, content in now.items():
+        path.write_bytes(content)
 
 
 class Trial:
     """One seed's tables, opened in each engine."""
 
     def __init__(self, seed: int, folder: Path, large: bool) -> None:
-        self.tables = make_tables(seed, large)
+        self.tables, self.folder = make_tables(seed, large), folder
         self.setups = LARGE_SETUPS if large else SETUPS
         self.oracle = oracle = ibis.duckdb.connect(threads=1, memory_limit="1GB", temp_directory="")
         for name, table in self.tables.items():
@@ -97,6 +116,9 @@ class Trial:
         return result if len(result) <= ORACLE_ROWS else None
 
     def fault(self, setup: str, plan: Code, expected: pa.Table, ordered: bool) -> str | None:
+        if "cached CSV" in setup:
+            with earlier_files(self.folder, setup), suppress(icefold.Error):
+                self.run(setup, plan)
         try:
             found = self.run(setup, plan)
         except (icefold.Error, AttributeError, TypeError) as error:

@@ -38,6 +38,20 @@ CHAINS = {
     "share": lambda t, _s: t.filter(_.amount > t.amount.mean()).agg(n=_.count()),
     "semi": lambda t, s: t.semi_join(s.filter(_.region == 1), "shop").agg(n=_.count()),
     "outer": lambda t, s: t.outer_join(s, "shop").group_by("region").agg(n=_.count()),
+    "sample": lambda t, _s: t.sample(0.5, seed=1).agg(total=_.id.sum()),
+    "numbered": lambda t, _s: t.mutate(n=icefold.row_number()).agg(s=(_.n * _.shop).sum()),
+    "tied_top": lambda t, _s: t.order_by("shop").limit(5, offset=3),
+    "one_of_each": lambda t, _s: t.distinct(on="city", keep="last"),
+    "lists": lambda t, _s: t.group_by("shop").agg(ids=_.id.collect().length()),
+    "words": lambda t, _s: t.select(w=_.city.split(" ").unnest()).w.value_counts(),
+    "exact": lambda t, _s: t.agg(d=_.amount.cast("decimal(12,1)").sum(), c=_.amount.corr(_.id)),
+    "where": lambda t, _s: t.group_by("shop").agg(
+        a=_.id.last(where=_.amount > 900), b=(_.amount > 998).any(), c=_.city.min(where=_.id > 9)
+    ),
+    "self_join": lambda t, _s: t.join(t.select(id=_.id + 1, b=_.shop), "id").agg(b=_.b.sum()),
+    "right": lambda t, s: s.right_join(t, "shop").group_by("region").agg(n=_.count()),
+    "left": lambda t, s: s.left_join(t, "shop").group_by("region").agg(n=_.id.count()),
+    "nothing": lambda t, _s: t.filter(_.id < 0).agg(n=_.count(), total=_.amount.sum()),
     "rows": lambda t, _s: t.filter(_.shop == 2),
     "head": lambda t, _s: t.head(5),
     "joined": joined,
@@ -134,10 +148,13 @@ class Sales:
         con = icefold.connect(**options)
         table = self.table(con, chain, **reading or {}).to_pyarrow()
         rows = [
-            tuple(round(value, 6) if isinstance(value, float) else value for value in row.values())
+            tuple(
+                float(f"{value:.9g}") if isinstance(value, float) else value
+                for value in row.values()
+            )
             for row in table.to_pylist()
         ]
-        is_ordered = chain in ("top", "rows", "head")
+        is_ordered = chain in ("top", "tied_top", "rows", "head")
         return (table.schema, rows if is_ordered else sorted(rows, key=repr)), con.last_run
 
     def checked_run(self, chain, reading=None, **options):
