@@ -218,7 +218,8 @@ def test_the_cache_can_be_seen_and_cleared(tmp_path):
     total = con.read_csv(path).x.sum()
     assert (total.execute(), total.execute(), con.last_run.bytes_parsed) == (3, 3, 0)
     info = con.cache_info()
-    assert (info.folder, info.results, info.limit) == (str(tmp_path / "cache"), 1, 2**21)
+    assert (info.folder, info.limit) == (str(tmp_path / "cache"), 2**21)
+    assert info.results == 2  # the sum, and the state that a refresh starts from
     con.cache_clear()
     assert con.cache_info().results == 0
     assert total.execute() == 3
@@ -338,7 +339,10 @@ def endless(con):
     return rows.join(other, (rows.x * other.x) % 7 == 9).count()
 
 
-def test_ctrl_c_stops_a_query_and_leaves_the_connection_usable(con, t):
+def test_ctrl_c_stops_a_query_and_leaves_the_connection_usable(con, t, request):
+    # A background job starts with SIGINT ignored, and Python then installs no handler.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     query = endless(con)
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):

@@ -47,6 +47,7 @@ class CacheInfo(NamedTuple):
     folder: str | None
     """None if the cache is off."""
     results: int
+    """The stored results, with the states that refreshes start from."""
     bytes: int
     limit: int
     """The bytes that it may hold."""
