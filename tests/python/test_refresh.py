@@ -1,9 +1,13 @@
 """After files change, a rerun parses only what changed and gives the answer of a fresh run."""
 
+import gzip
+import io
 import json
 import os
 import random
 
+import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
 
 import icefold
@@ -256,3 +260,50 @@ def test_a_broken_promise_of_append_only_misleads_no_other_reader(tmp_path, batc
     sales.write()
     sales.answer("totals", reading, cache=tmp_path / "cache")
     sales.checked_run("totals")
+
+
+def as_parquet(text):
+    out = io.BytesIO()
+    pq.write_table(pyarrow.csv.read_csv(io.BytesIO(text.encode())), out, row_group_size=40)
+    return out.getvalue()
+
+
+FORMS = {
+    "crlf.csv": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf16.csv": lambda text: text.encode("utf-16"),
+    "packed.csv.gz": lambda text: gzip.compress(text.encode()),
+    "columns.parquet": as_parquet,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("partitioned", [True, False])
+def test_other_forms_of_file_in_folders(tmp_path, batch_rows, form, partitioned):
+    batch_rows(4)
+    pick = random.Random(form)
+    days = {day: [] for day in range(4)}
+
+    def answers(cache):
+        con = icefold.connect(cache=cache)
+        read = con.read_parquet if "parquet" in form else con.read_csv
+        encoding = {"encoding": "utf-16"} if "utf16" in form else {}
+        t = read(tmp_path / "*" / form, filename=partitioned, **encoding)
+        chosen = t.filter(_.day != 1) if partitioned else t
+        key = "filename" if partitioned else "k"
+        chains = [
+            chosen.group_by(key).agg(total=_.v.sum(), last=_.v.last()).order_by(key),
+            t.agg(middle=_.v.median()),
+        ]
+        return [chain.to_pyarrow().to_pylist() for chain in chains]
+
+    for step in range(12):
+        day = pick.randrange(4) if step else 0
+        days[day] += [(pick.randrange(5), pick.randrange(99)) for _row in range(150)]
+        if step % 3 == 2:
+            days[day][70] = (0, step)
+        header, line = ("v,k", "{1},{0}") if step % 5 == 4 else ("k,v", "{0},{1}")
+        text = "\n".join([header, *(line.format(*row) for row in days[day]), ""])
+        folder = tmp_path / (f"day={day}" if partitioned else str(day))
+        folder.mkdir(exist_ok=True)
+        (folder / form).write_bytes(FORMS[form](text))
+        assert answers(tmp_path / "cache") == answers(False)
