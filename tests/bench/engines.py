@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import runpy
 import string
 import time
@@ -98,6 +99,11 @@ def _written(path: str, form: str) -> pa.Table:
     with duckdb.connect() as con:
         table = con.sql(f"FROM {reader}(?)", params=[path]).to_arrow_table()
     Path(path).unlink()
+    # In JSON, DuckDB leaves as text a column of times whose fractions differ in length.
+    for i, field in enumerate(table.schema):
+        if form == "jsonl" and field.type == pa.string():
+            with contextlib.suppress(pa.ArrowInvalid):
+                table = table.set_column(i, field.name, table[i].cast(pa.timestamp("us")))
     return table
 
 
