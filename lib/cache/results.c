@@ -31,8 +31,6 @@ static ice_error *write_entries(ice__reuse *self, const ice__digest *keys, size_
     return error;
 }
 
-static void release_source(void *source) { ice__source_release(source); }
-
 static ice_error *find(ice__reuse *self, ice__digest key, const ice__node *node,
                        ice__result_use use, ice__source **out) {
     ice__run *run = self->witness.run;
@@ -59,7 +57,7 @@ static ice_error *find(ice__reuse *self, ice__digest key, const ice__node *node,
     ICE__TRY(self->only_looks
                  ? ice__memory_source_from_chunks(run, entry->schema, &(ice__chunks){0}, &rows)
                  : ice__rows_load(self->cache, run, &entry->rows, entry->schema, &rows));
-    ICE__TRY(ice__arena_defer(&run->arena, release_source, rows));
+    ICE__TRY(ice__source_release_with(&run->arena, rows));
     *out = rows;
     return NULL;
 }

@@ -18,3 +18,9 @@ void ice__source_release(ice__source *source) {
     ice__arena_free(&source->arena);
     ice__free(source);
 }
+
+static void release(void *source) { ice__source_release(source); }
+
+ice_error *ice__source_release_with(ice__arena *arena, ice__source *source) {
+    return ice__arena_defer(arena, release, source);
+}

@@ -84,3 +84,5 @@ struct ice__source {
 ice__source *ice__source_new(const ice__source_class *methods, size_t size);
 ice__source *ice__source_retain(ice__source *source);
 void ice__source_release(ice__source *source); /* NULL is fine */
+/* Hands a reference to the arena, which releases it when freed, or at once if this fails. */
+ICE__MUST_USE ice_error *ice__source_release_with(ice__arena *arena, ice__source *source);

@@ -14,8 +14,6 @@ void ice__relation_release(ice__relation *relation) {
 
 static void release_relation(void *relation) { ice__relation_release(relation); }
 static void release_table(void *table) { ice_release(table); }
-static void release_source(void *source) { ice__source_release(source); }
-
 static bool is_fresh(const ice__relation *relation) {
     for (size_t i = 0; i < relation->leaf_count; i++) {
         ice__source *latest = ice__leaf_source(relation->leaves[i].table);
@@ -63,7 +61,7 @@ ice_error *ice__scope_use(const ice__scope *scope, const ice_table *table,
 static ice_error *bind_leaf(const ice__scope *scope, ice_table *table) {
     ice__relation *relation = scope->result;
     ice__source *source = ice__leaf_source(table);
-    ICE__TRY(ice__arena_defer(&relation->arena, release_source, source));
+    ICE__TRY(ice__source_release_with(&relation->arena, source));
     ICE__NEW(relation->leaves, &relation->arena, 1);
     relation->leaves[relation->leaf_count++] = (ice__leaf){table, source};
     return ice__node_make(&scope->planner, &(ice__node){ICE__SCAN, .source = source},

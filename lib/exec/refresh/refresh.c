@@ -45,8 +45,6 @@ static ice_error *scan_stored_columns(void *context, const ice__node *scan, cons
     return ice__node_make(planner, &draft, out);
 }
 
-static void release_source(void *source) { ice__source_release(source); }
-
 /* For explain: an empty scan that says what would be done. */
 static ice_error *describe(const refresher *self, const ice__stored_state *state, uint64_t bytes,
                            bool is_current, const ice__node **out) {
@@ -58,7 +56,7 @@ static ice_error *describe(const refresher *self, const ice__stored_state *state
     ice__source *rows = NULL;
     ICE__TRY(ice__memory_source_from_chunks(self->executor->run, node->schema, &(ice__chunks){0},
                                             &rows));
-    ICE__TRY(ice__arena_defer(&self->executor->run->arena, release_source, rows));
+    ICE__TRY(ice__source_release_with(&self->executor->run->arena, rows));
     const char *name = state->feeds->scanned.source->description;
     ICE__NEED(
         rows->description =

@@ -22,10 +22,8 @@ typedef struct resumer {
     size_t segments_a_feed; /* 1 if new rows are not kept apart by segment */
 } resumer;
 
-static void release_source(void *source) { ice__source_release(source); }
-
 static ice_error *scan_of(ice__executor *executor, ice__source *rows, const ice__node **out) {
-    ICE__TRY(ice__arena_defer(&executor->run->arena, release_source, rows));
+    ICE__TRY(ice__source_release_with(&executor->run->arena, rows));
     return ice__node_make(&executor->planner, &(ice__node){ICE__SCAN, .source = rows}, out);
 }
 

@@ -24,8 +24,6 @@ const ice_expr *ice__placeholder_column(const ice__node *node) {
     return is_one ? ((const placeholder *)node->source)->column : NULL;
 }
 
-static void release_source(void *source) { ice__source_release(source); }
-
 static ice_error *make_term(const ice__planner *planner, ice__subquery subquery,
                             const ice__type *type, ice__terms args, const ice__term **out) {
     ice__term draft = {ICE__TERM_SUBQUERY, type, subquery.node->shape.low + subquery.kind,
@@ -39,7 +37,7 @@ ice_error *ice__outer_value(const ice__scope *scope, const ice_expr *column, con
     ice__arena *arena = scope->planner.arena;
     placeholder *self = (placeholder *)ice__source_new(&placeholder_class, sizeof *self);
     ICE__NEED(self);
-    ICE__TRY(ice__arena_defer(arena, release_source, self));
+    ICE__TRY(ice__source_release_with(arena, &self->source));
     /* The scope keeps the table alive, but perhaps not the expression. */
     ice_expr copy = {.kind = ICE__EXPR_COLUMN, .table = column->table};
     ICE__NEED(copy.name = ice__arena_text(arena, column->name, strlen(column->name)));
