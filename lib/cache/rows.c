@@ -108,8 +108,7 @@ ice_error *ice__rows_load(const ice__cache *cache, ice__run *run, const ice__sto
     if (reader.descriptor < 0) return ice__fail_system(errno, "cannot open %s", path);
     ice__chunks chunks = {0};
     ice__cache_touch(reader.descriptor);
-    ice_error *error =
-        ice__chunks_collect(run, schema, &reader.stream, 0, stored->block_count, &chunks);
+    ice_error *error = ice__chunks_collect(run, schema, &reader.stream, &chunks);
     (void)close(reader.descriptor);
     if (!error) return ice__memory_source_from_chunks(run, schema, &chunks, out);
     ice__chunks_free(&chunks);

@@ -13,7 +13,6 @@ bool ice__parse_bool(const char *text, size_t length, bool *out);
 
 /* An optional sign and digits, within the type's range. */
 bool ice__parse_int64(const char *text, size_t length, int64_t *out);
-bool ice__parse_uint64(const char *text, size_t length, uint64_t *out);
 
 /* A numeral, correctly rounded, or "nan", "inf" or "infinity" in any case, signed or not. A numeral
  * too large for the type is refused. */

@@ -118,16 +118,6 @@ bool ice__parse_int64(const char *text, size_t length, int64_t *out) {
     return parse_numeral(text, length, &numeral) && ice__numeral_to_int64(&numeral, out);
 }
 
-bool ice__parse_uint64(const char *text, size_t length, uint64_t *out) {
-    ice__numeral numeral;
-    if (!parse_numeral(text, length, &numeral) || !numeral.is_integer) return false;
-    if (numeral.exponent > 1 || (numeral.negative && numeral.digits)) return false;
-    ice__u128 value = numeral.digits;
-    if (numeral.truncated) value = value * 10 + (unsigned)(numeral.end[-1] - '0');
-    *out = (uint64_t)value;
-    return value <= UINT64_MAX;
-}
-
 bool ice__parse_decimal(const char *text, size_t length, unsigned precision, unsigned scale,
                         ice__i128 *out, bool *rounded) {
     ice__numeral numeral;

@@ -47,8 +47,7 @@ ice_error *ice__execute(ice__executor *executor, const ice__node *plan, ice__sch
     ice__stream *rows = NULL;
     ice__chunks chunks = {0};
     ICE__TRY(ice__open(executor, plan, NULL, &rows));
-    ice_error *error =
-        ice__chunks_collect(executor->run, schema, rows, 0, rows->morsel_count, &chunks);
+    ice_error *error = ice__chunks_collect(executor->run, schema, rows, &chunks);
     ice__stream_finish(rows);
     if (!error) return ice__memory_source_from_chunks(executor->run, schema, &chunks, out);
     ice__chunks_free(&chunks);

@@ -22,9 +22,3 @@ const ice__function *ice__function_find(const char *name) {
 const ice__verb *ice__verb_find(const char *name) { RETURN_ROW_NAMED(ice__verb, verbs, name); }
 
 const ice__form *ice__form_find(const char *name) { RETURN_ROW_NAMED(ice__form, forms, name); }
-
-void ice__functions_each(void (*visit)(void *context, const ice__function *), void *context) {
-    for (size_t family = 0; family < ICE__COUNT(functions); family++) {
-        for (const ice__function *row = functions[family]; row->name; row++) visit(context, row);
-    }
-}

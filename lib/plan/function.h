@@ -64,8 +64,6 @@ typedef const ice__function ice__function_family[];
 
 /* NULL if there is none. */
 const ice__function *ice__function_find(const char *name);
-/* Calls `visit` for every row. */
-void ice__functions_each(void (*visit)(void *context, const ice__function *), void *context);
 
 /* Checks a call of any stage. A scalar call on constants is computed at once, unless that fails. */
 ICE__MUST_USE ice_error *ice__term_call(const ice__planner *planner, const char *function,

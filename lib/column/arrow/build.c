@@ -348,8 +348,7 @@ typedef struct collector {
     ice__sink sink;
     ice__schema schema;
     builder **builders;   /* for each worker */
-    ice__chunks *morsels; /* from `first` on */
-    size_t first;
+    ice__chunks *morsels; /* for each morsel */
 } collector;
 
 static ice_error *collect_batch(ice__consumer *consumer, ice__worker *worker,
@@ -357,27 +356,26 @@ static ice_error *collect_batch(ice__consumer *consumer, ice__worker *worker,
     collector *self = (collector *)consumer;
     builder **own = &self->builders[worker->index];
     if (!*own) ICE__TRY(ice__chunk_builder_create(worker->run->settings.memory, self->schema, own));
-    return ice__chunk_builder_append(*own, &worker->scratch, batch,
-                                     &self->morsels[worker->task - self->first]);
+    return ice__chunk_builder_append(*own, &worker->scratch, batch, &self->morsels[worker->task]);
 }
 
 static ice_error *collect_morsel(ice__sink *sink, ice__worker *worker) {
     collector *self = (collector *)sink;
     builder *own = self->builders[worker->index];
-    return own ? ice__chunk_builder_seal(own, &self->morsels[worker->task - self->first]) : NULL;
+    return own ? ice__chunk_builder_seal(own, &self->morsels[worker->task]) : NULL;
 }
 
-ice_error *ice__chunks_collect(ice__run *run, ice__schema schema, ice__stream *stream, size_t first,
-                               size_t end, ice__chunks *out) {
+ice_error *ice__chunks_collect(ice__run *run, ice__schema schema, ice__stream *stream,
+                               ice__chunks *out) {
+    size_t count = stream->morsel_count;
     collector self = {{{collect_batch}, collect_morsel},
                       schema,
                       ice__alloc_zeroed(NULL, run->settings.threads, sizeof(builder *)),
-                      ice__alloc_zeroed(NULL, end - first, sizeof(ice__chunks)),
-                      first};
+                      ice__alloc_zeroed(NULL, count, sizeof(ice__chunks))};
     ice_error *error = self.builders && self.morsels
-                           ? ice__drain_range(run, stream, first, end, &self.sink)
+                           ? ice__drain_range(run, stream, 0, count, &self.sink)
                            : ice__out_of_memory();
-    for (size_t i = 0; self.morsels && i < end - first; i++) {
+    for (size_t i = 0; self.morsels && i < count; i++) {
         if (!error) error = ice__chunks_move(out, &self.morsels[i]);
         ice__chunks_free(&self.morsels[i]);
     }

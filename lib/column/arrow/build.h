@@ -19,6 +19,6 @@ size_t ice__chunk_builder_bytes(const ice__chunk_builder *self);
 /* Adds the rows so far, if there are any, to `out` as a chunk. */
 ICE__MUST_USE ice_error *ice__chunk_builder_seal(ice__chunk_builder *self, ice__chunks *out);
 
-/* Reads the morsels first..end-1 on all threads, and adds their rows to `out` in order. */
+/* Reads the morsels on all threads, and adds their rows to `out` in order. */
 ICE__MUST_USE ice_error *ice__chunks_collect(ice__run *run, ice__schema schema, ice__stream *stream,
-                                             size_t first, size_t end, ice__chunks *out);
+                                             ice__chunks *out);
