@@ -75,7 +75,7 @@ ice_error *ice__summarize_chunk(const ice__window_function *self,
 }
 
 /* Folds some rows of one partition into a state. */
-static ice_error *make_seed(const ice__window_function *self, const ice__stretch *stretch,
+static ice_error *make_seed(const ice__window_function *self, const ice__window_stretch *stretch,
                             ice__row_range core, void *seed) {
     const ice__kept *arranged = stretch->arrangement->rows;
     ice__arena *heap = &stretch->worker->scratch;
@@ -93,7 +93,7 @@ static ice_error *make_seed(const ice__window_function *self, const ice__stretch
     return NULL;
 }
 
-ice_error *ice__aggregate_frames(const ice__window_function *self, ice__stretch *stretch,
+ice_error *ice__aggregate_frames(const ice__window_function *self, ice__window_stretch *stretch,
                                  const ice__frames *frames, ice__vector *out) {
     ice__worker *worker = stretch->worker;
     ice__row_range first = frames->reach, second = {0}, core = frames->core;

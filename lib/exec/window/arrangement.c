@@ -144,7 +144,7 @@ ice_error *ice__arrange(ice__run *run, ice__stream *input, ice__arrangement *sel
 /* Stretches */
 
 /* The marks of some chunks, with those of each later chunk's first row filled in. */
-static ice_error *load_marks(ice__stretch *whole, size_t first, size_t end) {
+static ice_error *load_marks(ice__window_stretch *whole, size_t first, size_t end) {
     const ice__arrangement *self = whole->arrangement;
     ice__arena *arena = &whole->worker->scratch;
     ice__vector marks;
@@ -165,7 +165,7 @@ static ice_error *load_marks(ice__stretch *whole, size_t first, size_t end) {
 }
 
 /* Moves the rows from `row` on, where a partition begins, to `rest`. */
-static void split(ice__stretch *stretch, uint32_t row, ice__stretch *rest) {
+static void split(ice__window_stretch *stretch, uint32_t row, ice__window_stretch *rest) {
     *rest = *stretch;
     stretch->rows.end = rest->rows.first = row;
     stretch->count = row - stretch->rows.first;
@@ -177,12 +177,12 @@ static void split(ice__stretch *stretch, uint32_t row, ice__stretch *rest) {
 }
 
 ice_error *ice__stretches_of(const ice__arrangement *self, ice__worker *worker, size_t first,
-                             size_t end, ice__stretch out[3], size_t *count) {
+                             size_t end, ice__window_stretch out[3], size_t *count) {
     const ice__chunk_edges *head = ice__edges_of(self, first), *tail = ice__edges_of(self, end - 1);
     ice__row_range rows = {self->rows->chunks[first].first, self->rows->chunks[end - 1].end};
-    ice__stretch *last = out;
-    *last =
-        (ice__stretch){self, worker, rows, rows.end - rows.first, .dense_rank = head->dense_rank};
+    ice__window_stretch *last = out;
+    *last = (ice__window_stretch){self, worker, rows, rows.end - rows.first,
+                                  .dense_rank = head->dense_rank};
     for (ice__run_kind kind = 0; kind < ICE__RUN_KINDS; kind++)
         last->outer[kind] = (ice__row_range){head->runs[kind].start, tail->runs[kind].end};
     ICE__TRY(load_marks(last, first, end));
@@ -201,7 +201,7 @@ ice_error *ice__stretches_of(const ice__arrangement *self, ice__worker *worker, 
     return NULL;
 }
 
-ice_error *ice__run_starts(ice__stretch *stretch, ice__run_kind kind, const uint32_t **out) {
+ice_error *ice__run_starts(ice__window_stretch *stretch, ice__run_kind kind, const uint32_t **out) {
     if ((*out = stretch->starts[kind])) return NULL;
     uint32_t *starts = NULL, start = stretch->outer[kind].first, first = stretch->rows.first;
     const uint8_t *marks = stretch->marks;
@@ -220,7 +220,7 @@ ice_error *ice__run_starts(ice__stretch *stretch, ice__run_kind kind, const uint
     return NULL;
 }
 
-ice_error *ice__run_ends(ice__stretch *stretch, ice__run_kind kind, const uint32_t **out) {
+ice_error *ice__run_ends(ice__window_stretch *stretch, ice__run_kind kind, const uint32_t **out) {
     if ((*out = stretch->ends[kind])) return NULL;
     uint32_t *ends = NULL, end = stretch->outer[kind].end, first = stretch->rows.first;
     const uint8_t *marks = stretch->marks;

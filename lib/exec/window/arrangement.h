@@ -48,7 +48,7 @@ static inline const ice__chunk_edges *ice__edges_of(const ice__arrangement *self
 }
 
 /* Rows of one partition, or else whole partitions. */
-typedef struct ice__stretch {
+typedef struct ice__window_stretch {
     const ice__arrangement *arrangement;
     ice__worker *worker; /* everything is made in its scratch */
     ice__row_range rows;
@@ -58,20 +58,20 @@ typedef struct ice__stretch {
     uint32_t dense_rank;                  /* of the first row */
     const uint8_t *marks;                 /* that of the first row means nothing */
     const uint32_t *starts[ICE__RUN_KINDS], *ends[ICE__RUN_KINDS];
-} ice__stretch;
+} ice__window_stretch;
 
 /* Cuts the chunks first..end-1 into one to three stretches. */
 ICE__MUST_USE ice_error *ice__stretches_of(const ice__arrangement *self, ice__worker *worker,
-                                           size_t first, size_t end, ice__stretch out[3],
+                                           size_t first, size_t end, ice__window_stretch out[3],
                                            size_t *count);
 
 /* For each row, the first row of its run, and the row after the last. */
-ICE__MUST_USE ice_error *ice__run_starts(ice__stretch *stretch, ice__run_kind kind,
+ICE__MUST_USE ice_error *ice__run_starts(ice__window_stretch *stretch, ice__run_kind kind,
                                          const uint32_t **out);
-ICE__MUST_USE ice_error *ice__run_ends(ice__stretch *stretch, ice__run_kind kind,
+ICE__MUST_USE ice_error *ice__run_ends(ice__window_stretch *stretch, ice__run_kind kind,
                                        const uint32_t **out);
 
-static inline ice_error *ice__stretch_load(const ice__stretch *stretch, size_t column,
+static inline ice_error *ice__stretch_load(const ice__window_stretch *stretch, size_t column,
                                            ice__row_range rows, ice__vector *out) {
     return ice__kept_load(stretch->arrangement->rows, &stretch->worker->scratch, column, rows, out);
 }

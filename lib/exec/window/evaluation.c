@@ -91,7 +91,7 @@ typedef struct survey {
 static ice_error *measure_frames(const ice__window_function *function,
                                  const ice__arrangement *arrangement, ice__worker *worker,
                                  size_t chunk, uint32_t *longest) {
-    ice__stretch stretches[3];
+    ice__window_stretch stretches[3];
     size_t count = 0;
     ICE__TRY(ice__stretches_of(arrangement, worker, chunk, chunk + 1, stretches, &count));
     for (size_t s = 0; s < count; s++) {
@@ -169,7 +169,7 @@ static bool same_frame(const ice__frame *a, const ice__frame *b) {
            same_offset(a->end, b->end);
 }
 
-ice_error *ice__evaluate_stretch(const ice__evaluation *self, ice__stretch *stretch,
+ice_error *ice__evaluate_stretch(const ice__evaluation *self, ice__window_stretch *stretch,
                                  ice__batch *out) {
     const ice__arrangement *arrangement = &self->arrangement;
     ice__vector *columns = NULL;
@@ -200,7 +200,7 @@ ice_error *ice__evaluate_stretch(const ice__evaluation *self, ice__stretch *stre
 static ice_error *read_block(ice__stream *stream, ice__worker *worker, size_t block,
                              ice__consumer *out) {
     const ice__evaluation *self = (const ice__evaluation *)stream;
-    ice__stretch stretches[3];
+    ice__window_stretch stretches[3];
     size_t count = 0;
     ICE__TRY(ice__stretches_of(&self->arrangement, worker, self->blocks[block],
                                self->blocks[block + 1], stretches, &count));

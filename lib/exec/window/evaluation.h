@@ -21,5 +21,5 @@ ICE__MUST_USE ice_error *ice__evaluation_plan(ice__executor *executor, ice__term
 ICE__MUST_USE ice_error *ice__evaluation_prepare(ice__evaluation *self, ice__run *run,
                                                  ice__stream *input);
 /* Gives the results for a stretch, as the stream does, in the scratch of its worker. */
-ICE__MUST_USE ice_error *ice__evaluate_stretch(const ice__evaluation *self, ice__stretch *stretch,
-                                               ice__batch *out);
+ICE__MUST_USE ice_error *ice__evaluate_stretch(const ice__evaluation *self,
+                                               ice__window_stretch *stretch, ice__batch *out);

@@ -89,7 +89,7 @@ static ice_error *ordinals_of(const ice__framing *framing, const ice__frame_boun
 }
 
 static ice_error *load_ordinals(const ice__framing *framing, const ice__frame_bound *bound,
-                                const ice__stretch *stretch, ice__row_range rows, bool moved,
+                                const ice__window_stretch *stretch, ice__row_range rows, bool moved,
                                 ice__i128 **out) {
     ice__vector keys;
     ICE__NEW(*out, &stretch->worker->scratch, rows.end - rows.first);
@@ -129,8 +129,8 @@ static const ice__kept_chunk *chunk_reaching(const ice__frame_bound *bound, cons
 }
 
 /* The rows among which all the targets lie. */
-static ice__row_range rows_to_search(const ice__frame_bound *bound, const ice__stretch *stretch,
-                                     const ice__i128 *targets) {
+static ice__row_range rows_to_search(const ice__frame_bound *bound,
+                                     const ice__window_stretch *stretch, const ice__i128 *targets) {
     if (!stretch->is_one_partition) return stretch->rows;
     ice__i128 low = targets[0], high = targets[0];
     for (size_t i = 1; i < stretch->count; i++) {
@@ -144,8 +144,9 @@ static ice__row_range rows_to_search(const ice__frame_bound *bound, const ice__s
 }
 
 /* For each row, the first row of its partition whose key is at its start or past its end. */
-static ice_error *search_values(const ice__framing *framing, size_t side, ice__stretch *stretch,
-                                const uint32_t *starts, const uint32_t *ends, uint32_t *out) {
+static ice_error *search_values(const ice__framing *framing, size_t side,
+                                ice__window_stretch *stretch, const uint32_t *starts,
+                                const uint32_t *ends, uint32_t *out) {
     const ice__frame_bound *bound = &framing->bounds[side];
     ice__arena_mark mark = ice__arena_here(&stretch->worker->scratch);
     ice__i128 *targets = NULL, *keys = NULL;
@@ -172,8 +173,8 @@ static ice_error *search_values(const ice__framing *framing, size_t side, ice__s
     return NULL;
 }
 
-static ice_error *find_bounds(const ice__framing *framing, size_t side, ice__stretch *stretch,
-                              const uint32_t **out) {
+static ice_error *find_bounds(const ice__framing *framing, size_t side,
+                              ice__window_stretch *stretch, const uint32_t **out) {
     const ice__frame_bound *bound = &framing->bounds[side];
     if (bound->kind == ICE__UNBOUNDED || bound->kind == ICE__AT_PEERS) {
         ice__run_kind kind = bound->kind == ICE__AT_PEERS ? ICE__PEERS : ICE__PARTITIONS;
@@ -193,7 +194,8 @@ static ice_error *find_bounds(const ice__framing *framing, size_t side, ice__str
     return NULL;
 }
 
-ice_error *ice__frames_of(const ice__framing *framing, ice__stretch *stretch, ice__frames *out) {
+ice_error *ice__frames_of(const ice__framing *framing, ice__window_stretch *stretch,
+                          ice__frames *out) {
     size_t count = stretch->count;
     ICE__TRY(find_bounds(framing, START, stretch, &out->lows));
     ICE__TRY(find_bounds(framing, END, stretch, &out->highs));

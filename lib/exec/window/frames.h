@@ -33,5 +33,5 @@ uint64_t ice__framing_most_rows(const ice__framing *framing);
 ICE__MUST_USE ice_error *ice__framing_prepare(ice__framing *framing,
                                               const ice__arrangement *arrangement);
 
-ICE__MUST_USE ice_error *ice__frames_of(const ice__framing *framing, ice__stretch *stretch,
+ICE__MUST_USE ice_error *ice__frames_of(const ice__framing *framing, ice__window_stretch *stretch,
                                         ice__frames *out);

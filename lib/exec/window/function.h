@@ -47,13 +47,13 @@ struct ice__window_function {
 };
 
 /* Rankings, and the functions that give another row's value. */
-ICE__MUST_USE ice_error *ice__rank_rows(const ice__window_function *self, ice__stretch *stretch,
-                                        ice__vector *out);
-ICE__MUST_USE ice_error *ice__shift_rows(const ice__window_function *self, ice__stretch *stretch,
-                                         ice__vector *out);
+ICE__MUST_USE ice_error *ice__rank_rows(const ice__window_function *self,
+                                        ice__window_stretch *stretch, ice__vector *out);
+ICE__MUST_USE ice_error *ice__shift_rows(const ice__window_function *self,
+                                         ice__window_stretch *stretch, ice__vector *out);
 ICE__MUST_USE ice_error *ice__pick_in_frames(const ice__window_function *self,
-                                             ice__stretch *stretch, const ice__frames *frames,
-                                             ice__vector *out);
+                                             ice__window_stretch *stretch,
+                                             const ice__frames *frames, ice__vector *out);
 
 /* Each sets `method`, and `detail` and `state_size` as need be, or leaves them if it has no method
  * for the aggregate. The last two always have one, for aggregates with and without states. */
@@ -67,8 +67,8 @@ ICE__MUST_USE ice_error *ice__summarize_chunk(const ice__window_function *self,
                                               const ice__arrangement *arrangement,
                                               ice__worker *worker, size_t chunk);
 ICE__MUST_USE ice_error *ice__aggregate_frames(const ice__window_function *self,
-                                               ice__stretch *stretch, const ice__frames *frames,
-                                               ice__vector *out);
+                                               ice__window_stretch *stretch,
+                                               const ice__frames *frames, ice__vector *out);
 
 /* Which rows count for an aggregate that skips the NULLs of its first argument; NULL if all do. */
 ICE__MUST_USE ice_error *ice__counted_rows(ice__worker *worker, const ice__operands *rows,

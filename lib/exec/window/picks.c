@@ -12,8 +12,8 @@ typedef struct row_argument {
     size_t mask;
 } row_argument;
 
-static ice_error *load_argument(const ice__window_function *self, const ice__stretch *stretch,
-                                size_t arg, row_argument *out) {
+static ice_error *load_argument(const ice__window_function *self,
+                                const ice__window_stretch *stretch, size_t arg, row_argument *out) {
     *out = (row_argument){self->term->args.items[arg]->value, 0};
     if (self->args[arg] == ICE__NONE) return NULL;
     out->mask = SIZE_MAX;
@@ -21,7 +21,7 @@ static ice_error *load_argument(const ice__window_function *self, const ice__str
 }
 
 /* Gives the first argument's values at `rows`, which it overwrites. */
-static ice_error *take_rows(const ice__window_function *self, const ice__stretch *stretch,
+static ice_error *take_rows(const ice__window_function *self, const ice__window_stretch *stretch,
                             uint32_t *rows, const row_argument *otherwise, ice__vector *out) {
     ice__arena *arena = &stretch->worker->scratch;
     size_t count = stretch->count;
@@ -75,7 +75,7 @@ static void move_rows(uint32_t *restrict rows, size_t count, const row_argument 
     for (size_t i = 0; valid && i < count; i++) rows[i] = valid[i & mask] ? rows[i] : UNKNOWN_ROW;
 }
 
-ice_error *ice__shift_rows(const ice__window_function *self, ice__stretch *stretch,
+ice_error *ice__shift_rows(const ice__window_function *self, ice__window_stretch *stretch,
                            ice__vector *out) {
     const uint32_t *starts = NULL, *ends = NULL;
     uint32_t *rows = NULL, first = stretch->rows.first;
@@ -91,7 +91,7 @@ ice_error *ice__shift_rows(const ice__window_function *self, ice__stretch *stret
     return take_rows(self, stretch, rows, &otherwise, out);
 }
 
-ice_error *ice__pick_in_frames(const ice__window_function *self, ice__stretch *stretch,
+ice_error *ice__pick_in_frames(const ice__window_function *self, ice__window_stretch *stretch,
                                const ice__frames *frames, ice__vector *out) {
     bool from_end = self->analytic == ICE__LAST_VALUE;
     int64_t steps = from_end;

@@ -1,7 +1,7 @@
 /* The functions of a row's place in its partition. */
 #include "exec/window/function.h"
 
-static void dense_ranks(const ice__stretch *stretch, int64_t *restrict out) {
+static void dense_ranks(const ice__window_stretch *stretch, int64_t *restrict out) {
     const uint8_t *marks = stretch->marks;
     int64_t rank = out[0] = stretch->dense_rank;
     for (size_t i = 1; i < stretch->count; i++) {
@@ -16,7 +16,7 @@ static uint32_t tile_of(uint32_t row, uint32_t rows, uint32_t tiles) {
     return row < larger * (size + 1) ? row / (size + 1) : (row - larger) / size;
 }
 
-ice_error *ice__rank_rows(const ice__window_function *self, ice__stretch *stretch,
+ice_error *ice__rank_rows(const ice__window_function *self, ice__window_stretch *stretch,
                           ice__vector *out) {
     ice__analytic analytic = self->analytic;
     size_t count = stretch->count;

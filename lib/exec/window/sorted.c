@@ -150,7 +150,7 @@ static ice_error *fetch_results(replay *self, const ice__worker *worker) {
     ice__arena_reset(&aide->scratch);
     self->first_result = rows->chunks[chunk].first;
     if (window->kept) return ice__kept_load_chunk(rows, &aide->scratch, chunk, &self->results);
-    ice__stretch stretches[3];
+    ice__window_stretch stretches[3];
     ICE__TRY(
         ice__stretches_of(&evaluation->arrangement, aide, chunk, chunk + 1, stretches, &count));
     return ice__evaluate_stretch(evaluation, stretches, &self->results);
