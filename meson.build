@@ -35,6 +35,7 @@ import('pkgconfig').generate(
 icefold_dep = declare_dependency(link_with: libicefold, include_directories: public_include)
 meson.override_dependency('icefold', icefold_dep)
 
+subdir('bindings/cli')
 if get_option('python')
   subdir('bindings/python')
 elif not meson.is_subproject()
