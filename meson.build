@@ -43,4 +43,5 @@ elif not meson.is_subproject()
 endif
 if get_option('tests')
   subdir('tests/c')
+  subdir('tests/fuzz')
 endif

@@ -14,7 +14,7 @@ typedef struct parser {
 } parser;
 
 void name_table(named_tables *known, const char *name, ice_table *table) {
-    ck_assert_uint_lt(known->count, MOST_TABLES);
+    if (known->count == MOST_TABLES) ck_abort_msg("there are too many tables");
     snprintf(known->names[known->count], LONGEST_WORD, "%s", name);
     known->tables[known->count++] = table;
 }

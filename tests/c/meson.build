@@ -1,17 +1,32 @@
+test_support = declare_dependency(
+  link_with: static_library(
+    'test_support',
+    files('chain.c', 'golden_cases.c', 'support.c'),
+    c_args: '-DGOLDEN_DIR="@0@"'.format(meson.project_source_root() / 'tests' / 'golden'),
+    include_directories: public_include,
+    dependencies: dependency('check'),
+  ),
+  include_directories: '.',
+  dependencies: dependency('check'),
+)
+# For a program that reaches the library's private functions.
+with_insides = {
+  'objects': libicefold.extract_all_objects(recursive: false),
+  'link_whole': isa_libraries,
+  'include_directories': private_include,
+  'dependencies': [dependencies, test_support],
+}
+
 c_tests = executable(
   'c_tests',
-  files('api.c', 'chain.c', 'golden.c', 'main.c'),
-  c_args: '-DGOLDEN_DIR="@0@"'.format(meson.project_source_root() / 'tests' / 'golden'),
-  dependencies: [icefold_dep, dependency('check')],
+  files('api.c', 'golden.c', 'main.c'),
+  dependencies: [icefold_dep, test_support],
 )
 test('c', c_tests, timeout: 300)
 
 stamp_tests = executable(
   'stamp_tests',
   'stamps.c',
-  objects: libicefold.extract_all_objects(recursive: false),
-  link_whole: isa_libraries,
-  include_directories: private_include,
-  dependencies: [dependencies, dependency('check')],
+  kwargs: with_insides,
 )
 test('stamps', stamp_tests)
