@@ -405,6 +405,21 @@ ICE_API ice_table *ice_difference(ice_table *left, ice_table *right, bool distin
 ICE_API ice_table *ice_verb(const char *verb, ice_table *input, ice_table *other,
                             ice_expr *arguments);
 
+/* ---- SQL ------------------------------------------------------------------------------------- */
+
+/* The lazy table of one SELECT (docs/sql.md), over the connection's named tables, files and images.
+ * `parameters` is NULL or a list: the values of `?` or `$1` in order, ice_option("name", value) for
+ * `$name`, and ice_as("name", ice_rows_of(table)) for a table that only this query knows. */
+ICE_API ice_table *ice_sql(ice_connection *connection, const char *query, ice_expr *parameters);
+
+/* The same, for a query that may also read what ice_alias has named in the chain of `input`. */
+ICE_API ice_table *ice_table_sql(ice_table *input, const char *query, ice_expr *parameters);
+ICE_API ice_table *ice_alias(ice_table *input, const char *name);
+
+/* Expressions as SQL text, for any verb: ice_filter(t, ice_sql_expr("km > ?", ice_f64(2.5))).
+ * Commas make a list, and AS gives a name. */
+ICE_API ice_expr *ice_sql_expr(const char *text, ice_expr *parameters);
+
 /* ---- Results --------------------------------------------------------------------------------- */
 
 /* Runs the plan, or reuses its stored result. Gives a table held in memory, which chains on. */

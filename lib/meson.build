@@ -18,6 +18,7 @@ subdir('plan')
 subdir('cache')
 subdir('optimize')
 subdir('exec')
+subdir('lang')
 subdir('api')
 
 private_include = [public_include, include_directories('.')]

@@ -174,7 +174,8 @@ static ice_error *bind_aggregate(const ice__scope *scope, const ice_expr *call,
 static ice_error *bind_call(const ice__scope *scope, const ice_expr *call, const ice__term **out) {
     ICE__TRY(ice__recall(scope, call, out));
     if (*out) return NULL;
-    const ice__form *form = ice__form_find(call->name);
+    const ice__form *form =
+        ice__expr_calls(call, "sql") ? scope->context->sql : ice__form_find(call->name);
     if (form && !form->bind) {
         ice__named_terms columns = {0};
         ICE__TRY(form->expand(scope, call, &columns));

@@ -86,11 +86,10 @@ static ice_error *check_application(const char *name, const ice__verb *verb, con
     return ice__error_in(error, "%s", name);
 }
 
-ice_table *ice__table_apply(const char *verb, ice_table *input, ice_table *other,
-                            ice_expr *arguments) {
+static ice_table *apply(const char *verb, const ice__verb *row, ice_table *input, ice_table *other,
+                        ice_expr *arguments) {
     if (!arguments || arguments->kind != ICE__EXPR_LIST)
         arguments = ice_list_of(&arguments, arguments != NULL);
-    const ice__verb *row = verb ? ice__verb_find(verb) : NULL;
     ice_error *error = check_application(verb ? verb : "NULL", row, input, other, arguments);
     /* A table in memory belongs anywhere, so the one that reads files brings the connection. */
     const ice_table *lead =
@@ -113,6 +112,16 @@ ice_table *ice__table_apply(const char *verb, ice_table *input, ice_table *other
     for (size_t i = 0; i < row->input_count; i++)
         ice__digest_add(&table->recipe, table->inputs[i]->recipe);
     return table;
+}
+
+ice_table *ice__table_apply(const char *verb, ice_table *input, ice_table *other,
+                            ice_expr *arguments) {
+    return apply(verb, verb ? ice__verb_find(verb) : NULL, input, other, arguments);
+}
+
+ice_table *ice__table_apply_row(const ice__verb *row, ice_table *input, ice_table *other,
+                                ice_expr *arguments) {
+    return apply(row->name, row, input, other, arguments);
 }
 
 const ice__memory_source *ice__held_rows(const ice_table *table) {

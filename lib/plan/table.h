@@ -29,6 +29,7 @@ typedef struct ice__context {
     ice__settings settings;
     void (*destroy)(struct ice__context *self);
     ice_table *(*collect)(ice_table *table); /* for a verb whose columns depend on values */
+    const struct ice__form *sql;             /* checks a call of "sql": an expression as text */
 } ice__context;
 
 struct ice_table {
@@ -89,6 +90,9 @@ ice_table *ice__table_from_source(ice__context *context, ice__source *source);
 /* The table is not checked yet. ice_verb is this and then ice__table_check. */
 ice_table *ice__table_apply(const char *verb, ice_table *input, ice_table *other,
                             ice_expr *arguments);
+/* The same for a front end's own verb, which is not in the table. */
+ice_table *ice__table_apply_row(const ice__verb *row, ice_table *input, ice_table *other,
+                                ice_expr *arguments);
 
 /* Gives the table's relation, checking again whatever is stale. A type error that may rest on a
  * guessed type is only reported once the guess is confirmed. */
