@@ -75,6 +75,14 @@ ICE_API const ice_error *ice_table_error(const ice_table *table);
 
 /* ---- Connections ----------------------------------------------------------------------------- */
 
+/* How far a query has come. */
+typedef struct ice_progress {
+    double seconds;  /* since it began */
+    double fraction; /* an estimate from 0 to 1, by the rows that it has read */
+    uint64_t bytes_parsed;
+    bool has_ended; /* the last report of a query that has made any, whether or not it succeeded */
+} ice_progress;
+
 typedef struct ice_options {
     size_t size;           /* sizeof(ice_options) */
     size_t threads;        /* default: the usable cores, at most one per 16 MiB of memory_limit */
@@ -94,13 +102,18 @@ typedef struct ice_options {
 
     uint64_t
         cache_limit; /* bytes on disk; default 4 GiB. The least recently used results go first */
+
+    /* Called about ten times a second during a query, on the calling thread. */
+    void (*progress)(void *context, const ice_progress *progress);
+    void *progress_context;
 } ice_options;
 
 /* Opens a connection; `options` may be NULL. If that fails, so does every table made from it. */
 ICE_API ice_connection *ice_connect(const ice_options *options);
 ICE_API const ice_error *ice_connection_error(const ice_connection *connection);
 
-/* Gives up the caller's handle. Tables and exported arrays stay usable until they are released. */
+/* Gives up the caller's handle, and forgets the named tables. Tables, views and exported arrays
+ * stay usable until they are released. */
 ICE_API void ice_disconnect(ice_connection *connection);
 
 /* Stops the connection's running queries with ICE_CANCELLED. Safe in a signal handler. */
@@ -404,6 +417,22 @@ ICE_API ice_table *ice_difference(ice_table *left, ice_table *right, bool distin
  * `other` is the second table of a join or set operation, and otherwise NULL. */
 ICE_API ice_table *ice_verb(const char *verb, ice_table *input, ice_table *other,
                             ice_expr *arguments);
+
+/* ---- Named tables ---------------------------------------------------------------------------- */
+
+/* Gives a table a name on the connection, and gives the table back. A name that is taken is an
+ * error, unless `overwrite`. Chains that were built on the table it named keep that table. */
+ICE_API ice_table *ice_create_view(ice_connection *connection, const char *name, ice_table *table,
+                                   bool overwrite);
+/* The same for a mutable table, which starts with a copy of `rows`. */
+ICE_API ice_table *ice_create_table(ice_connection *connection, const char *name, ice_table *rows,
+                                    bool overwrite);
+ICE_API ice_table *ice_named_table(ice_connection *connection, const char *name);
+/* Forgets a name. With `force`, it need not be there. */
+ICE_API ice_error *ice_drop_table(ice_connection *connection, const char *name, bool force);
+/* Gives the names in byte order, for ice_free: each ends with a NUL, and an empty one is the last.
+ */
+ICE_API ice_error *ice_list_tables(ice_connection *connection, char **out);
 
 /* ---- SQL ------------------------------------------------------------------------------------- */
 

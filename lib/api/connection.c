@@ -94,7 +94,9 @@ static ice_error *configure(ice_connection *self, const ice_options *given) {
                                 .batch_rows = options.batch_rows,
                                 .cancellations = &self->cancellations,
                                 .interrupted = options.interrupted,
-                                .interrupted_context = options.interrupted_context};
+                                .interrupted_context = options.interrupted_context,
+                                .progress = options.progress,
+                                .progress_context = options.progress_context};
     self->optimizes = !options.no_optimizer;
     ICE__TRY(ice__isa_choose(options.isa, &settings->isa));
     ICE__NEED(settings->temp_dir = self->temp_dir = ice__copy_text(options.temp_dir));
@@ -112,6 +114,7 @@ static void destroy(ice__context *context) {
     ice__free(self->cache);
     ice_error_free(self->error);
     uv_mutex_destroy(&self->lock);
+    uv_mutex_destroy(&self->change_lock);
     ice__free(self);
 }
 
@@ -119,9 +122,16 @@ static void destroy(ice__context *context) {
 static const ice_error no_memory = {ICE_MEMORY, .is_static = true, .text = "out of memory"};
 static const ice_connection unmade = {.error = (ice_error *)&no_memory};
 
+static bool init_locks(ice_connection *self) {
+    if (uv_mutex_init(&self->lock) != 0) return false;
+    if (uv_mutex_init_recursive(&self->change_lock) == 0) return true;
+    uv_mutex_destroy(&self->lock);
+    return false;
+}
+
 ice_connection *ice_connect(const ice_options *options) {
     ice_connection *self = ice__alloc_zeroed(NULL, 1, sizeof *self);
-    if (!self || uv_mutex_init(&self->lock) != 0) {
+    if (!self || !init_locks(self)) {
         ice__free(self);
         return (ice_connection *)&unmade;
     }
@@ -141,7 +151,10 @@ ice_error *ice__connection_check(const ice_connection *connection) {
 }
 
 void ice_disconnect(ice_connection *connection) {
-    if (connection && connection != &unmade) ice__context_release(&connection->context);
+    if (!connection || connection == &unmade) return;
+    /* Named tables refer to their connection, and would keep it for ever. */
+    ice__names_free(&connection->names);
+    ice__context_release(&connection->context);
 }
 
 void ice_cancel(ice_connection *connection) {

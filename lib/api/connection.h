@@ -1,6 +1,7 @@
 /* The inside of a connection. */
 #pragma once
 
+#include "api/names.h"
 #include "cache/folder.h"
 #include "plan/table.h"
 
@@ -11,7 +12,12 @@ struct ice_connection {
     char *temp_dir;
     ice__cache *cache; /* NULL when it is off */
     atomic_uint cancellations;
-    uv_mutex_t lock; /* guards last_run */
+    uv_mutex_t lock; /* guards last_run and names */
+    ice__names names;
+    /* Held to change mutable tables, to pin them, and to use a view. A thread may take it twice. */
+    uv_mutex_t change_lock;
+    bool is_changing;       /* whoever holds that lock is within a change */
+    struct ice_view *views; /* those over this connection's mutable tables, as a list */
     ice_run_stats last_run;
 };
 

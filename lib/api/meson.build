@@ -6,6 +6,7 @@ sources += files(
   'files.c',
   'grid.c',
   'inspect.c',
+  'names.c',
   'query.c',
   'rounds.c',
   'verbs.c',

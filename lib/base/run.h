@@ -23,6 +23,8 @@ typedef struct ice__settings {
     const atomic_uint *cancellations; /* a run stops when this changes */
     bool (*interrupted)(void *context);
     void *interrupted_context;
+    void (*progress)(void *context, const ice_progress *progress);
+    void *progress_context;
 } ice__settings;
 
 typedef struct ice__run ice__run;
@@ -43,6 +45,11 @@ struct ice__run {
     atomic_uint_fast64_t bytes_parsed, bytes_verified, bytes_spilled;
 
     int64_t now; /* microseconds since 1970 when it began */
+
+    /* For reports of progress, which a run only makes once it expects rows. Both are estimates. */
+    uint64_t rows_expected;
+    atomic_uint_fast64_t rows_scanned;
+    uint64_t started, last_report; /* nanoseconds; the second is 0 until there has been one */
 
     unsigned cancellations_at_start;
     uint64_t next_interrupt_check;

@@ -30,6 +30,7 @@ struct ice_expr {
     ice_table *table;
     ice__vector value; /* one row: null, boolean, int64, float64, string or binary */
     ice_error *error;
+    struct ice_function *function; /* of a call: the user's function that it keeps alive, or NULL */
 };
 
 /* The constructors are the public ones (ice_col, ice_call, ...), defined in expr.c. */

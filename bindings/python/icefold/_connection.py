@@ -88,7 +88,6 @@ class Connection:
 
     def __init__(self, settings: _library.Options) -> None:
         self._handle = lib.ice_connect(byref(settings))
-        self._tables: dict[str, Table] = {}
         if error := lib.ice_connection_error(self._handle):
             raise _library.exception(error)
 
@@ -117,7 +116,8 @@ class Connection:
 
     def disconnect(self) -> None:
         """Forgets the named tables. The rest is freed when the last table that uses it is."""
-        self._tables.clear()
+        for name in self.list_tables():
+            self.drop_table(name, force=True)
 
     def cancel(self) -> None:
         """Makes the connection's running queries raise `CancelledError`. For another thread."""
@@ -268,9 +268,7 @@ class Connection:
         return self._named(table_name, table)
 
     def _named(self, name: str | None, table: Table) -> Table:
-        if name is not None:
-            self._tables[name] = table
-        return table
+        return table if name is None else self.create_view(name, table, overwrite=True)
 
     def memtable(
         self, data: Any, /, *, columns: Iterable[str] | None = None, schema: Any = None
@@ -320,10 +318,10 @@ class Connection:
 
     def create_view(self, name: str, /, obj: Table, *, overwrite: bool = False) -> Table:
         """Gives a lazy table a name that `table` finds."""
-        if name in self._tables and not overwrite:
-            raise InvalidError(f"there is already a table {name!r}: pass overwrite=True")
-        self._tables[name] = obj
-        return obj
+        if not isinstance(obj, Table):
+            raise WrongTypeError(f"create_view needs a table, not a {type(obj).__name__}")
+        key, rows = c_text(name), lib.ice_retain(obj._handle)
+        return Table(lib.ice_create_view(self._handle, key, rows, overwrite), self)
 
     def create_table(
         self,
@@ -340,28 +338,31 @@ class Connection:
             obj = self.memtable([] if obj is None else obj, schema=schema)
         elif schema is not None:
             obj = obj.cast(schema)
-        return self.create_view(name, obj.collect(), overwrite=overwrite)
+        key, rows = c_text(name), lib.ice_retain(obj._handle)
+        return Table(lib.ice_create_table(self._handle, key, rows, overwrite), self)
 
     def table(self, name: str, /) -> Table:
         """The table with this name."""
-        if name not in self._tables:
-            raise InvalidError(f"there is no table {name!r}; there are {self.list_tables()}")
-        return self._tables[name]
+        return Table(lib.ice_named_table(self._handle, c_text(name)), self)
 
     def list_tables(self, *, like: str | None = None) -> list[str]:
         """The tables' names, or those in which a regular expression matches."""
-        return sorted(name for name in self._tables if re.search(like or "", name))
+        text, names, offset = ctypes.c_void_p(), [], 0
+        _library.check(lib.ice_list_tables(self._handle, byref(text)))
+        while name := ctypes.string_at((text.value or 0) + offset):
+            names.append(name.decode())
+            offset += len(name) + 1
+        lib.ice_free(text)
+        return [name for name in names if re.search(like or "", name)]
 
     @property
     def tables(self) -> _Tables:
         """The named tables, as items and as attributes."""
-        return _Tables(self._tables)
+        return _Tables({name: self.table(name) for name in self.list_tables()})
 
     def drop_table(self, name: str, /, *, force: bool = False) -> None:
         """Forgets a name. With `force`, it need not be there."""
-        if name in self._tables or not force:
-            self.table(name)
-            del self._tables[name]
+        _library.check(lib.ice_drop_table(self._handle, c_text(name), force))
 
     drop_view = drop_table
 

@@ -43,6 +43,8 @@ class Options(Structure):
         ("batch_rows", c_size_t),
         ("no_optimizer", c_bool),
         ("cache_limit", c_uint64),
+        ("progress", c_void_p),
+        ("progress_context", c_void_p),
     )
 
 
@@ -147,6 +149,11 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "last_run": (None, _P, _P),
     "cache_info": (_P, _P, _P),
     "cache_clear": (_P, _P),
+    "create_view": (_P, _P, _TEXT, _P, c_bool),
+    "create_table": (_P, _P, _TEXT, _P, c_bool),
+    "named_table": (_P, _P, _TEXT),
+    "drop_table": (_P, _P, _TEXT, c_bool),
+    "list_tables": (_P, _P, _P),
     "from_arrow": (_P, _P, _P, _P),
     "from_arrow_stream": (_P, _P, _P),
     "to_arrow_stream": (_P, _P, _P),
