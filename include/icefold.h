@@ -481,6 +481,96 @@ ICE_API ice_error *ice_explain(const ice_table *table, char **out);
 /* 32 hex digits that identify the checked plan and the paths that it reads, in any process. */
 ICE_API ice_error *ice_node_hash(const ice_table *table, char **out);
 
+/* ---- Icicle ---------------------------------------------------------------------------------- */
+
+/* The functions, inputs and features that Icicle queries can name (docs/icicle.md). Unlike a table
+ * it changes, so one thread uses it at a time. Tables made from it outlive it. */
+typedef struct ice_dictionary ice_dictionary;
+
+/* Gives one that has the built-in functions and the prelude. */
+ICE_API ice_error *ice_dictionary_create(ice_dictionary **out);
+ICE_API void ice_dictionary_free(ice_dictionary *dictionary); /* NULL is fine */
+
+/* Check a module, from a file or as text, and add its declarations and those of its imports. They
+ * replace earlier ones of the same name, and after an error nothing has changed. A lone `f x = e`
+ * is a module too. Text finds its imports in `folder`, or for NULL in the current one. */
+ICE_API ice_error *ice_dictionary_load(ice_dictionary *dictionary, const char *path);
+ICE_API ice_error *ice_dictionary_define(ice_dictionary *dictionary, const char *text,
+                                         const char *folder);
+
+typedef struct ice_facts_options {
+    size_t size;
+    const char *entity;    /* the column's name; default "entity" */
+    const char *time;      /* default "time" */
+    const char *tombstone; /* default "tombstone", if there is such a column */
+    /* For an input that no module declares: a text column is Int, Double or Bool if all its values
+     * outside tombstones read as that. */
+    bool parse_text;
+} ice_facts_options;
+
+/* Makes a table, which it takes over, the facts of an input; `options` may be NULL. A record has a
+ * column for each field and any other input the one column `value`; NULL is None. An input that no
+ * module declares takes its type from the table. */
+ICE_API ice_error *ice_dictionary_bind(ice_dictionary *dictionary, const char *input,
+                                       ice_table *facts, const ice_facts_options *options);
+
+typedef enum ice_entry_kind {
+    ICE_FUNCTIONS,
+    ICE_INPUTS,
+    ICE_FEATURES,
+    ICE_FIELDS /* the columns of all inputs, without repeats; they have no types */
+} ice_entry_kind;
+
+/* Entries are sorted by name, and inputs and features have qualified ones: "default:injury". A name
+ * lasts until the dictionary changes, and is NULL out of range. */
+ICE_API size_t ice_dictionary_count(const ice_dictionary *dictionary, ice_entry_kind kind);
+ICE_API const char *ice_dictionary_name(const ice_dictionary *dictionary, ice_entry_kind kind,
+                                        size_t index);
+/* An entry's type as Icicle spells it, as text for ice_free. */
+ICE_API ice_error *ice_dictionary_type(ice_dictionary *dictionary, ice_entry_kind kind,
+                                       size_t index, char **out);
+/* The column type that holds a declared input's values, such as "struct<qty: int64, note: string>"
+ * for a record, as text for ice_free. It is NULL if no module declares an input of this name. */
+ICE_API ice_error *ice_dictionary_storage(ice_dictionary *dictionary, const char *input,
+                                          char **out);
+
+typedef enum ice_icicle_form {
+    ICE_AS_VALUES, /* typed columns, in which None and errors are NULL */
+    ICE_AS_TEXT,   /* strings, as the REPL prints values: Some "x", (1, 2.0), Tombstone */
+    ICE_AS_PSV     /* strings, as the fields of dense PSV: NA, true, [1,2], quoted where need be */
+} ice_icicle_form;
+
+typedef struct ice_icicle_options {
+    size_t size;
+    const char *snapshot; /* the last day whose facts count, as "2026-12-31"; default: today */
+    /* Instead of a snapshot: a table whose first two columns are entities and dates. */
+    const ice_table *chord;
+    uint64_t max_map_size; /* default 1,048,576 */
+    ice_icicle_form form;
+} ice_icicle_options;
+
+/* Gives a lazy table with the columns `entity`, then `date` for a chord, then `value` for a query
+ * or, if `query` is NULL, a column for each feature. Rows are in order of entity and date. A query
+ * has no row where its result is Fold1NoValue. `options` may be NULL. */
+ICE_API ice_table *ice_icicle(ice_dictionary *dictionary, const char *query,
+                              const ice_icicle_options *options);
+/* Whether text is a query, which starts with `from` or `feature NAME ~>`, and not a module. */
+ICE_API bool ice_icicle_is_query(const char *text);
+/* A query's type or, with `annotated`, the query with the type of each part, for ice_free. */
+ICE_API ice_error *ice_icicle_type(ice_dictionary *dictionary, const char *query, bool annotated,
+                                   char **out);
+
+/* An error in Icicle text quotes the line, puts a caret under it, and then has the report. This
+ * gives the parts for the dictionary's latest call, or false if it had no such error. `path` is
+ * NULL unless the place is in a file. The texts last until the next call. */
+typedef struct ice_icicle_problem {
+    size_t size; /* set this to sizeof(ice_icicle_problem) */
+    const char *path;
+    size_t line, column; /* from 1 */
+    const char *report;  /* "## Check error", an empty line, and the indented message */
+} ice_icicle_problem;
+ICE_API bool ice_dictionary_problem(const ice_dictionary *dictionary, ice_icicle_problem *out);
+
 #ifdef __cplusplus
 }
 #endif
