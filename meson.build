@@ -43,5 +43,6 @@ elif not meson.is_subproject()
 endif
 if get_option('tests')
   subdir('tests/c')
+  subdir('tests/faults')
   subdir('tests/fuzz')
 endif

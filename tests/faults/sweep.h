@@ -1,0 +1,28 @@
+/* Runs a piece of work again and again, with its first, second, ... nth call failing. */
+#pragma once
+
+#include "inject.h"
+#include "support.h"
+
+/* It runs in the scratch folder. */
+typedef struct scenario {
+    const char *name;
+    /* Optional: puts the files as they should be before each run. Nothing fails meanwhile. */
+    void (*prepare)(ice_connection *connection);
+    /* Does the work. Gives a table, lazy or failed, whose rows show what happened. */
+    ice_table *(*run)(ice_connection *connection);
+    const char *expected; /* as render() gives it, in any order of rows */
+    /* Optional: asserts what must hold on disk after a run that failed. */
+    void (*check_failure)(ice_connection *connection);
+    ice_options options; /* the cache is on only if this names a folder */
+} scenario;
+
+/* Takes over an error, and gives a table that has failed with it. */
+ice_table *failed_with(ice_error *error);
+
+/* Each ends with a row without a name. */
+extern const scenario engine_scenarios[];
+
+/* Every run must give an answer that `agrees`, or an error that names the fault; the table and the
+ * connection must work afterwards, and no descriptor may stay open. LeakSanitizer does the rest. */
+void sweep(const scenario *work, bool (*agrees)(const scenario *work, char *actual));
