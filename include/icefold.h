@@ -106,6 +106,8 @@ typedef struct ice_options {
     /* Called about ten times a second during a query, on the calling thread. */
     void (*progress)(void *context, const ice_progress *progress);
     void *progress_context;
+
+    const char *data_dir; /* of images; default: $ICEFOLD_DATA_DIR, else $XDG_DATA_HOME/icefold */
 } ice_options;
 
 /* Opens a connection; `options` may be NULL. If that fails, so does every table made from it. */
@@ -570,6 +572,141 @@ typedef struct ice_icicle_problem {
     const char *report;  /* "## Check error", an empty line, and the indented message */
 } ice_icicle_problem;
 ICE_API bool ice_dictionary_problem(const ice_dictionary *dictionary, ice_icicle_problem *out);
+
+/* ---- Images ---------------------------------------------------------------------------------- */
+
+/* An image is an immutable set of tables, in a repository of the connection's data folder
+ * (docs/images.md). A `spec` is "[namespace/]name[:ref]", where the ref is a tag, the start of a
+ * hash, or "latest", which is the default. Wherever `out` is an ice_images, it may be NULL. */
+
+typedef struct ice_image_table {
+    const char *name, *hash;
+    /* Only ICE_IMAGE_ITSELF fills in the rest. */
+    uint64_t rows, bytes;
+    const char *const *objects; /* the paths of its Parquet files, in order; ends with NULL */
+} ice_image_table;
+
+typedef struct ice_image {
+    const char *repository, *hash;
+    const char *parent;      /* NULL for the empty root image */
+    const char *created;     /* in UTC: "2026-12-31T23:59:59Z" */
+    const char *comment;     /* "" if there is none */
+    const char *upstream;    /* the folder that the repository was cloned from, or NULL */
+    const char *const *tags; /* ends with NULL */
+    bool is_latest;
+    bool is_missing; /* of a source that is not in this data folder: it has only a name and hash */
+    const ice_image_table *const *tables; /* by name; ends with NULL */
+} ice_image;
+
+typedef struct ice_images {
+    size_t count;
+    const ice_image *const *items;
+} ice_images;
+
+ICE_API void ice_images_free(ice_images *images);
+
+typedef enum ice_image_set {
+    ICE_IMAGE_ITSELF,
+    ICE_IMAGE_LOG,        /* it, its parent, and so on to the root */
+    ICE_IMAGE_SOURCES,    /* those that its build read */
+    ICE_IMAGE_DEPENDENTS, /* those whose builds read it */
+    ICE_IMAGE_ALL         /* all of its repository, oldest first; of every repository for NULL */
+} ice_image_set;
+
+ICE_API ice_error *ice_image_list(ice_connection *connection, const char *spec, ice_image_set which,
+                                  ice_images **out);
+
+/* One table of an image, as a lazy table. It stays the same when the ref moves. */
+ICE_API ice_table *ice_read_image(ice_connection *connection, const char *spec, const char *table);
+
+/* Makes an image of the repository's latest with these tables added or replaced, or for a NULL
+ * table dropped, and the repository if need be. If nothing changes it gives the latest. */
+ICE_API ice_error *ice_commit(ice_connection *connection, const char *repository,
+                              const char *const *names, ice_table *const *tables, size_t count,
+                              const char *comment, ice_images **out);
+
+/* Setting a tag again moves it. ice_checkout moves "latest". */
+ICE_API ice_error *ice_tag(ice_connection *connection, const char *spec, const char *tag);
+ICE_API ice_error *ice_untag(ice_connection *connection, const char *repository, const char *tag);
+ICE_API ice_error *ice_checkout(ice_connection *connection, const char *spec, ice_images **out);
+
+/* The rows by which a table differs between two images, with a column `multiplicity`: how many more
+ * times each is in `to`. A table that one image lacks counts as empty there. */
+ICE_API ice_table *ice_image_diff(ice_connection *connection, const char *from, const char *to,
+                                  const char *table);
+
+enum {
+    ICE_REMOVE_FORCE = 1,  /* even if other images were built from these */
+    ICE_REMOVE_DRY_RUN = 2 /* only says what would go */
+};
+
+/* Removes an image, its descendants and their tags, or for a spec without a ref the repository. */
+ICE_API ice_error *ice_image_remove(ice_connection *connection, const char *spec, unsigned flags,
+                                    ice_images **out);
+
+typedef struct ice_store_stats {
+    size_t size; /* set this to sizeof(ice_store_stats) */
+    uint64_t images, tables, objects, bytes, tags;
+} ice_store_stats;
+
+/* These count what they deleted, checked or copied in `stats`, which may be NULL. */
+
+/* Deletes what no repository, and no running commit or build, uses. */
+ICE_API ice_error *ice_image_cleanup(ice_connection *connection, ice_store_stats *stats);
+/* Checks every byte of a repository's images, or for NULL of all, against its checksum. */
+ICE_API ice_error *ice_image_verify(ice_connection *connection, const char *repository,
+                                    ice_store_stats *stats);
+
+typedef struct ice_copy_options {
+    size_t size;
+    const char *remote;     /* the other data folder; default: the repository's upstream */
+    const char *repository; /* the name that it has where it arrives; default: the same */
+    bool overwrite_tags;    /* moves tags and "latest" there even if they have gone another way */
+} ice_copy_options;
+
+/* Copy a repository, or given a ref one image and its history, from or to another data folder. */
+ICE_API ice_error *ice_image_pull(ice_connection *connection, const char *spec,
+                                  const ice_copy_options *options, ice_store_stats *stats);
+ICE_API ice_error *ice_image_push(ice_connection *connection, const char *spec,
+                                  const ice_copy_options *options, ice_store_stats *stats);
+
+/* ---- Splitfiles ------------------------------------------------------------------------------ */
+
+typedef enum ice_build_event_kind {
+    ICE_STEP_BEGUN,     /* `text` is the command */
+    ICE_STEP_CACHED,    /* its image exists already */
+    ICE_TABLE_COMPUTED, /* for these three `text` is the table's name */
+    ICE_TABLE_REUSED,
+    ICE_TABLE_EXTENDED, /* only the rows appended to an input were read */
+    ICE_STEP_DONE       /* `text` is the image's hash */
+} ice_build_event_kind;
+
+typedef struct ice_build_event {
+    ice_build_event_kind kind;
+    size_t step, step_count; /* the first step is 1 */
+    const char *text;
+} ice_build_event;
+
+typedef struct ice_build_options {
+    size_t size;
+    const char *repository;       /* the output, until a FROM ... AS names another */
+    const char *const *arguments; /* a name and a value for each ${NAME}; ends with NULL */
+    /* For ice_rebuild: specs that take the place of the sources in their repositories, ending with
+     * NULL; and whether the other sources move to their latest. */
+    const char *const *against;
+    bool update;
+    void (*report)(void *context, const ice_build_event *event); /* on the calling thread */
+    void *report_context;
+} ice_build_options;
+
+/* Runs the text of a Splitfile (docs/splitfiles.md). No repository changes unless it succeeds. */
+ICE_API ice_error *ice_build(ice_connection *connection, const char *splitfile,
+                             const ice_build_options *options, ice_images **out);
+/* A Splitfile that makes the image again from the exact images that it read, for ice_free. */
+ICE_API ice_error *ice_image_splitfile(ice_connection *connection, const char *spec, char **out);
+/* Runs that Splitfile, by default into the image's own repository. */
+ICE_API ice_error *ice_rebuild(ice_connection *connection, const char *spec,
+                               const ice_build_options *options, ice_images **out);
 
 #ifdef __cplusplus
 }

@@ -46,16 +46,19 @@ static void fill_defaults(ice_options *options) {
         options->threads = ICE__MIN(ICE__MIN(uv_available_parallelism(), MOST_THREADS), affordable);
     if (!options->temp_dir) options->temp_dir = environment("TMPDIR");
     if (!options->temp_dir) options->temp_dir = "/var/tmp"; /* /tmp is often memory */
+    if (!options->cache_dir) options->cache_dir = environment("ICEFOLD_CACHE_DIR");
+    if (!options->data_dir) options->data_dir = environment("ICEFOLD_DATA_DIR");
     if (!options->isa) options->isa = environment("ICEFOLD_ISA");
     if (!options->batch_rows)
         options->batch_rows = batch_rows ? strtoul(batch_rows, NULL, 10) : ICE__MAX_BATCH_ROWS;
     options->no_optimizer |= no_optimizer && strcmp(no_optimizer, "0") != 0;
 }
 
-/* Leaves the cache off for a user who has no home folder to put it in. */
-static ice_error *open_cache(ice_connection *self, const ice_options *options) {
-    const char *named = options->cache_dir ? options->cache_dir : environment("ICEFOLD_CACHE_DIR");
-    const char *shared = environment("XDG_CACHE_HOME");
+/* A folder that was named, or else Icefold's own under an XDG variable or that variable's default.
+ * Leaves `*out` NULL for a user who has no home folder. */
+static ice_error *find_folder(const char *named, const char *xdg_variable, const char *under_home,
+                              char **out) {
+    const char *shared = environment(xdg_variable);
     char home[PATH_MAX], here[PATH_MAX];
     ice__buffer path = {0};
     if (named && *named != '/' && uv_cwd(here, &(size_t){sizeof here}) == 0)
@@ -65,15 +68,25 @@ static ice_error *open_cache(ice_connection *self, const ice_options *options) {
     else if (shared && *shared == '/')
         ice__buffer_format(&path, "%s/icefold", shared);
     else if (uv_os_homedir(home, &(size_t){sizeof home}) == 0)
-        ice__buffer_format(&path, "%s/.cache/icefold", home);
+        ice__buffer_format(&path, "%s/%s/icefold", home, under_home);
     else
         return NULL;
     (void)ice__buffer_text(&path);
-    if (!path.failed) self->cache = ice__alloc(NULL, 1, sizeof *self->cache);
-    if (!self->cache) ice__buffer_free(&path);
+    ice_error *error = ice__buffer_check(&path);
+    if (error) ice__buffer_free(&path);
+    *out = path.bytes;
+    return error;
+}
+
+static ice_error *open_cache(ice_connection *self, const ice_options *options) {
+    char *path = NULL;
+    ICE__TRY(find_folder(options->cache_dir, "XDG_CACHE_HOME", ".cache", &path));
+    if (!path) return NULL;
+    self->cache = ice__alloc(NULL, 1, sizeof *self->cache);
+    if (!self->cache) ice__free(path);
     ICE__NEED(self->cache);
     *self->cache =
-        (ice__cache){path.bytes, options->cache_limit ? options->cache_limit : DEFAULT_CACHE_LIMIT};
+        (ice__cache){path, options->cache_limit ? options->cache_limit : DEFAULT_CACHE_LIMIT};
     self->context.settings.hash_reads = true;
     return NULL;
 }
@@ -102,6 +115,7 @@ static ice_error *configure(ice_connection *self, const ice_options *given) {
     ICE__NEED(settings->temp_dir = self->temp_dir = ice__copy_text(options.temp_dir));
     ICE__NEED(settings->memory = ice__memory_create(options.memory_limit));
     ICE__NEED(settings->pool = ice__pool_create(options.threads));
+    ICE__TRY(find_folder(options.data_dir, "XDG_DATA_HOME", ".local/share", &self->data_dir));
     return options.no_cache ? NULL : open_cache(self, &options);
 }
 
@@ -110,6 +124,7 @@ static void destroy(ice__context *context) {
     ice__pool_destroy(context->settings.pool);
     ice__memory_release(context->settings.memory);
     ice__free(self->temp_dir);
+    ice__free(self->data_dir);
     if (self->cache) ice__free(self->cache->path);
     ice__free(self->cache);
     ice_error_free(self->error);

@@ -10,6 +10,7 @@ struct ice_connection {
     ice_error *error;
     bool optimizes;
     char *temp_dir;
+    char *data_dir;    /* NULL for a user without a home folder */
     ice__cache *cache; /* NULL when it is off */
     atomic_uint cancellations;
     uv_mutex_t lock; /* guards last_run and names */
