@@ -25,7 +25,7 @@ static ice_error *lend(ice_table *table, ice__relation *relation) {
     ICE__TRY(ice__arena_defer(&table->texts, release_relation, relation));
     ICE__NEW(names, &table->texts, schema.count);
     for (size_t i = 0; i < schema.count; i++)
-        names[i] = ice__type_name(&table->texts, schema.fields[i].type);
+        ICE__NEED(names[i] = ice__type_spelling(&table->texts, schema.fields[i].type));
     table->lent = relation;
     table->lent_type_names = names;
     return NULL;
@@ -76,9 +76,13 @@ static const ice__type *type_at(const ice_table *table, uint64_t row, size_t col
                : NULL;
 }
 
+/* A cell is read into the stack, since a getter cannot say that memory ran out. */
+#define CELL_ROOM 1024
+
 static bool get_number(const ice_table *table, uint64_t row, size_t column, ice__i128 *integer,
                        double *real) {
-    ice__arena arena = {0};
+    char room[CELL_ROOM + ICE__PADDING];
+    ice__arena arena = {.next = room, .end = room + CELL_ROOM};
     ice__vector cell;
     ice_error *error = ice__memory_source_cell(ice__held_rows(table), &arena, row, column, &cell);
     bool present = !error && ice__is_valid(&cell, 0);

@@ -20,6 +20,7 @@ struct ice__memory {
     atomic_size_t references; /* the owner's, and one for each block */
     atomic_uint_fast64_t used;
     uint64_t limit;
+    atomic_bool reached_limit;
     uv_mutex_t lock; /* guards the rest */
     ice__segments segments;
     bool abandoned;
@@ -71,6 +72,8 @@ uint64_t ice__memory_used(const ice__memory *memory) {
     return atomic_load_explicit(&memory->used, memory_order_relaxed);
 }
 
+bool ice__memory_reached_limit(const ice__memory *memory) { return memory->reached_limit; }
+
 bool ice__memory_tight(const ice__memory *memory, size_t more) {
     return ice__memory_used(memory) + more > memory->limit / 2;
 }
@@ -84,6 +87,7 @@ void ice__memory_rest(ice__memory *memory) {
 static bool charge(ice__memory *memory, size_t bytes) {
     if (!memory || atomic_fetch_add(&memory->used, bytes) + bytes <= memory->limit) return true;
     memory->used -= bytes;
+    memory->reached_limit = true;
     return false;
 }
 

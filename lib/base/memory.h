@@ -15,6 +15,8 @@ ice__memory *ice__memory_create(uint64_t limit);
 void ice__memory_release(ice__memory *memory);
 uint64_t ice__memory_limit(const ice__memory *memory);
 uint64_t ice__memory_used(const ice__memory *memory);
+/* Whether the limit, rather than the system, has ever refused a block. */
+bool ice__memory_reached_limit(const ice__memory *memory);
 /* Whether an operator that can spill should do so rather than hold `more` bytes. It turns true
  * well before the limit, which leaves room for what cannot spill. */
 bool ice__memory_tight(const ice__memory *memory, size_t more);

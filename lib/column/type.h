@@ -133,6 +133,8 @@ void ice__type_digest(ice__digest *digest, const ice__type *type);
 
 /* Types are spelled as in ibis: "int64", "decimal(18, 2)", "timestamp('UTC')", "array<string>". */
 void ice__type_format(ice__buffer *out, const ice__type *type);
+/* The spelling in the arena, or NULL when memory runs out. */
+ICE__MUST_USE const char *ice__type_spelling(ice__arena *arena, const ice__type *type);
 /* The spelling for a message: "?" when memory runs out. */
 const char *ice__type_name(ice__arena *arena, const ice__type *type);
 ICE__MUST_USE ice_error *ice__type_parse(ice__arena *arena, const char *text,

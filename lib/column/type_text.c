@@ -72,10 +72,14 @@ void ice__type_format(ice__buffer *out, const ice__type *type) {
     }
 }
 
-const char *ice__type_name(ice__arena *arena, const ice__type *type) {
+const char *ice__type_spelling(ice__arena *arena, const ice__type *type) {
     ice__buffer text = {0};
     ice__type_format(&text, type);
-    const char *name = ice__buffer_finish(&text, arena);
+    return ice__buffer_finish(&text, arena);
+}
+
+const char *ice__type_name(ice__arena *arena, const ice__type *type) {
+    const char *name = ice__type_spelling(arena, type);
     return name ? name : "?";
 }
 

@@ -153,6 +153,12 @@ static bool is_small(const ice_expr *expr, ptrdiff_t *budget) {
     return *budget >= 0;
 }
 
+/* A name has a plainer form if a step fails, but it must not depend on the memory that is free. */
+static void pass_over(const speller *s, ice_error *error) {
+    s->out->failed |= ice_error_status(error) == ICE_MEMORY;
+    ice_error_free(error);
+}
+
 /* NULL for an expression that is large, or has no meaning alone. */
 static const ice__term *checked(const speller *s, const ice_expr *expr) {
     if (!expr || !is_small(expr, &(ptrdiff_t){LARGEST_TYPED_OPERAND})) return NULL;
@@ -160,7 +166,7 @@ static const ice__term *checked(const speller *s, const ice_expr *expr) {
     const ice__term *term = NULL;
     ice_error *error = ice__bind(s->scope, expr, &term);
     if (error) term = NULL;
-    ice_error_free(error);
+    pass_over(s, error);
     s->scope->result->blamed = blamed;
     return term;
 }
@@ -234,6 +240,7 @@ static void spell_moment(ice__buffer *out, const char *class_name, const ice__ve
     ice__buffer text = {0};
     ice__cell_format(&text, value, 0);
     const char *rest = ice__buffer_text(&text);
+    out->failed |= text.failed;
     ice__buffer_format(out, "datetime.%s(", class_name);
     for (const char *separator = ""; *rest && strcmp(rest, ":00") != 0; separator = ", ") {
         char *end = NULL;
@@ -354,7 +361,7 @@ static void spell_type(const speller *s, const char *text) {
         ice__buffer_put(s->out, text);
     else
         ice__type_format(s->out, type);
-    ice_error_free(error);
+    pass_over(s, error);
 }
 
 static void spell_cast(const speller *s, const ice_expr *call) {

@@ -217,6 +217,7 @@ void ice__explain_schema(ice__schema schema, ice__buffer *out) {
         put_name(out, schema.fields[i].name);
         ice__buffer_put(out, ": ");
         put_name(out, ice__buffer_text(&type));
+        out->failed |= type.failed;
         ice__buffer_put(out, "\n");
         ice__buffer_free(&type);
     }

@@ -48,6 +48,8 @@ static ice_error *fold(const ice__planner *planner, const ice__term **term) {
     ice__vector value;
     ice_error *failure = compute(planner, call, &arena, &value);
     ice_error *error = failure ? NULL : ice__term_constant(planner, &value, term);
+    if (ice_error_status(failure) == ICE_MEMORY && !ice__memory_reached_limit(arena.memory))
+        error = ice__out_of_memory();
     ice_error_free(failure);
     ice__arena_free(&arena);
     ice__memory_release(arena.memory);

@@ -79,6 +79,8 @@ const char *golden_name(int index) {
 
 const char *golden_expected(int index) { return cases[index]->expected; }
 
+bool golden_fails(int index) { return strcmp(cases[index]->how, " error") == 0; }
+
 /* A name in the header may declare its type, as in "price:decimal(9,2)". */
 static void write_table(block *table) {
     char *rows = table->body, *header = strsep(&rows, "\n"), *text = NULL;
@@ -130,7 +132,7 @@ ice_table *golden_chain(ice_connection *connection, int index) {
 /* An error need only contain the expected line. */
 bool golden_agrees(int index, char *actual) {
     char *expected = cases[index]->expected;
-    if (strcmp(cases[index]->how, " error") == 0) {
+    if (golden_fails(index)) {
         expected[strcspn(expected, "\n")] = '\0';
         return strncmp(actual, "error: ", 7) == 0 && *expected && strstr(actual, expected);
     }

@@ -8,6 +8,8 @@ int load_golden_cases(const char *name_part);
 /* "file: name". */
 const char *golden_name(int index);
 const char *golden_expected(int index);
+/* Whether its answer is an error. */
+bool golden_fails(int index);
 /* Opens the case's tables and builds its chain. Their files are written on the first call. */
 ice_table *golden_chain(ice_connection *connection, int index);
 /* Whether what render() gave is the case's answer. It may sort the rows. */

@@ -23,7 +23,8 @@ static bool golden_case_agrees(const scenario *work, char *actual) {
 START_TEST(golden_case_survives) {
     golden_case = _i;
     ice_release(run_golden(NULL)); /* writes its files */
-    sweep(&(scenario){golden_name(_i), .run = run_golden}, golden_case_agrees);
+    sweep(&(scenario){golden_name(_i), .run = run_golden, .is_wrong = golden_fails(_i)},
+          golden_case_agrees);
 }
 END_TEST
 

@@ -55,7 +55,10 @@ static bool run_once(const sweeper *self, const struct fault *fault, size_t nth)
     bool struck = disarm_fault();
 
     const char *what = "gave";
-    if (struck && fault->message && strstr(ice_error_message(result), fault->message)) {
+    /* Short of memory, the message of a chain that is wrong anyway has "?" for some details. */
+    const char *message = ice_error_message(result);
+    bool lacks_details = work->is_wrong && fault->kind == NO_MEMORY && *message;
+    if (struck && fault->message && (lacks_details || strstr(message, fault->message))) {
         if (work->check_failure) work->check_failure(self->connection);
         ice_release(result);
         result = ice_failed(chain) ? NULL : ice_retain(chain);

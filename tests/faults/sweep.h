@@ -15,6 +15,7 @@ typedef struct scenario {
     /* Optional: asserts what must hold on disk after a run that failed. */
     void (*check_failure)(ice_connection *connection);
     ice_options options; /* the cache is on only if this names a folder */
+    bool is_wrong;       /* it fails even without a fault */
 } scenario;
 
 /* Takes over an error, and gives a table that has failed with it. */

@@ -27,6 +27,17 @@ typedef struct trail {
     ino_t inode;
 } trail;
 
+/* Gives the kind of file at a path, or 0 if there is none. A path that cannot be looked at is an
+ * error, since taking it for absent would lose its rows. */
+static ice_error *look_at(const char *path, mode_t *kind) {
+    struct stat status;
+    bool found = stat(path, &status) == 0;
+    *kind = found ? status.st_mode & S_IFMT : 0;
+    if (found || errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG || errno == ELOOP)
+        return NULL;
+    return ice__fail_system(errno, "cannot open %s", path);
+}
+
 ice_error *ice__root_make(ice__arena *arena, const char *path, ice__root *out) {
     if (!path || !*path) return ice__fail(ICE_INVALID, "the path to read is empty");
     const char *copy = ice__arena_text(arena, path, strlen(path));
@@ -42,9 +53,9 @@ ice_error *ice__root_make(ice__arena *arena, const char *path, ice__root *out) {
                          (int)scheme, path);
     if (strlen(path) >= PATH_MAX) return ice__fail_system(ENAMETOOLONG, "cannot open %.60s", path);
     ICE__TRY(ice__absolute_path(arena, path, &out->location.path));
-    struct stat status;
-    out->is_single =
-        stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+    mode_t kind = 0;
+    ICE__TRY(look_at(path, &kind));
+    out->is_single = kind && !S_ISREG(kind) && !S_ISDIR(kind);
     return NULL;
 }
 
@@ -62,11 +73,6 @@ static bool has_ending(const ice__format *format, const char *name) {
         if (length > tail && strncasecmp(name + length - tail, *ending, tail) == 0) return true;
     }
     return false;
-}
-
-static bool is_folder(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 static ice_error *walk(walker *self, const char *folder, const char *pattern, const trail *above);
@@ -87,8 +93,9 @@ static ice_error *visit(walker *self, const char *folder, const struct dirent *e
 
     const char *path = ice__arena_format(self->arena, "%s/%s", folder, name);
     ICE__NEED(path);
-    bool hidden_kind = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
-    if (hidden_kind ? is_folder(path) : entry->d_type == DT_DIR) {
+    mode_t kind = DTTOIF(entry->d_type);
+    if (entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN) ICE__TRY(look_at(path, &kind));
+    if (S_ISDIR(kind)) {
         const char *below = pattern->any_depth ? pattern->whole : pattern->rest;
         return *below ? walk(self, path, below, here) : NULL;
     }
@@ -126,14 +133,11 @@ static ice_error *walk(walker *self, const char *folder, const char *pattern, co
     /* A name that exists is itself, whatever its characters. */
     const char *literal = ice__arena_format(self->arena, "%s/%s", folder, split.step);
     ICE__NEED(literal);
-    struct stat status;
-    if (!split.any_depth && stat(literal, &status) == 0) {
-        if (S_ISDIR(status.st_mode))
-            return *split.rest ? walk(self, literal, split.rest, above) : NULL;
-        return *split.rest ? NULL : add(self, (ice__location){literal, literal});
-    }
-    if (!strpbrk(split.step, "*?[\\"))
-        return errno == EACCES ? ice__fail_system(errno, "cannot open %s", literal) : NULL;
+    mode_t kind = 0;
+    if (!split.any_depth) ICE__TRY(look_at(literal, &kind));
+    if (S_ISDIR(kind)) return *split.rest ? walk(self, literal, split.rest, above) : NULL;
+    if (kind) return *split.rest ? NULL : add(self, (ice__location){literal, literal});
+    if (!strpbrk(split.step, "*?[\\")) return NULL;
 
     DIR *entries = opendir(*folder ? folder : "/");
     if (!entries) return errno == ENOENT ? NULL : ice__fail_system(errno, "cannot list %s", folder);
@@ -166,9 +170,10 @@ static void arrange(walker *self, size_t first, const ice__location *root) {
 
 static ice_error *expand(walker *self, const ice__root *root) {
     const ice__location *location = &root->location;
-    struct stat status;
-    bool exists = root->is_single || stat(location->path, &status) == 0;
-    if (root->is_single || (exists && !S_ISDIR(status.st_mode))) return add(self, *location);
+    mode_t kind = S_IFREG;
+    if (!root->is_single) ICE__TRY(look_at(location->path, &kind));
+    bool exists = kind != 0;
+    if (exists && !S_ISDIR(kind)) return add(self, *location);
     if (!exists && !strpbrk(location->name, "*?["))
         return ice__fail_system(errno, "cannot open %s", location->name);
 

@@ -165,8 +165,9 @@ static ice_error *find_keys(widening *self, const bool *is_source) {
 /* Part `index` of all the keys, as a value of its column's type. */
 static ice_expr *typed_part(const widening *self, size_t index) {
     const ice__type *type = self->sources.terms.items[index % self->sources.terms.count]->type;
-    return ice_cast(ice_str(self->keys[index].text),
-                    ice__type_name(self->scope->planner.arena, type));
+    const char *name = ice__type_spelling(self->scope->planner.arena, type);
+    return name ? ice_cast(ice_str(self->keys[index].text), name)
+                : ice__expr_failed(ice__out_of_memory());
 }
 
 static int compare_keys(const void *a, const void *b, void *width) {

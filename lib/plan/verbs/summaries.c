@@ -80,10 +80,12 @@ static bool applies_to(statistic which, const ice__type *type) {
 }
 
 /* With a timestamp's digits even if they are the usual six, as ibis reports a file's columns. */
-static const char *spell_type(ice__arena *arena, const ice__type *type) {
-    if (type->kind != ICE__TIMESTAMP || type->unit != ICE__MICROSECONDS)
-        return ice__type_name(arena, type);
-    return type->zone ? ice__arena_format(arena, "timestamp('%s', 6)", type->zone) : "timestamp(6)";
+static ice_expr *spell_type(ice__arena *arena, const ice__type *type) {
+    bool is_usual_timestamp = type->kind == ICE__TIMESTAMP && type->unit == ICE__MICROSECONDS;
+    const char *text = !is_usual_timestamp ? ice__type_spelling(arena, type)
+                       : type->zone ? ice__arena_format(arena, "timestamp('%s', 6)", type->zone)
+                                    : "timestamp(6)";
+    return text ? ice_str(text) : ice__expr_failed(ice__out_of_memory());
 }
 
 static ice_expr *compute(const ice__scope *scope, heading what, size_t index) {
@@ -93,7 +95,7 @@ static ice_expr *compute(const ice__scope *scope, heading what, size_t index) {
     switch (what.statistic) {
     case NAME: return ice_str(name);
     case POSITION: return ice_i64((int64_t)index);
-    case TYPE: return ice_str(spell_type(scope->planner.arena, field->type));
+    case TYPE: return spell_type(scope->planner.arena, field->type);
     case NULLABLE: return ice_bool(true);
     case ROWS: return ice_count(NULL);
     case NULLS: return ice_sub(ice_count(NULL), ice_count(ice_col(name)));
