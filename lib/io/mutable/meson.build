@@ -1,0 +1,6 @@
+sources += files(
+  'index.c',
+  'page.c',
+  'snapshot.c',
+  'table.c',
+)
