@@ -47,8 +47,8 @@ typedef struct ice_error ice_error;
 /* The library's version, such as "0.1.0". */
 ICE_API const char *ice_version(void);
 
-/* Frees text that the library returned as `char *`. */
-ICE_API void ice_free(char *text);
+/* Frees text that the library returned as `char *`, or a block that says so. */
+ICE_API void ice_free(void *block);
 
 /* ---- Errors ---------------------------------------------------------------------------------- */
 
@@ -478,10 +478,30 @@ ICE_API bool ice_get_str(const ice_table *table, uint64_t row, size_t column, co
 
 /* A collected table's first `max_rows` rows as an aligned grid; a lazy one's plan and schema. */
 ICE_API ice_error *ice_format(const ice_table *table, size_t max_rows, char **out);
-/* The optimised plan, and whether a collect would reuse or compute each node. */
+/* The optimised plan, and whether a collect would reuse, refresh or compute each node, and why. */
 ICE_API ice_error *ice_explain(const ice_table *table, char **out);
 /* 32 hex digits that identify the checked plan and the paths that it reads, in any process. */
 ICE_API ice_error *ice_node_hash(const ice_table *table, char **out);
+
+typedef enum ice_verdict {
+    ICE_COMPUTED,  /* runs over all its rows */
+    ICE_REFRESHED, /* runs over changed bytes alone */
+    ICE_REUSED     /* does not run */
+} ice_verdict;
+
+/* One node of a plan. */
+typedef struct ice_plan_step {
+    const char *operation; /* "scan", "filter", "aggregate", "join" and so on */
+    const char *detail;    /* the rest of its line in ice_explain; may be empty */
+    const size_t *inputs;  /* places among the steps */
+    size_t input_count;
+    ice_verdict verdict;
+    uint64_t bytes; /* that a refresh would parse */
+    const char *reason;
+} ice_plan_step;
+
+/* The plan of ice_explain as data, the root first. One ice_free of `*steps` frees it all. */
+ICE_API ice_error *ice_explain_steps(const ice_table *table, ice_plan_step **steps, size_t *count);
 
 /* ---- Icicle ---------------------------------------------------------------------------------- */
 

@@ -11,7 +11,7 @@
 
 const char *ice_version(void) { return ICE__VERSION; }
 
-void ice_free(char *text) { ice__free(text); }
+void ice_free(void *block) { ice__free(block); }
 
 ice_error *ice__read_options(const void *given, void *whole, size_t size) {
     memset(whole, 0, size);

@@ -8,7 +8,7 @@
 #include "io/spill.h"
 
 /* Raised when this file, the evidence or the encoding of rows changes. */
-#define FORMAT "1"
+#define FORMAT "2"
 
 typedef struct header {
     ice__digest checksum; /* of the rest, the key and the versions */

@@ -127,17 +127,23 @@ ice_error *ice__file_digest(ice__file *file, uint64_t offset, size_t length, voi
                             ice__digest *out) {
     ICE__TRY(read_within(file, offset, length, room));
     *out = ice__digest_of(room, length);
-    if (!file->hashed) return NULL;
-    ice__read_record record = {offset, length, *out};
-    uv_mutex_lock(&file->lock);
-    ice_error *error = enter_in_ledger(file, &record);
-    uv_mutex_unlock(&file->lock);
-    return error;
+    return NULL;
 }
 
 ice_error *ice__file_read(ice__file *file, uint64_t offset, size_t length, void *out) {
     if (!file->hashed || !length) return read_within(file, offset, length, out);
-    return ice__file_digest(file, offset, length, out, &(ice__digest){0});
+    ice__read_record record = {offset, length};
+    ICE__TRY(ice__file_digest(file, offset, length, out, &record.digest));
+    size_t reach = length - ICE__MIN(length, ICE__LANDMARK_BYTES);
+    const char *newline = memchr(out, '\n', ICE__MIN(reach, UINT32_MAX));
+    if (newline) {
+        record.landmark = ice__landmark_at(newline);
+        record.landmark_offset = (uint32_t)(newline - (char *)out);
+    }
+    uv_mutex_lock(&file->lock);
+    ice_error *error = enter_in_ledger(file, &record);
+    uv_mutex_unlock(&file->lock);
+    return error;
 }
 
 ice_error *ice__file_ledger(ice__file *file, ice__arena *arena, ice__read_record **records,

@@ -34,13 +34,22 @@ bool ice__file_cacheable(const ice__file *file);
  * settings.hash_reads, the range and its digest go into the file's ledger. */
 ICE__MUST_USE ice_error *ice__file_read(ice__file *file, uint64_t offset, size_t length, void *out);
 
-/* The same, and gives the digest of the bytes, which are hashed only once. */
+/* The same, but gives the digest of the bytes and leaves the ledger alone. */
 ICE__MUST_USE ice_error *ice__file_digest(ice__file *file, uint64_t offset, size_t length,
                                           void *room, ice__digest *out);
+
+/* A landmark is a hash of this many bytes from a newline on. */
+#define ICE__LANDMARK_BYTES 256
+
+static inline uint32_t ice__landmark_at(const char *newline) {
+    return (uint32_t)ice__digest_of(newline, ICE__LANDMARK_BYTES).low | 1;
+}
 
 typedef struct ice__read_record {
     uint64_t offset, length;
     ice__digest digest;
+    /* That of the range's first newline, by which it can be found if it moves; or 0. */
+    uint32_t landmark, landmark_offset;
 } ice__read_record;
 
 /* Copies the ledger: each distinct range that was read, by offset. `consistent` is false if it

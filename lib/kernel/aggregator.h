@@ -22,6 +22,12 @@ typedef struct ice__aggregate_input {
     ice__arena *scratch;
 } ice__aggregate_input;
 
+/* The states of the rows that leave a group, and of those that are about to join it. */
+typedef struct ice__exchange {
+    const void *gone, *come;
+    double gone_mass, come_mass; /* of a float64 argument: the sums of its absolute values */
+} ice__exchange;
+
 struct ice__aggregator {
     const ice__type *type; /* of the result */
     const void *options;   /* what the function's bind prepared */
@@ -44,4 +50,9 @@ struct ice__aggregator {
      * `out` is prepared as for `finish`. */
     ice_error *(*of_groups)(const ice__aggregator *self, ice__vector *args, const uint32_t *starts,
                             size_t count, ice__arena *arena, ice__vector *out);
+
+    /* Optional: takes `gone` out of a state, which is right again once `come` is merged into it.
+     * Gives the factor by which its relative rounding error may have grown: 1 if it is exact, and
+     * infinity if only the group's other rows could tell. */
+    double (*retract)(const ice__aggregator *self, void *state, const ice__exchange *exchange);
 };

@@ -197,6 +197,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "get_str": (*_CELL, _P),
     "format": (_P, _P, c_size_t, _P),
     "explain": (_P, _P, _P),
+    "explain_steps": (_P, _P, _P, _P),
     "node_hash": (_P, _P, _P),
 }
 

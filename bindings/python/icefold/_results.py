@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from . import _arrow, _library
+from . import _arrow, _library, _steps
 from ._deferred import Deferred
 from ._errors import Error, WrongTypeError
 from ._library import c_char_option, c_count, c_path, c_text, check, lib, refuse_options
@@ -151,9 +151,14 @@ class Expr:
         check(write(lib.ice_retain(table._handle), target, ctypes.byref(settings)))
 
     def explain(self) -> str:
-        """The optimised plan, and whether a run would reuse or compute each node."""
+        """The optimised plan, and whether a run would reuse, refresh or compute each node."""
         table = self.as_table()
         return _library.returned_text(lib.ice_explain, table._handle)
+
+    def explain_steps(self) -> list[_steps.PlanStep]:
+        """The plan of `explain` as data, the root first."""
+        table = self.as_table()
+        return _steps.plan_steps(table._handle)
 
     def node_hash(self) -> str:
         """32 hex digits that identify the plan and the paths that it reads, in any process."""

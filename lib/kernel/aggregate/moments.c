@@ -103,6 +103,35 @@ ICE__INLINE void step_rows(ice__states states, const ice__aggregate_input *input
 
 static bool is_paired(const ice__aggregator *self) { return self->state_size == sizeof(moments); }
 
+static double growth_of_error(double squares_before, double squares_after) {
+    if (!isfinite(squares_before) || squares_after < 0) return INFINITY;
+    return squares_before <= squares_after ? 1 : squares_before / squares_after;
+}
+
+static double retract(const ice__aggregator *self, void *state, const ice__exchange *exchange) {
+    bool paired = is_paired(self);
+    moments before = {0}, gone = {0}, come = {0};
+    memcpy(&before, state, self->state_size);
+    memcpy(&gone, exchange->gone, self->state_size);
+    memcpy(&come, exchange->come, self->state_size);
+    if (!gone.count) return 1;
+    if (gone.count >= before.count) {
+        memset(state, 0, self->state_size);
+        return 1;
+    }
+    centre_on_mean(&before, paired);
+    move_centre(&gone, paired, before.x.centre, before.y.centre);
+    moments rest = {before.count - gone.count,
+                    {before.x.centre, before.x.sum - gone.x.sum, before.x.squares - gone.x.squares},
+                    {before.y.centre, before.y.sum - gone.y.sum, before.y.squares - gone.y.squares},
+                    before.products - gone.products};
+    centre_on_mean(&rest, paired);
+    memcpy(state, &rest, self->state_size);
+    merge_one(&rest, come, paired, self->state_size);
+    return ICE__MAX(growth_of_error(before.x.squares, rest.x.squares),
+                    growth_of_error(before.y.squares, rest.y.squares));
+}
+
 static ice_error *step(const ice__aggregator *self, ice__states states,
                        const ice__aggregate_input *input) {
     if (is_paired(self))
@@ -152,10 +181,16 @@ static ice_error *finish(const ice__aggregator *self, ice__states states, size_t
     return NULL;
 }
 
-const ice__aggregator ice__one_column_moments = {
-    .state_size = offsetof(moments, y), .step = step, .merge = merge, .finish = finish};
-const ice__aggregator ice__two_column_moments = {
-    .state_size = sizeof(moments), .step = step, .merge = merge, .finish = finish};
+const ice__aggregator ice__one_column_moments = {.state_size = offsetof(moments, y),
+                                                 .step = step,
+                                                 .merge = merge,
+                                                 .finish = finish,
+                                                 .retract = retract};
+const ice__aggregator ice__two_column_moments = {.state_size = sizeof(moments),
+                                                 .step = step,
+                                                 .merge = merge,
+                                                 .finish = finish,
+                                                 .retract = retract};
 
 /* For excess kurtosis: the mean, and the sums of powers of the distances from it. */
 typedef struct powers {

@@ -1,4 +1,6 @@
 /* Counts, sums and extremes of numbers. Without groups their loops vectorise. */
+#include <math.h>
+
 #include "column/cell.h"
 #include "kernel/aggregate/aggregates.h"
 #include "kernel/keys.h"
@@ -66,6 +68,13 @@ static ice_error *step_count_rows(const ice__aggregator *self, ice__states state
 }
 
 DEFINE_MERGE(merge_counts, uint64_t, *state += other;)
+
+static double retract_count(const ice__aggregator *self, void *state,
+                            const ice__exchange *exchange) {
+    (void)self;
+    *(uint64_t *)state -= *(const uint64_t *)exchange->gone;
+    return 1;
+}
 
 static ice_error *finish_count(const ice__aggregator *self, ice__states states, size_t count,
                                ice__arena *arena, ice__vector *out) {
@@ -202,6 +211,18 @@ ICE__INLINE ice_error *store_total(const ice__aggregator *self, ice__i128 total,
     return NULL;
 }
 
+static double retract_integer_sum(const ice__aggregator *self, void *state,
+                                  const ice__exchange *exchange) {
+    (void)self;
+    integer_sum *total = state;
+    const integer_sum *gone = exchange->gone;
+    if (__builtin_sub_overflow(total->low, gone->low, &total->low))
+        total->wraps += gone->low < 0 ? 1 : -1;
+    total->wraps -= gone->wraps;
+    total->count -= gone->count;
+    return 1;
+}
+
 static ice_error *finish_integer_sum(const ice__aggregator *self, ice__states states, size_t count,
                                      ice__arena *arena, ice__vector *out) {
     for (size_t i = 0; i < count; i++) {
@@ -245,6 +266,18 @@ static ice_error *step_wide_sum(const ice__aggregator *self, ice__states states,
 
 DEFINE_MERGE(merge_wide_sums, wide_sum, add_wide(state, other.low); state->count += other.count;
              state->wraps += other.wraps;)
+
+static double retract_wide_sum(const ice__aggregator *self, void *state,
+                               const ice__exchange *exchange) {
+    (void)self;
+    wide_sum *total = state;
+    const wide_sum *gone = exchange->gone;
+    ice__i128 rest = 0;
+    if (__builtin_sub_overflow(total->low, gone->low, &rest))
+        total->wraps += gone->low < 0 ? 1 : -1;
+    *total = (wide_sum){rest, total->count - gone->count, total->wraps - gone->wraps};
+    return 1;
+}
 
 static ice_error *finish_wide_sum(const ice__aggregator *self, ice__states states, size_t count,
                                   ice__arena *arena, ice__vector *out) {
@@ -298,6 +331,23 @@ static ice_error *step_float_sum(const ice__aggregator *self, ice__states states
 }
 
 DEFINE_MERGE(merge_float_sums, float_sum, *state += other;)
+
+/* A sum's error is in proportion to the mass of its values, of which those that stay have at least
+ * their own sum's worth. */
+static double retract_float_sum(const ice__aggregator *self, void *state,
+                                const ice__exchange *exchange) {
+    (void)self;
+    float_sum *total = state;
+    *total -= *(const float_sum *)exchange->gone;
+    if ((*total)[1] == 0) {
+        (*total)[0] = 0;
+        return 1;
+    }
+    double rest = fabs((*total)[0]);
+    if (!isfinite(rest + exchange->gone_mass)) return INFINITY;
+    if (exchange->gone_mass <= exchange->come_mass || exchange->gone_mass == 0) return 1;
+    return (rest + exchange->gone_mass) / (rest + exchange->come_mass);
+}
 
 static ice_error *finish_float_sum(const ice__aggregator *self, ice__states states, size_t count,
                                    ice__arena *arena, ice__vector *out) {
@@ -364,6 +414,17 @@ ICE__INLINE ice_error *step_words(ice__states states, const ice__aggregate_input
     return NULL;
 }
 
+/* The word can stay if other rows than those that go gave it, or those that come give it again. */
+static double retract_words(word_state *state, const ice__exchange *exchange,
+                            word_operation operation) {
+    const word_state *gone = exchange->gone, *come = exchange->come;
+    if (!gone->seen || (operation == GREATER && gone->word < state->word)) return 1;
+    if (operation == DIFFERING) state->word ^= gone->word;
+    bool is_restored =
+        operation == DIFFERING || combine(operation, gone->word, come->word) == come->word;
+    return come->seen && is_restored ? 1 : INFINITY;
+}
+
 static void finish_words(ice__states states, size_t count, uint64_t flip, ice__vector *out) {
     for (size_t i = 0; i < count; i++) {
         const word_state *state = ICE__STATE(word_state, states, i);
@@ -392,6 +453,11 @@ static void finish_words(ice__states states, size_t count, uint64_t flip, ice__v
     DEFINE_MERGE(merge_##name, word_state,                                                         \
                  state->word = combine(operation, state->word, other.word);                        \
                  state->seen |= other.seen;)                                                       \
+    static double retract_##name(const ice__aggregator *self, void *state,                         \
+                                 const ice__exchange *exchange) {                                  \
+        (void)self;                                                                                \
+        return retract_words(state, exchange, operation);                                          \
+    }                                                                                              \
     static ice_error *finish_##name(const ice__aggregator *self, ice__states states, size_t count, \
                                     ice__arena *arena, ice__vector *out) {                         \
         (void)arena;                                                                               \
@@ -405,17 +471,23 @@ DEFINE_WORD_AGGREGATE(bit_and, EITHER, true)
 DEFINE_WORD_AGGREGATE(bit_or, EITHER, false)
 DEFINE_WORD_AGGREGATE(bit_xor, DIFFERING, false)
 
-#define WITH_STATE(State, stepper, merger, finisher)                                               \
-    { .state_size = sizeof(State), .step = (stepper), .merge = (merger), .finish = (finisher) }
-#define ON_WORDS(name) WITH_STATE(word_state, step_##name, merge_##name, finish_##name)
+#define WITH_STATE(State, stepper, merger, finisher, retracter)                                    \
+    {                                                                                              \
+        .state_size = sizeof(State), .step = (stepper), .merge = (merger), .finish = (finisher),   \
+        .retract = (retracter)                                                                     \
+    }
+#define ON_WORDS(name)                                                                             \
+    WITH_STATE(word_state, step_##name, merge_##name, finish_##name, retract_##name)
 
 const ice__total_aggregators ICE__FOR_THIS_ISA(ice__totals) = {
-    .count = WITH_STATE(uint64_t, step_count, merge_counts, finish_count),
-    .count_rows = WITH_STATE(uint64_t, step_count_rows, merge_counts, finish_count),
-    .integer_sum = WITH_STATE(integer_sum, step_integer_sum, merge_integer_sums,
-                              finish_integer_sum),
-    .wide_sum = WITH_STATE(wide_sum, step_wide_sum, merge_wide_sums, finish_wide_sum),
-    .float_sum = WITH_STATE(float_sum, step_float_sum, merge_float_sums, finish_float_sum),
+    .count = WITH_STATE(uint64_t, step_count, merge_counts, finish_count, retract_count),
+    .count_rows = WITH_STATE(uint64_t, step_count_rows, merge_counts, finish_count, retract_count),
+    .integer_sum = WITH_STATE(integer_sum, step_integer_sum, merge_integer_sums, finish_integer_sum,
+                              retract_integer_sum),
+    .wide_sum = WITH_STATE(wide_sum, step_wide_sum, merge_wide_sums, finish_wide_sum,
+                           retract_wide_sum),
+    .float_sum = WITH_STATE(float_sum, step_float_sum, merge_float_sums, finish_float_sum,
+                            retract_float_sum),
     .min = ON_WORDS(min),
     .max = ON_WORDS(max),
     .bit_and = ON_WORDS(bit_and),
