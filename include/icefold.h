@@ -276,6 +276,26 @@ ICE_API ice_error *ice_to_json(ice_table *table, const char *path,
 ICE_API ice_error *ice_to_parquet(ice_table *table, const char *path,
                                   const ice_write_options *options);
 
+/* Icicle's pipe-separated files (docs/psv.md). */
+typedef struct ice_psv_options {
+    size_t size;
+    const char *input;           /* whose facts to read: "injury" or "default:injury" */
+    const char *type;            /* of its values, as from ice_dictionary_storage */
+    const char *const *declared; /* if given, a line of any input but these is an error */
+    const char *encoding;
+    const ice_file_options *files;
+} ice_psv_options;
+
+/* One input's lines of `entity|input|value|time`, as the columns entity, time and tombstone, and
+ * then a struct's fields or else `value`. */
+ICE_API ice_table *ice_read_psv(ice_connection *connection, const char *path,
+                                const ice_psv_options *options);
+/* Lines of `entity|date`, as those two columns. `options` may be NULL, and needs no input. */
+ICE_API ice_table *ice_read_chord(ice_connection *connection, const char *path,
+                                  const ice_psv_options *options);
+/* Writes dense PSV and, beside a file, the columns' names and types in PATH.schema.json. */
+ICE_API ice_error *ice_to_psv(ice_table *table, const char *path, const ice_write_options *options);
+
 /* ---- Expressions ----------------------------------------------------------------------------- */
 
 ICE_API ice_expr *ice_expr_retain(const ice_expr *expr);

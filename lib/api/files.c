@@ -1,27 +1,30 @@
 /* The public readers and writers. */
-#include <sys/stat.h>
-
 #include "api/query.h"
-#include "io/formats.h"
+#include "io/output.h"
+#include "io/psv/psv.h"
 
 typedef union read_options {
     ice_csv_options csv;
     ice_json_options json;
     ice_parquet_options parquet;
+    ice_psv_options psv;
 } read_options;
 
-typedef enum file_format { CSV, JSON, PARQUET } file_format;
+typedef enum file_format { CSV, JSON, PARQUET, PSV, CHORD } file_format;
 
 static ice_error *open_source(ice__run *run, file_format format, const char *path,
                               const void *given, ice__source **out) {
     static const size_t sizes[] = {sizeof(ice_csv_options), sizeof(ice_json_options),
-                                   sizeof(ice_parquet_options)};
+                                   sizeof(ice_parquet_options), sizeof(ice_psv_options),
+                                   sizeof(ice_psv_options)};
     read_options options;
     if (!path) return ice__fail(ICE_INVALID, "the path is NULL");
     ICE__TRY(ice__read_options(given, &options, sizes[format]));
-    return format == CSV    ? ice__csv_open(run, path, &options.csv, out)
-           : format == JSON ? ice__json_open(run, path, &options.json, out)
-                            : ice__parquet_open(run, path, &options.parquet, out);
+    return format == CSV     ? ice__csv_open(run, path, &options.csv, out)
+           : format == JSON  ? ice__json_open(run, path, &options.json, out)
+           : format == PSV   ? ice__psv_open(run, path, &options.psv, out)
+           : format == CHORD ? ice__chord_open(run, path, &options.psv, out)
+                             : ice__parquet_open(run, path, &options.parquet, out);
 }
 
 static ice_table *read_files(ice_connection *connection, file_format format, const char *path,
@@ -52,6 +55,16 @@ ice_table *ice_read_parquet(ice_connection *connection, const char *path,
     return read_files(connection, PARQUET, path, options);
 }
 
+ice_table *ice_read_psv(ice_connection *connection, const char *path,
+                        const ice_psv_options *options) {
+    return read_files(connection, PSV, path, options);
+}
+
+ice_table *ice_read_chord(ice_connection *connection, const char *path,
+                          const ice_psv_options *options) {
+    return read_files(connection, CHORD, path, options);
+}
+
 typedef struct destination {
     ice__writer *writer;
     const char *path;
@@ -74,10 +87,7 @@ static ice_error *write_file(ice_table *table, ice__writer *writer, const char *
         error = path ? ice__read_options(options, &to.options, sizeof to.options)
                      : ice__fail(ICE_INVALID, "the path is NULL");
     /* A file is only published at the end, but what has gone down a pipe cannot be taken back. */
-    struct stat status;
-    if (!error && stat(path, &status) == 0 &&
-        (!S_ISREG(status.st_mode) || strncmp(path, "/dev/", 5) == 0))
-        error = ice__query_settle(&query);
+    if (!error && ice__output_is_direct(path)) error = ice__query_settle(&query);
     if (!error) error = ice__query_run(&query, write_rows, &to);
     ice__query_end(&query, true);
     ice_release(table);
@@ -94,4 +104,8 @@ ice_error *ice_to_json(ice_table *table, const char *path, const ice_write_optio
 
 ice_error *ice_to_parquet(ice_table *table, const char *path, const ice_write_options *options) {
     return write_file(table, ice__parquet_write, path, options);
+}
+
+ice_error *ice_to_psv(ice_table *table, const char *path, const ice_write_options *options) {
+    return write_file(table, ice__psv_write, path, options);
 }

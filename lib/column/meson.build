@@ -9,6 +9,7 @@ sources += files(
   'concat.c',
   'encode.c',
   'format.c',
+  'format_plain.c',
   'infer.c',
   'parse_moment.c',
   'parse_number.c',

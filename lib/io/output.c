@@ -97,6 +97,12 @@ static ice_error *open_target(ice__output *self, const char *path) {
     return self->descriptor < 0 ? fail_to_write(self, errno) : NULL;
 }
 
+bool ice__output_is_direct(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && (!S_ISREG(status.st_mode) || named_descriptor(path) >= 0 ||
+                                        strncmp(path, "/dev/std", 8) == 0);
+}
+
 ice_error *ice__output_open(ice__run *run, const char *path, ice__output **out) {
     ICE__NEW(*out, &run->arena, 1);
     **out = (ice__output){.descriptor = -1};

@@ -6,6 +6,9 @@
 
 typedef struct ice__output ice__output;
 
+/* Whether a path is written to directly, so that what goes to it cannot be taken back. */
+bool ice__output_is_direct(const char *path);
+
 ICE__MUST_USE ice_error *ice__output_open(ice__run *run, const char *path, ice__output **out);
 /* Appends. One thread at a time. */
 ICE__MUST_USE ice_error *ice__output_write(ice__output *output, const void *bytes, size_t length);

@@ -3,6 +3,7 @@ fuzz_targets = [
   'csv',
   'json',
   'parquet',
+  'psv',
   'time_zone',
 ]
 

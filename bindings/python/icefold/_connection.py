@@ -227,6 +227,24 @@ class Connection:
         json = _library.JsonOptions(encoding=_optional(encoding))
         return self._read("read_json", paths, json, **shared)
 
+    def read_psv(
+        self, paths: Paths, /, input: str, type: Any, *, encoding: str | None = None, **shared: Any
+    ) -> Table:
+        """Opens one input's facts among lines of `entity|input|value|time`. See `read_parquet`.
+
+        `type` is that of the values, such as "int64" or "struct<qty: int64, note: string>". The
+        columns are entity, time and tombstone, and then a struct's fields or else `value`.
+        """
+        psv = _library.PsvOptions(
+            input=_optional(input), type=_optional(spelling(type)), encoding=_optional(encoding)
+        )
+        return self._read("read_psv", paths, psv, **shared)
+
+    def read_chord(self, paths: Paths, /, *, encoding: str | None = None, **shared: Any) -> Table:
+        """Opens lines of `entity|date` as those two columns. See `read_parquet`."""
+        psv = _library.PsvOptions(encoding=_optional(encoding))
+        return self._read("read_chord", paths, psv, **shared)
+
     def read_parquet(self, paths: Paths, /, **shared: Any) -> Table:
         """Opens Parquet files as a lazy table. Files join by column name.
 

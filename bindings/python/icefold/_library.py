@@ -118,6 +118,19 @@ class ParquetOptions(Structure):
     _fields_ = (("size", c_size_t), ("files", POINTER(FileOptions)))
 
 
+class PsvOptions(Structure):
+    """ice_psv_options."""
+
+    _fields_ = (
+        ("size", c_size_t),
+        ("input", c_char_p),
+        ("type", c_char_p),
+        ("declared", POINTER(c_char_p)),
+        ("encoding", c_char_p),
+        ("files", POINTER(FileOptions)),
+    )
+
+
 class WriteOptions(Structure):
     """ice_write_options."""
 
@@ -161,6 +174,9 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "read_csv": (_P, _P, _TEXT, _P),
     "read_json": (_P, _P, _TEXT, _P),
     "read_parquet": (_P, _P, _TEXT, _P),
+    "read_psv": (_P, _P, _TEXT, _P),
+    "read_chord": (_P, _P, _TEXT, _P),
+    "to_psv": (_P, _P, _TEXT, _P),
     "to_csv": (_P, _P, _TEXT, _P),
     "to_json": (_P, _P, _TEXT, _P),
     "to_parquet": (_P, _P, _TEXT, _P),

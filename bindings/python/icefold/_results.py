@@ -126,6 +126,10 @@ class Expr:
         """Streams the rows to a file of JSON Lines, as `to_csv` does."""
         self._write("to_json", path, kwargs)
 
+    def to_psv(self, path: StrPath, /, **kwargs: Any) -> None:
+        """Streams the rows to a file of Icicle's dense PSV, and their types to PATH.schema.json."""
+        self._write("to_psv", path, kwargs)
+
     def to_parquet(
         self,
         path: StrPath,

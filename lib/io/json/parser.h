@@ -102,6 +102,9 @@ typedef struct ice__json_kernels {
     /* Parses rows until one starts at `stop` or later, there are `max_rows`, or there is a fault.
      * Gives the start of the first row that it did not parse, or the end of the file. */
     const char *(*parse_rows)(ice__json_parser *parser, const char *at, const char *stop);
+    /* Parses one value of any kind into a row of a node. Gives its end, or NULL after a fault. */
+    const char *(*parse_one)(ice__json_parser *parser, ice__json_node *target, size_t row,
+                             const char *at);
 } ice__json_kernels;
 ICE__DECLARE_FOR_ISAS(ice__json_kernels, ice__json);
 

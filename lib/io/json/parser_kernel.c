@@ -458,4 +458,8 @@ static const char *parse_rows(parser *self, const char *at, const char *stop) {
     return at;
 }
 
-const ice__json_kernels ICE__FOR_THIS_ISA(ice__json) = {mark, first_row, parse_rows};
+static const char *parse_one(parser *self, node *target, size_t row, const char *at) {
+    return parse_value(self, target, row, at);
+}
+
+const ice__json_kernels ICE__FOR_THIS_ISA(ice__json) = {mark, first_row, parse_rows, parse_one};

@@ -3,9 +3,9 @@
 
 #include "column/cell.h"
 #include "io/formats.h"
-#include "io/lines/lines.h"
+#include "io/lines/json_text.h"
 
-enum { LONGEST_ESCAPE = sizeof "\\u0000" - 1, KEY_BYTES = 32 };
+enum { KEY_BYTES = 32 };
 
 /* What comes before a column's value: `{"name":` or `,"name":`, of which KEY_BYTES can be read. */
 typedef struct key {
@@ -19,46 +19,11 @@ typedef struct json_writer {
     size_t line_room; /* for the keys, and values that are in slots */
 } json_writer;
 
-ICE__INLINE ice__sixteen needs_escape(ice__sixteen bytes, ice__sixteen quote) {
-    return (ice__sixteen)((bytes == quote) | (bytes == '\\') | (bytes < ' '));
-}
-
-static char *put_escaped(char *out, const char *text, size_t length) {
-    static const char letters[] = {['\b'] = 'b', ['\t'] = 't', ['\n'] = 'n', ['\f'] = 'f',
-                                   ['\r'] = 'r', ['"'] = '"',  ['\\'] = '\\'};
-    for (size_t i = 0; i < length; i++) {
-        unsigned char byte = (unsigned char)text[i];
-        if (byte >= ' ' && byte != '"' && byte != '\\') {
-            *out++ = (char)byte;
-        } else if (letters[byte]) {
-            *out++ = '\\';
-            *out++ = letters[byte];
-        } else {
-            out = mempcpy(out, byte < 16 ? "\\u000" : "\\u001", 5);
-            *out++ = "0123456789abcdef"[byte & 15];
-        }
-    }
-    return out;
-}
-
 /* Like all that follow, gives false if memory has run out, and leaves room for some punctuation. */
-ICE__INLINE bool put_string(ice__cursor *cursor, const ice__string *text) {
-    if (!ice__cursor_reserve(cursor, text->length)) return false;
-    *cursor->next++ = '"';
-    if (ice__copy_and_test(cursor->next, text, needs_escape, (ice__sixteen){0} + '"')) {
-        if (!ice__cursor_reserve(cursor, (size_t)text->length * LONGEST_ESCAPE)) return false;
-        cursor->next = put_escaped(cursor->next, ice__string_bytes(text), text->length);
-    } else {
-        cursor->next += text->length;
-    }
-    *cursor->next++ = '"';
-    return true;
-}
-
 static bool put_spelled(ice__cursor *cursor, ice__buffer *scratch, const ice__vector *vector,
                         size_t row) {
     ice__string text = ice__cell_text(scratch, vector, row);
-    return !scratch->failed && put_string(cursor, &text);
+    return !scratch->failed && ice__put_json_string(cursor, &text);
 }
 
 static bool put_nested(ice__cursor *cursor, ice__buffer *scratch, const ice__vector *vector,
@@ -76,7 +41,7 @@ ICE__INLINE bool put_value(ice__cursor *cursor, ice__buffer *scratch, const ice_
     if (vector->valid && !vector->valid[row]) {
         cursor->next = mempcpy(cursor->next, "null", 4);
     } else if (kind == ICE__STRING) {
-        return put_string(cursor, (const ice__string *)vector->values + row);
+        return ice__put_json_string(cursor, (const ice__string *)vector->values + row);
     } else if (kind <= ICE__DECIMAL) {
         char *start = cursor->next;
         cursor->next = ice__format_entry(start, vector, row);
@@ -102,7 +67,7 @@ static bool put_part(ice__cursor *cursor, ice__buffer *scratch, const ice__vecto
     if (vector->type->kind == ICE__STRUCT) {
         const char *name = vector->type->children.fields[i].name;
         ice__string text = ice__string_from(name, strlen(name));
-        if (!put_string(cursor, &text)) return false;
+        if (!ice__put_json_string(cursor, &text)) return false;
         part += i;
     } else {
         row = ((const ice__span *)vector->values)[row].start + i;
@@ -137,7 +102,7 @@ static void fill(const ice__line_writer *lines, const ice__block *block, size_t 
     size_t rows = block->rows, quoted = vector->type->kind > ICE__DECIMAL;
     if (vector->type->kind == ICE__STRING)
         ice__fill_with_strings((const ice__string *)vector->values + block->first, rows, 1,
-                               needs_escape, (ice__sixteen){0} + '"', slots);
+                               ice__needs_escape, (ice__sixteen){0} + '"', slots);
     else
         ICE__FOR_ISA(ice__block_writers, block->isa)
             ->format(vector, block->first, rows, quoted, slots);
@@ -192,8 +157,9 @@ ice_error *ice__json_write(ice__run *run, ice__schema schema, ice__stream *rows,
     for (size_t i = 0; i < schema.count; i++) {
         size_t length = strlen(schema.fields[i].name);
         char *text;
-        ICE__NEW_ZEROED(text, &run->arena, length * LONGEST_ESCAPE + 2 * (size_t)KEY_BYTES);
-        char *end = put_escaped(stpcpy(text, i ? ",\"" : "{\""), schema.fields[i].name, length);
+        ICE__NEW_ZEROED(text, &run->arena, length * ICE__LONGEST_ESCAPE + 2 * (size_t)KEY_BYTES);
+        char *end =
+            ice__put_escaped(stpcpy(text, i ? ",\"" : "{\""), schema.fields[i].name, length);
         keys[i] = (key){text, (size_t)(stpcpy(end, "\":") - text)};
         line_room += keys[i].length + ICE__SLOT_BYTES;
     }
