@@ -1,11 +1,12 @@
 /* A row for each item of a list. Several lists go side by side, the shorter filled with NULLs. */
-#include "exec/operator.h"
+#include "exec/unnest.h"
+
 #include "kernel/nested/items.h"
 
-typedef struct unnester {
+struct ice__unnester {
     ice__program *lists;
     bool keep_empty;
-} unnester;
+};
 
 /* How far the items of one input batch have been given out. */
 typedef struct progress {
@@ -60,7 +61,7 @@ static ice_error *items_at(ice__arena *arena, const ice__vector *lists, places a
     return ice__take_or_null(arena, lists->children, picks, at.count, out);
 }
 
-static ice_error *push_places(const unnester *self, ice__worker *worker, const progress *from,
+static ice_error *push_places(const ice__unnester *self, ice__worker *worker, const progress *from,
                               places at, ice__consumer *out) {
     ice__arena *arena = &worker->scratch;
     ice__batch parents;
@@ -85,9 +86,9 @@ static ice_error *push_places(const unnester *self, ice__worker *worker, const p
     return out->push(out, worker, &(ice__batch){columns, count, at.count});
 }
 
-static ice_error *unnest_batch(void *context, ice__worker *worker, const ice__batch *batch,
-                               ice__consumer *out) {
-    const unnester *self = context;
+ice_error *ice__unnest_batch(void *unnester, ice__worker *worker, const ice__batch *batch,
+                             ice__consumer *out) {
+    const ice__unnester *self = unnester;
     ice__arena *arena = &worker->scratch;
     progress at = {batch};
     ICE__TRY(ice__program_run_flat(self->lists, worker, batch, &at.lists));
@@ -115,6 +116,12 @@ static ice_error *unnest_batch(void *context, ice__worker *worker, const ice__ba
     return NULL;
 }
 
+ice_error *ice__unnester_create(ice__run *run, const ice__node *node, ice__unnester **out) {
+    ICE__NEW(*out, &run->arena, 1);
+    (*out)->keep_empty = node->keep_empty;
+    return ice__program_compile(run, node->terms, &(*out)->lists);
+}
+
 ice_error *ice__open_unnest(ice__executor *executor, const ice__node *node, const ice__hint *hints,
                             ice__stream **out) {
     ice__run *run = executor->run;
@@ -124,11 +131,9 @@ ice_error *ice__open_unnest(ice__executor *executor, const ice__node *node, cons
         positions[i] = i < node->inputs[0]->schema.count ? i : ICE__NONE;
     ICE__TRY(ice__hints_renumber(run, hints, positions, &hints));
 
-    unnester *self = NULL;
-    ICE__NEW(self, &run->arena, 1);
-    self->keep_empty = node->keep_empty;
-    ICE__TRY(ice__program_compile(run, node->terms, &self->lists));
+    ice__unnester *self = NULL;
+    ICE__TRY(ice__unnester_create(run, node, &self));
     ice__stream *input = NULL;
     ICE__TRY(ice__open(executor, node->inputs[0], hints, &input));
-    return ice__stream_through(run, input, unnest_batch, self, out);
+    return ice__stream_through(run, input, ice__unnest_batch, self, out);
 }

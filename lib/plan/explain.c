@@ -10,6 +10,8 @@
 
 typedef struct printer {
     ice__buffer *out;
+    ice__node_note note; /* or NULL */
+    const void *context;
     ice__arena arena;
     ice__memo readers; /* for each node, a reading */
     size_t numbered;
@@ -158,8 +160,10 @@ static void put_operator(printer *self) {
     switch (node->kind) {
     case ICE__SCAN: put_scan(self); break;
     case ICE__JOIN:
-        ice__buffer_format(self->out, " (%s, holding the %s)", joins[node->join],
-                           node->build_left ? "left" : "right");
+        ice__buffer_format(self->out, " (%s%s)", joins[node->join],
+                           self->note         ? ""
+                           : node->build_left ? ", holding the left"
+                                              : ", holding the right");
         put_terms(self, " on ", node->terms);
         break;
     case ICE__FILTER:
@@ -186,7 +190,8 @@ static void put_node(printer *self, const ice__node *node, int depth) {
     self->node = node;
     self->line_start = self->out->length;
     put_operator(self);
-    ice__buffer_put(self->out, node->shared ? " (runs once)\n" : "\n");
+    if (self->note) self->note(self->context, node, self->out);
+    ice__buffer_put(self->out, node->shared && !self->note ? " (runs once)\n" : "\n");
     for (size_t i = 0; i < node->input_count; i++) put_node(self, node->inputs[i], depth + 1);
 }
 
@@ -201,7 +206,12 @@ static ice_error *count_readers(void *context, const ice__node *node, const ice_
 }
 
 ice_error *ice__explain(const ice__node *root, ice__buffer *out) {
-    printer self = {out, .readers = {.arena = &self.arena}};
+    return ice__explain_with_notes(root, NULL, NULL, out);
+}
+
+ice_error *ice__explain_with_notes(const ice__node *root, ice__node_note note, const void *context,
+                                   ice__buffer *out) {
+    printer self = {out, note, context, .readers = {.arena = &self.arena}};
     ice_error *error =
         ice__node_rewrite(&(ice__planner){&self.arena}, root, count_readers, &self, &root);
     if (!error) put_node(&self, root, 1);

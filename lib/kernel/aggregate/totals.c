@@ -3,6 +3,7 @@
 
 #include "column/cell.h"
 #include "kernel/aggregate/aggregates.h"
+#include "kernel/aggregate/sum_states.h"
 #include "kernel/keys.h"
 #include "kernel/masks.h"
 
@@ -84,22 +85,8 @@ static ice_error *finish_count(const ice__aggregator *self, ice__states states, 
     return NULL;
 }
 
-/* Only the final total must fit, so a sum counts how often it has wrapped around. */
-typedef struct integer_sum {
-    int64_t low;
-    uint64_t count;
-    int64_t wraps;
-} integer_sum;
-
-ICE__INLINE void add_integer(integer_sum *state, int64_t value) {
-    int64_t sum = 0;
-    if (ICE__UNLIKELY(__builtin_add_overflow(state->low, value, &sum)))
-        state->wraps += value < 0 ? -1 : 1;
-    state->low = sum;
-}
-
 /* The halves of a batch's values can be added up without overflow. */
-static void add_integers(integer_sum *state, const int64_t *values, const uint8_t *valid,
+static void add_integers(ice__integer_sum *state, const int64_t *values, const uint8_t *valid,
                          size_t rows) {
     uint64_t lows = 0, highs = 0, negatives = 0;
     for (size_t row = 0; row < rows; row++) {
@@ -109,7 +96,7 @@ static void add_integers(integer_sum *state, const int64_t *values, const uint8_
         negatives += value >> 63;
     }
     ice__u128 total = lows + ((ice__u128)highs << 32) - ((ice__u128)negatives << 64);
-    add_integer(state, (int64_t)total);
+    ice__add_integer(state, (int64_t)total);
     state->wraps += (int64_t)((total - (ice__u128)(ice__i128)(int64_t)total) >> 64);
     state->count += count_present(valid, rows);
 }
@@ -153,8 +140,9 @@ static bool add_to_few_groups(ice__states states, const uint32_t *restrict group
         for (size_t copy = 0; copy < COPIES; copy++) both += sums[copy][group];
         uint64_t count = both >> COUNT_SHIFT;
         if (!count) continue;
-        add_integer(ICE__STATE(integer_sum, states, group), (int64_t)(both - count * one_row));
-        ICE__STATE(integer_sum, states, group)->count += count;
+        ice__add_integer(ICE__STATE(ice__integer_sum, states, group),
+                         (int64_t)(both - count * one_row));
+        ICE__STATE(ice__integer_sum, states, group)->count += count;
     }
     return true;
 }
@@ -168,14 +156,15 @@ static ice_error *step_integer_sum(const ice__aggregator *self, ice__states stat
     if (input->groups && !valid && add_to_few_groups(states, input->groups, values, input->rows))
         return NULL;
     if (input->groups)
-        FOR_EACH_ROW(integer_sum, valid, add_integer(state, values[row] & -(int64_t)present);
+        FOR_EACH_ROW(ice__integer_sum, valid,
+                     ice__add_integer(state, values[row] & -(int64_t)present);
                      state->count += present;);
     else
-        add_integers(ICE__STATE(integer_sum, states, 0), values, valid, input->rows);
+        add_integers(ICE__STATE(ice__integer_sum, states, 0), values, valid, input->rows);
     return NULL;
 }
 
-DEFINE_MERGE(merge_integer_sums, integer_sum, add_integer(state, other.low);
+DEFINE_MERGE(merge_integer_sums, ice__integer_sum, ice__add_integer(state, other.low);
              state->count += other.count; state->wraps += other.wraps;)
 
 static ice_error *sum_overflow(const ice__aggregator *self, ice__arena *arena, long double total) {
@@ -214,8 +203,8 @@ ICE__INLINE ice_error *store_total(const ice__aggregator *self, ice__i128 total,
 static double retract_integer_sum(const ice__aggregator *self, void *state,
                                   const ice__exchange *exchange) {
     (void)self;
-    integer_sum *total = state;
-    const integer_sum *gone = exchange->gone;
+    ice__integer_sum *total = state;
+    const ice__integer_sum *gone = exchange->gone;
     if (__builtin_sub_overflow(total->low, gone->low, &total->low))
         total->wraps += gone->low < 0 ? 1 : -1;
     total->wraps -= gone->wraps;
@@ -226,24 +215,11 @@ static double retract_integer_sum(const ice__aggregator *self, void *state,
 static ice_error *finish_integer_sum(const ice__aggregator *self, ice__states states, size_t count,
                                      ice__arena *arena, ice__vector *out) {
     for (size_t i = 0; i < count; i++) {
-        const integer_sum *state = ICE__STATE(integer_sum, states, i);
+        const ice__integer_sum *state = ICE__STATE(ice__integer_sum, states, i);
         ICE__TRY(store_total(self, state->low + state->wraps * ((ice__i128)1 << 64), state->count,
                              arena, out, i));
     }
     return NULL;
-}
-
-typedef struct __attribute__((packed, aligned(8))) wide_sum {
-    ice__i128 low;
-    uint64_t count;
-    int64_t wraps;
-} wide_sum;
-
-ICE__INLINE void add_wide(wide_sum *state, ice__i128 value) {
-    ice__i128 sum = 0;
-    if (ICE__UNLIKELY(__builtin_add_overflow(state->low, value, &sum)))
-        state->wraps += value < 0 ? -1 : 1;
-    state->low = sum;
 }
 
 static ice_error *step_wide_sum(const ice__aggregator *self, ice__states states,
@@ -252,37 +228,37 @@ static ice_error *step_wide_sum(const ice__aggregator *self, ice__states states,
     const uint8_t *valid = input->args->valid;
     const ice__i128 *values = input->args->values;
     if (input->groups) {
-        FOR_EACH_ROW(wide_sum, valid, add_wide(state, values[row] & -(ice__i128)present);
+        FOR_EACH_ROW(ice__wide_sum, valid, ice__add_wide(state, values[row] & -(ice__i128)present);
                      state->count += present;);
         return NULL;
     }
-    wide_sum total = *ICE__STATE(wide_sum, states, 0);
+    ice__wide_sum total = *ICE__STATE(ice__wide_sum, states, 0);
     for (size_t row = 0; row < input->rows; row++)
-        add_wide(&total, !valid || valid[row] ? values[row] : 0);
+        ice__add_wide(&total, !valid || valid[row] ? values[row] : 0);
     total.count += count_present(valid, input->rows);
-    *ICE__STATE(wide_sum, states, 0) = total;
+    *ICE__STATE(ice__wide_sum, states, 0) = total;
     return NULL;
 }
 
-DEFINE_MERGE(merge_wide_sums, wide_sum, add_wide(state, other.low); state->count += other.count;
-             state->wraps += other.wraps;)
+DEFINE_MERGE(merge_wide_sums, ice__wide_sum, ice__add_wide(state, other.low);
+             state->count += other.count; state->wraps += other.wraps;)
 
 static double retract_wide_sum(const ice__aggregator *self, void *state,
                                const ice__exchange *exchange) {
     (void)self;
-    wide_sum *total = state;
-    const wide_sum *gone = exchange->gone;
+    ice__wide_sum *total = state;
+    const ice__wide_sum *gone = exchange->gone;
     ice__i128 rest = 0;
     if (__builtin_sub_overflow(total->low, gone->low, &rest))
         total->wraps += gone->low < 0 ? 1 : -1;
-    *total = (wide_sum){rest, total->count - gone->count, total->wraps - gone->wraps};
+    *total = (ice__wide_sum){rest, total->count - gone->count, total->wraps - gone->wraps};
     return 1;
 }
 
 static ice_error *finish_wide_sum(const ice__aggregator *self, ice__states states, size_t count,
                                   ice__arena *arena, ice__vector *out) {
     for (size_t i = 0; i < count; i++) {
-        const wide_sum *state = ICE__STATE(wide_sum, states, i);
+        const ice__wide_sum *state = ICE__STATE(ice__wide_sum, states, i);
         if (state->wraps)
             return sum_overflow(self, arena,
                                 (long double)state->low + (long double)state->wraps * 0x1p128L);
@@ -482,9 +458,9 @@ DEFINE_WORD_AGGREGATE(bit_xor, DIFFERING, false)
 const ice__total_aggregators ICE__FOR_THIS_ISA(ice__totals) = {
     .count = WITH_STATE(uint64_t, step_count, merge_counts, finish_count, retract_count),
     .count_rows = WITH_STATE(uint64_t, step_count_rows, merge_counts, finish_count, retract_count),
-    .integer_sum = WITH_STATE(integer_sum, step_integer_sum, merge_integer_sums, finish_integer_sum,
-                              retract_integer_sum),
-    .wide_sum = WITH_STATE(wide_sum, step_wide_sum, merge_wide_sums, finish_wide_sum,
+    .integer_sum = WITH_STATE(ice__integer_sum, step_integer_sum, merge_integer_sums,
+                              finish_integer_sum, retract_integer_sum),
+    .wide_sum = WITH_STATE(ice__wide_sum, step_wide_sum, merge_wide_sums, finish_wide_sum,
                            retract_wide_sum),
     .float_sum = WITH_STATE(float_sum, step_float_sum, merge_float_sums, finish_float_sum,
                             retract_float_sum),
