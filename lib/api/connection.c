@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #define MOST_THREADS 1024
 #define DEFAULT_CACHE_LIMIT ((uint64_t)4 << 30)
@@ -34,7 +35,10 @@ static const char *environment(const char *name) {
 
 static uint64_t default_memory_limit(void) {
     uint64_t total = uv_get_total_memory(), allowed = uv_get_constrained_memory();
-    return (allowed && allowed < total ? allowed : total) / 5 * 4;
+    uint64_t limit = (allowed && allowed < total ? allowed : total) / 5 * 4;
+    /* Under `ulimit -v` the host, its libraries and all stacks count too. */
+    struct rlimit addresses;
+    return getrlimit(RLIMIT_AS, &addresses) == 0 ? ICE__MIN(limit, addresses.rlim_cur / 2) : limit;
 }
 
 static void fill_defaults(ice_options *options) {

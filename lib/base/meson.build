@@ -9,5 +9,6 @@ sources += files(
   'pool.c',
   'run.c',
   'segments.c',
+  'stack.c',
 )
 isa_sources += files('digest_kernel.c')

@@ -1,6 +1,7 @@
 /* Checking tables: at once when a verb is applied, and again whenever a source has changed. */
 #include <time.h>
 
+#include "base/stack.h"
 #include "plan/scope.h"
 
 /* Each round settles a guess, so this is only reached by a file that keeps changing its types. */
@@ -222,6 +223,11 @@ ice_error *ice__table_check(const ice_table *table, ice__relation **out) {
         *out = relation;
         return NULL;
     }
+    ice__relation_release(relation);
+    relation = NULL;
+    ICE__TRY(
+        ice__stack_check(table->depth * ICE__STACK_FOR_NODE +
+                         (table->arguments ? table->arguments->depth : 0) * ICE__STACK_FOR_TERM));
     for (unsigned round = 0;; round++) {
         ice__relation_release(relation);
         ICE__NEED(relation = ice__alloc(NULL, 1, sizeof *relation));

@@ -1,5 +1,7 @@
 #include "plan/node.h"
 
+#include "base/stack.h"
+
 /* Raised when a plan of the same shape would give another result, to retire stored ones. */
 #define SEMANTICS_VERSION 1
 
@@ -183,11 +185,24 @@ typedef struct walk {
     ice__node_visitor visit;
     void *context;
     ice__memo done;
+    size_t root_depth;
 } walk;
+
+/* Every pass and every run begins with a rewrite, so this answers for their recursion too. */
+static ice_error *check_stack(const walk *self, const ice__node *node) {
+    const ice__terms lists[] = {node->terms, node->keys, node->order, node->starts};
+    size_t deepest = 0;
+    for (size_t i = 0; i < ICE__COUNT(lists); i++) {
+        for (size_t j = 0; j < lists[i].count; j++)
+            deepest = ICE__MAX(deepest, lists[i].items[j]->depth);
+    }
+    return ice__stack_check(self->root_depth * ICE__STACK_FOR_NODE + deepest * ICE__STACK_FOR_TERM);
+}
 
 static ice_error *rewrite(walk *self, const ice__node *node, const ice__node **out) {
     *out = ice__memo_get(&self->done, ice__memo_key(node));
     if (*out) return NULL;
+    ICE__TRY(check_stack(self, node));
     const ice__node **inputs =
         ice__arena_alloc(self->planner->arena, node->input_count, sizeof(void *));
     ICE__NEED(inputs);
@@ -200,7 +215,8 @@ static ice_error *rewrite(walk *self, const ice__node *node, const ice__node **o
 
 ice_error *ice__node_rewrite(const ice__planner *planner, const ice__node *root,
                              ice__node_visitor visit, void *context, const ice__node **out) {
-    return rewrite(&(walk){planner, visit, context, {.arena = planner->arena}}, root, out);
+    return rewrite(&(walk){planner, visit, context, {.arena = planner->arena}, root->depth}, root,
+                   out);
 }
 
 static ice_error *count_node(void *count, const ice__node *node, const ice__node **out) {

@@ -114,6 +114,18 @@ static ice_error *check_end(const decoder *self) {
     return self->unconverted_length ? fail_to_convert(self) : NULL;
 }
 
+/* The text goes to a temporary file, so a small file of repeats could fill the disk. Real tables
+ * shrink to a twentieth or so, and gzip's best is a thousandth. */
+static ice_error *check_growth(const decoder *self, uint64_t consumed) {
+    enum { UNQUESTIONED_GIB = 1, MOST_GROWTH = 800 };
+    uint64_t size = self->text->file.size;
+    if (size <= (uint64_t)UNQUESTIONED_GIB << 30 || size / MOST_GROWTH <= consumed) return NULL;
+    return ice__fail(ICE_UNSUPPORTED,
+                     "%s decompresses to over %d GiB and over %d times its size; if that is meant, "
+                     "decompress it first",
+                     self->file->origin->name, UNQUESTIONED_GIB, MOST_GROWTH);
+}
+
 static ice_error *decode_blocks(decoder *self) {
     ice__file *origin = self->file->origin;
     for (uint64_t end = 0; end < origin->size;) {
@@ -123,6 +135,7 @@ static ice_error *decode_blocks(decoder *self) {
         for (bool more = true; more;) {
             ICE__TRY(ice__poll(self->worker));
             ICE__TRY(decode_some(self, &in, end, &more));
+            ICE__TRY(check_growth(self, end - in.left));
             self->stopped_early = !self->wants_whole && self->text->file.size >= BEGINNING_BYTES &&
                                   end - in.left < origin->size;
             if (self->stopped_early) {

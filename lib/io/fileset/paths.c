@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -18,6 +19,7 @@ typedef struct walker {
     bool whole_folder; /* rather than a glob */
     ice__location *found;
     size_t count, capacity;
+    locale_t utf8;
 } walker;
 
 /* The folders that lead to one, by which a loop of symbolic links is known. */
@@ -83,13 +85,22 @@ typedef struct split_pattern {
     bool any_depth;
 } split_pattern;
 
+/* Whatever the host's locale, `?` is one character of UTF-8 and a range goes by code points. */
+static bool matches(walker *self, const char *pattern, const char *name) {
+    if (!self->utf8) self->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    locale_t hosts = uselocale(self->utf8);
+    bool found = fnmatch(pattern, name, FNM_PERIOD) == 0;
+    uselocale(hosts);
+    return found;
+}
+
 static ice_error *visit(walker *self, const char *folder, const struct dirent *entry,
                         const split_pattern *pattern, const trail *here) {
     const char *name = entry->d_name;
     if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0) return NULL;
     /* Writers keep markers and unfinished work under such names: _SUCCESS, _temporary. */
     if (self->whole_folder && name[0] == '_' && !strchr(name, '=')) return NULL;
-    if (fnmatch(pattern->step, name, FNM_PERIOD) != 0) return NULL;
+    if (!matches(self, pattern->step, name)) return NULL;
 
     const char *path = ice__arena_format(self->arena, "%s/%s", folder, name);
     ICE__NEED(path);
@@ -197,6 +208,7 @@ ice_error *ice__roots_expand(ice__worker *worker, ice__arena *arena, const ice__
     walker self = {worker, arena, format};
     ice_error *error = NULL;
     for (size_t i = 0; i < root_count && !error; i++) error = expand(&self, &roots[i]);
+    if (self.utf8) freelocale(self.utf8);
     *count = self.count;
     *out = ice__arena_copy(arena, self.found, self.count, sizeof *self.found);
     ice__free(self.found);
