@@ -101,8 +101,9 @@ build() {
     ninja -C "$folder" --quiet
 }
 
-# use_build FOLDER: points Python and pkg-config at the package and the library that is built there.
+# use_build FOLDER: points the shell, Python and pkg-config at what is built there.
 use_build() {
+    export PATH="$PWD/$1/bindings/cli:$PATH"
     export ICEFOLD_LIBRARY="$PWD/$1/lib/libicefold.so"
     export PYTHONPATH="$PWD/bindings/python"
     export PKG_CONFIG_PATH="$PWD/$1/meson-uninstalled${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}"

@@ -8,4 +8,12 @@ cli_sources = files(
   'report.c',
 )
 
-executable('icefold', cli_sources, dependencies: icefold_dep, install: true)
+executable(
+  'icefold',
+  cli_sources,
+  dependencies: icefold_dep,
+  install: true,
+  # pip links the library in. Otherwise the command finds it under any prefix.
+  install_rpath: get_option('python') ? '' : '$ORIGIN/..' / get_option('libdir'),
+  install_tag: get_option('python') ? 'python-runtime' : 'runtime',
+)

@@ -10,6 +10,7 @@ enum { MAX_IDLE_HANDLES = 16 };
 typedef struct http_file {
     ice__file file;
     char *url;
+    ice__curl curl;
     const atomic_uint *cancellations;
     ice__response opened;
     ice__spooled *download; /* unless it is read by ranges */
@@ -25,18 +26,18 @@ static CURL *take_handle(http_file *self) {
     CURL *handle =
         self->idle_count && self->process == getpid() ? self->idle[--self->idle_count] : NULL;
     uv_mutex_unlock(&self->file.lock);
-    return handle ? handle : curl_easy_init();
+    return handle ? handle : self->curl.easy_init();
 }
 
 static void put_handle(http_file *self, CURL *handle) {
     curl_socket_t socket = CURL_SOCKET_BAD;
-    curl_easy_getinfo(handle, CURLINFO_ACTIVESOCKET, &socket);
+    self->curl.easy_getinfo(handle, CURLINFO_ACTIVESOCKET, &socket);
     uv_mutex_lock(&self->file.lock);
     bool kept = socket != CURL_SOCKET_BAD && ice__few_descriptors(socket) &&
                 self->idle_count < MAX_IDLE_HANDLES && self->process == getpid();
     if (kept) self->idle[self->idle_count++] = handle;
     uv_mutex_unlock(&self->file.lock);
-    if (!kept) curl_easy_cleanup(handle);
+    if (!kept) self->curl.easy_cleanup(handle);
 }
 
 static ice_error *get(http_file *self, ice__http_request *request) {
@@ -45,7 +46,7 @@ static ice_error *get(http_file *self, ice__http_request *request) {
     request->cancellations = self->cancellations;
     CURL *handle = take_handle(self);
     ICE__NEED(handle);
-    ice_error *error = ice__http_get(handle, request);
+    ice_error *error = ice__http_get(&self->curl, handle, request);
     put_handle(self, handle);
     return error;
 }
@@ -149,7 +150,7 @@ static void close_http(ice__file *file) {
     http_file *self = (http_file *)file;
     /* In a child, closing a connection in good order would close the parent's. */
     while (self->idle_count && self->process == getpid())
-        curl_easy_cleanup(self->idle[--self->idle_count]);
+        self->curl.easy_cleanup(self->idle[--self->idle_count]);
     ice__file_release((ice__file *)self->download);
     ice__free(self->url);
 }
@@ -175,6 +176,7 @@ static ice_error *take_size(http_file *self) {
 
 static ice_error *open_url(ice__worker *worker, http_file *self, const char *url) {
     ice__file *file = &self->file;
+    ICE__TRY(ice__curl_find(&self->curl));
     ICE__NEED(self->url = ice__copy_text(url));
     self->cancellations = worker->run->settings.cancellations;
     self->process = getpid();

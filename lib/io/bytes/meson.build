@@ -2,8 +2,15 @@ sources += files('compression.c', 'decode.c', 'local.c', 'spool.c')
 dependencies += [dependency('libdeflate'), dependency('libzstd')]
 
 curl = dependency('libcurl', version: '>=7.85', required: get_option('http'))
-dependencies += curl
-sources += curl.found() ? files('http.c', 'request.c') : files('no_http.c')
+if not curl.found()
+  sources += files('no_http.c')
+elif get_option('link_curl')
+  sources += files('http.c', 'libcurl_linked.c', 'request.c')
+  dependencies += curl
+else
+  sources += files('http.c', 'libcurl_loaded.c', 'request.c')
+  dependencies += [curl.partial_dependency(compile_args: true), dependency('dl')]
+endif
 
 isal = dependency('libisal', required: get_option('isal'))
 dependencies += isal.found() ? isal : dependency('zlib')

@@ -14,6 +14,7 @@ enum {
 
 typedef struct transfer {
     ice__http_request *request;
+    const ice__curl *curl;
     CURL *handle;
     unsigned cancellations;
     uint64_t position;
@@ -21,10 +22,11 @@ typedef struct transfer {
     ice_error *error;
 } transfer;
 
-static const char *header(CURL *handle, const char *name) {
+static const char *header(const transfer *self, const char *name) {
     struct curl_header *found;
-    return curl_easy_header(handle, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK ? found->value
-                                                                                    : "";
+    return self->curl->easy_header(self->handle, name, 0, CURLH_HEADER, -1, &found) == CURLHE_OK
+               ? found->value
+               : "";
 }
 
 /* The number that follows `mark` in the text, or -1. */
@@ -34,20 +36,21 @@ static int64_t number_after(const char *text, char mark) {
 }
 
 static void describe(transfer *self) {
+    const ice__curl *curl = self->curl;
     ice__response *out = &self->request->response;
-    const char *range = header(self->handle, "Content-Range");
+    const char *range = header(self, "Content-Range");
     *out =
         (ice__response){.first_byte = number_after(range, ' '), .size = number_after(range, '/')};
-    curl_easy_getinfo(self->handle, CURLINFO_RESPONSE_CODE, &out->status);
+    curl->easy_getinfo(self->handle, CURLINFO_RESPONSE_CODE, &out->status);
     if (out->status == 200) {
         curl_off_t size = -1;
-        curl_easy_getinfo(self->handle, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &size);
+        curl->easy_getinfo(self->handle, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &size);
         out->first_byte = 0;
         out->size = size;
     }
-    out->modified = curl_getdate(header(self->handle, "Last-Modified"), NULL);
-    out->date = curl_getdate(header(self->handle, "Date"), NULL);
-    const char *tag = header(self->handle, "ETag");
+    out->modified = curl->getdate(header(self, "Last-Modified"), NULL);
+    out->date = curl->getdate(header(self, "Date"), NULL);
+    const char *tag = header(self, "ETag");
     out->has_tag = *tag;
     out->weak_tag = strncmp(tag, "W/", 2) == 0;
     out->tag = ice__digest_of(tag, strlen(tag));
@@ -86,6 +89,7 @@ static long timeout_seconds(void) {
 
 static bool configure(transfer *self) {
     const ice__http_request *request = self->request;
+    const ice__curl *curl = self->curl;
     CURL *handle = self->handle;
     char range[48];
     (void)snprintf(range, sizeof range, "%llu-%llu", (unsigned long long)request->offset,
@@ -94,23 +98,23 @@ static bool configure(transfer *self) {
     const char *authorities = getenv("SSL_CERT_FILE");
     long timeout = timeout_seconds();
     return !(
-        curl_easy_setopt(handle, CURLOPT_URL, request->url) ||
-        curl_easy_setopt(handle, CURLOPT_RANGE, range) ||
-        curl_easy_setopt(handle, CURLOPT_USERAGENT, "icefold/" ICE__VERSION) ||
-        curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L) ||
-        curl_easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 1L) ||
-        curl_easy_setopt(handle, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS) ||
-        curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, secure ? "https" : "http,https") ||
-        (authorities && *authorities && curl_easy_setopt(handle, CURLOPT_CAINFO, authorities)) ||
-        curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, timeout) ||
-        curl_easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L) ||
-        curl_easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, timeout) ||
-        curl_easy_setopt(handle, CURLOPT_BUFFERSIZE, 256L << 10) ||
-        curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body) ||
-        curl_easy_setopt(handle, CURLOPT_WRITEDATA, self) ||
-        curl_easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, on_progress) ||
-        curl_easy_setopt(handle, CURLOPT_XFERINFODATA, self) ||
-        curl_easy_setopt(handle, CURLOPT_NOPROGRESS, 0L));
+        curl->easy_setopt(handle, CURLOPT_URL, request->url) ||
+        curl->easy_setopt(handle, CURLOPT_RANGE, range) ||
+        curl->easy_setopt(handle, CURLOPT_USERAGENT, "icefold/" ICE__VERSION) ||
+        curl->easy_setopt(handle, CURLOPT_NOSIGNAL, 1L) ||
+        curl->easy_setopt(handle, CURLOPT_FOLLOWLOCATION, 1L) ||
+        curl->easy_setopt(handle, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS) ||
+        curl->easy_setopt(handle, CURLOPT_PROTOCOLS_STR, secure ? "https" : "http,https") ||
+        (authorities && *authorities && curl->easy_setopt(handle, CURLOPT_CAINFO, authorities)) ||
+        curl->easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, timeout) ||
+        curl->easy_setopt(handle, CURLOPT_LOW_SPEED_LIMIT, 1L) ||
+        curl->easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, timeout) ||
+        curl->easy_setopt(handle, CURLOPT_BUFFERSIZE, 256L << 10) ||
+        curl->easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body) ||
+        curl->easy_setopt(handle, CURLOPT_WRITEDATA, self) ||
+        curl->easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, on_progress) ||
+        curl->easy_setopt(handle, CURLOPT_XFERINFODATA, self) ||
+        curl->easy_setopt(handle, CURLOPT_NOPROGRESS, 0L));
 }
 
 /* How many attempts an outcome is worth in all. */
@@ -132,11 +136,11 @@ static int attempts_for(CURLcode code, long status) {
     }
 }
 
-ice_error *ice__http_get(CURL *handle, ice__http_request *request) {
+ice_error *ice__http_get(const ice__curl *curl, CURL *handle, ice__http_request *request) {
     unsigned cancellations = request->cancellations ? *request->cancellations : 0;
     for (int attempt = 1;; attempt++) {
-        transfer self = {request, handle, cancellations};
-        CURLcode code = configure(&self) ? curl_easy_perform(handle) : CURLE_FAILED_INIT;
+        transfer self = {request, curl, handle, cancellations};
+        CURLcode code = configure(&self) ? curl->easy_perform(handle) : CURLE_FAILED_INIT;
         ICE__TRY(self.error);
         if (self.enough) code = CURLE_OK;
         if (!self.described) describe(&self);
@@ -147,7 +151,8 @@ ice_error *ice__http_get(CURL *handle, ice__http_request *request) {
             continue;
         }
         if (code != CURLE_OK)
-            return ice__fail(ICE_IO, "cannot read %s: %s", request->name, curl_easy_strerror(code));
+            return ice__fail(ICE_IO, "cannot read %s: %s", request->name,
+                             curl->easy_strerror(code));
         return ice__fail(ICE_IO, "cannot read %s: the server answered with status %ld",
                          request->name, status);
     }

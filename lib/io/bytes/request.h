@@ -1,9 +1,8 @@
 /* One GET through libcurl, with time-outs and retries. */
 #pragma once
 
-#include <curl/curl.h>
-
 #include "io/bytes/kinds.h"
+#include "io/bytes/libcurl.h"
 
 /* What a response says of the file. Unknown numbers are -1. */
 typedef struct ice__response {
@@ -29,4 +28,5 @@ typedef struct ice__http_request {
 } ice__http_request;
 
 /* Fails unless the status is 200, 206 or 416. `handle` keeps its connection for the next call. */
-ICE__MUST_USE ice_error *ice__http_get(CURL *handle, ice__http_request *request);
+ICE__MUST_USE ice_error *ice__http_get(const ice__curl *curl, CURL *handle,
+                                       ice__http_request *request);
