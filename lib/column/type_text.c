@@ -1,7 +1,8 @@
 /* Types as text, in ibis's spelling. */
-#include <strings.h>
 
 #include "column/type.h"
+
+#include "base/ascii.h"
 
 static const char *const kind_names[] = {
     "null",   "boolean",   "int8",     "int16",    "int32",   "int64",  "uint8",  "uint16",
@@ -207,11 +208,11 @@ static ice_error *parse_nested(parser *self, ice__kind kind, unsigned depth,
 static bool find_kind(const char *name, ice__kind *out) {
     for (size_t i = ICE__COUNT(kind_names); i--;) {
         *out = (ice__kind)i;
-        if (strcasecmp(name, kind_names[i]) == 0) return true;
+        if (ice__casecmp(name, kind_names[i]) == 0) return true;
     }
     for (size_t i = 0; i < ICE__COUNT(other_names); i++) {
         *out = other_names[i].kind;
-        if (strcasecmp(name, other_names[i].name) == 0) return true;
+        if (ice__casecmp(name, other_names[i].name) == 0) return true;
     }
     return false;
 }

@@ -1,7 +1,7 @@
 /* What all kinds of file share: names, lifetime, and the ledger of reads. */
 #include "io/bytes/kinds.h"
 
-#include <strings.h>
+#include "base/ascii.h"
 
 void *ice__file_new(const ice__file_class *methods, size_t size, const char *path,
                     const char *name) {
@@ -38,7 +38,8 @@ ice_error *ice__file_deliver(ice__file *file, ice_error *error, ice__file **out)
 }
 
 bool ice__is_url(const char *location) {
-    return strncasecmp(location, "http://", 7) == 0 || strncasecmp(location, "https://", 8) == 0;
+    return ice__ncasecmp(location, "http://", 7) == 0 ||
+           ice__ncasecmp(location, "https://", 8) == 0;
 }
 
 const char *ice__public_url(ice__arena *arena, const char *url) {

@@ -5,6 +5,7 @@
 #include "plan/function.h"
 
 #define MAX_TERM_DEPTH 4096
+#define MAX_TYPE_PARTS 1000000
 
 static void absorb(ice__term *term, const ice__term *child) {
     ice__digest_add(&term->digest, child ? child->digest : (ice__digest){0});
@@ -24,8 +25,19 @@ static ice_error *absorb_all(ice__arena *arena, ice__term *term, ice__terms *chi
     return NULL;
 }
 
+/* A struct of two of the struct before doubles at each step, so the parts are counted too. */
+static bool is_modest(const ice__type *type, size_t depth, size_t *parts) {
+    bool modest = depth <= ICE__MAX_TYPE_DEPTH && ++*parts <= MAX_TYPE_PARTS;
+    for (size_t i = 0; modest && i < type->children.count; i++)
+        modest = is_modest(type->children.fields[i].type, depth + 1, parts);
+    return modest;
+}
+
 ice_error *ice__term_make(const ice__planner *planner, const ice__term *draft,
                           const ice__term **out) {
+    if (draft->function && !is_modest(draft->type, 0, &(size_t){0}))
+        return ice__fail(ICE_UNSUPPORTED, "a type may nest %d deep and have %d parts",
+                         ICE__MAX_TYPE_DEPTH, MAX_TYPE_PARTS);
     ice__term *term = ice__arena_copy(planner->arena, draft, 1, sizeof *term);
     ICE__NEED(term);
     term->kinds = 1U << term->kind;

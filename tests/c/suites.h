@@ -5,3 +5,4 @@
 
 Suite *api_suite(void);
 Suite *golden_suite(const char *name_part);
+Suite *threads_suite(void);

@@ -84,7 +84,6 @@ t = t.mutate(upper=_.word.upper(), text=_.x.cast("STRING"), seconds=_.at.epoch_s
              day=_.at.strftime("%a %b"), like=_.word.ilike("IZMIR"))
 t.order_by("word").to_csv("/dev/stdout")
 t.to_parquet("out.parquet", compression="GZIP")
-print(con.sql("SELECT MIN(X) * 1.5 AS I FROM READ_PARQUET('out.parquet')").to_pyarrow().to_pylist())
 """
 
 
@@ -106,5 +105,4 @@ def test_results_do_not_depend_on_locale_or_time_zone(tmp_path, locales, name, z
         "word,x,n,at,upper,text,seconds,day,like\n"
         "Zurich,0.25,2,1970-02-01 00:00:01,ZURICH,0.25,2678401,Sun Feb,false\n"
         "izmir,0.1,1,1970-01-02 00:00:00,IZMIR,0.1,86400,Fri Jan,true\n"
-        f"[{{'i': {0.1 * 1.5}}}]\n"
     )

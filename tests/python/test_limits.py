@@ -49,7 +49,10 @@ PAST_A_LIMIT = {
     "columns.csv": (lambda: b"a," * 1_000_001 + b"b\n", "1000000"),
     "lists.json": (lambda: b'{"a":' + b"[" * MEBIBYTE, "nest more than 100 deep"),
     "objects.json": (lambda: b'{"a":' * MEBIBYTE, "nest more than 100 deep"),
-    "keys.json": (lambda: b"".join(b'{"k%d":1}\n' % i for i in range(300_000)), "100000"),
+    "keys.json": (
+        lambda: b'{"a":{%s"z":1}}' % b"".join(b'"k%d":1,' % i for i in range(110_000)),
+        "100000",
+    ),
     "footer.parquet": (lambda: b"PAR1" + bytes(99) + b"\xff\xff\xff\x7fPAR1", "footer"),
 }
 
@@ -118,3 +121,5 @@ def test_expressions_and_types_have_a_depth():
         t.select(a=repeated(2100, lambda e: e + t.a, t.a))
     with pytest.raises(icefold.Error, match="128"):
         repeated(200, lambda u: u.select(a=icefold.array([u.a])), t)
+    with pytest.raises(icefold.Error, match="1000000 parts"):
+        repeated(40, lambda u: u.select(a=icefold.struct({"x": u.a, "y": u.a})), t)

@@ -2,10 +2,10 @@
 #include "io/bytes/compression.h"
 
 #include <libdeflate.h>
-#include <strings.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "base/ascii.h"
 #include "io/bytes/gzip.h"
 
 enum { GZIP_LEVEL = 4 };
@@ -18,7 +18,7 @@ ice__compression ice__compression_of(const char *path, size_t *stem_length) {
         {".gz", ICE__GZIP}, {".gzip", ICE__GZIP}, {".zst", ICE__ZSTD}, {".zstd", ICE__ZSTD}};
     const char *ending = strrchr(path, '.');
     for (size_t i = 0; ending && i < ICE__COUNT(known); i++) {
-        if (strcasecmp(ending, known[i].ending) != 0) continue;
+        if (ice__casecmp(ending, known[i].ending) != 0) continue;
         *stem_length = (size_t)(ending - path);
         return known[i].compression;
     }

@@ -3,8 +3,8 @@
 
 #include <errno.h>
 #include <iconv.h>
-#include <strings.h>
 
+#include "base/ascii.h"
 #include "io/bytes/compression.h"
 #include "io/text.h"
 
@@ -52,7 +52,7 @@ ice_error *ice__encoding_find(const char *name, const char **out) {
     *out = NULL;
     if (!name) return NULL;
     for (size_t i = 0; i < ICE__COUNT(known); i++) {
-        if (strcasecmp(name, known[i].name) != 0) continue;
+        if (ice__casecmp(name, known[i].name) != 0) continue;
         *out = known[i].iconv_name;
         return NULL;
     }

@@ -7,8 +7,8 @@
 #include <limits.h>
 #include <locale.h>
 #include <stdlib.h>
-#include <strings.h>
 
+#include "base/ascii.h"
 #include "io/bytes/compression.h"
 #include "io/bytes/kinds.h"
 
@@ -72,7 +72,7 @@ static bool has_ending(const ice__format *format, const char *name) {
     if (format->is_text) ice__compression_of(name, &length);
     for (const char *const *ending = format->endings; *ending; ending++) {
         size_t tail = strlen(*ending);
-        if (length > tail && strncasecmp(name + length - tail, *ending, tail) == 0) return true;
+        if (length > tail && ice__ncasecmp(name + length - tail, *ending, tail) == 0) return true;
     }
     return false;
 }

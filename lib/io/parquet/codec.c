@@ -2,8 +2,9 @@
 #include "io/parquet/codec.h"
 
 #include <libdeflate.h>
-#include <strings.h>
 #include <zstd.h>
+
+#include "base/ascii.h"
 
 /* In both, `length` starts as the room in `out` and ends as the bytes written. */
 typedef ice_error *transform(ice__pq_codecs *codecs, ice__thrift_bytes input, uint8_t *out,
@@ -186,9 +187,9 @@ void ice__pq_codecs_free(ice__pq_codecs *codecs) {
 
 ice_error *ice__pq_codec_named(const char *name, ice__pq_codec *out) {
     if (!name) name = codec_table[ICE__PQ_SNAPPY].compress ? "snappy" : "none";
-    if (strcasecmp(name, "uncompressed") == 0) name = "none";
+    if (ice__casecmp(name, "uncompressed") == 0) name = "none";
     for (*out = 0; *out < ICE__PQ_CODEC_COUNT; ++*out)
-        if (codec_table[*out].compress && strcasecmp(name, codec_table[*out].name) == 0)
+        if (codec_table[*out].compress && ice__casecmp(name, codec_table[*out].name) == 0)
             return NULL;
     return ice__fail(ICE_INVALID,
                      "compression=\"%s\" is not in this build; Parquet's codecs are snappy, zstd, "

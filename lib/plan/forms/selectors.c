@@ -1,6 +1,6 @@
 /* Selectors: forms that stand for the columns with some name, type or place, in table order. */
-#include <strings.h>
 
+#include "base/ascii.h"
 #include "plan/catalog.h"
 #include "plan/shorthand.h"
 
@@ -71,7 +71,8 @@ static ice_error *expand_of_type(const ice__scope *scope, const ice_expr *call,
     scope->result->chosen_by_type = true;
 
     size_t family = 0;
-    while (family < ICE__COUNT(families) && strcasecmp(name, families[family].name) != 0) family++;
+    while (family < ICE__COUNT(families) && ice__casecmp(name, families[family].name) != 0)
+        family++;
     const ice__type *exact = NULL;
     if (family == ICE__COUNT(families))
         ICE__TRY(ice__type_parse(scope->planner.arena, name, &exact));
