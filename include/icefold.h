@@ -456,6 +456,95 @@ ICE_API ice_error *ice_drop_table(ice_connection *connection, const char *name, 
  */
 ICE_API ice_error *ice_list_tables(ice_connection *connection, char **out);
 
+/* ---- Changing tables ------------------------------------------------------------------------- */
+
+/* Signed rows have a column "multiplicity" of integers, which says how often each is there and may
+ * be negative. A table without one has each row once. */
+
+/* Each distinct row, and last its multiplicity, unless that comes to zero. */
+ICE_API ice_table *ice_multiplicities(ice_table *input);
+/* These add, negate and multiply multiplicities. NULL `predicates` join on every shared column. */
+ICE_API ice_table *ice_signed_union(ice_table *left, ice_table *right);
+ICE_API ice_table *ice_negate(ice_table *input);
+ICE_API ice_table *ice_signed_join(ice_table *left, ice_table *right, ice_expr *predicates);
+/* Each row as often as it is there. A negative multiplicity is an error. */
+ICE_API ice_table *ice_expand(ice_table *input);
+
+typedef enum ice_change_kind {
+    ICE_INSERT,
+    ICE_DELETE,  /* the earliest row that equals each one given; NULL equals NULL */
+    ICE_SIGNED,  /* deletes or inserts each row as its multiplicity says */
+    ICE_TRUNCATE /* deletes every row; `rows` is NULL */
+} ice_change_kind;
+
+typedef struct ice_change {
+    const char *table; /* the name of one that ice_create_table made */
+    ice_change_kind kind;
+    ice_table *rows; /* with the table's columns, in any order; they are cast to its types */
+} ice_change;
+
+/* Makes the changes in order, to the tables and to their views. If a row to delete is not there, or
+ * anything else fails, nothing is changed. A query sees all of a batch or none of it. Takes over
+ * each change's rows. */
+ICE_API ice_error *ice_apply(ice_connection *connection, const ice_change *changes, size_t count);
+/* Batches of one change. */
+ICE_API ice_error *ice_insert(ice_connection *connection, const char *table, ice_table *rows);
+ICE_API ice_error *ice_delete(ice_connection *connection, const char *table, ice_table *rows);
+
+/* ---- Live views ------------------------------------------------------------------------------ */
+
+typedef struct ice_view ice_view; /* threads may share one */
+
+/* Computes the table, and keeps it current: with each change to its mutable tables, and with its
+ * files whenever it is read. If this fails, so does every call on the view. */
+ICE_API ice_view *ice_live(ice_table *table);
+ICE_API const ice_error *ice_view_error(const ice_view *view);
+/* Gives up the caller's handle. */
+ICE_API void ice_view_release(ice_view *view);
+/* Stops keeping the view and frees its rows, while other threads may still have the handle. */
+ICE_API void ice_view_close(ice_view *view);
+
+/* These give collected tables: the rows as they are now, and the signed rows by which those differ
+ * from what they were at the last ice_view_changes. The first changes are all the rows. */
+ICE_API ice_table *ice_view_rows(ice_view *view);
+ICE_API ice_table *ice_view_changes(ice_view *view);
+/* Gives, for ice_free, the operators that keep the view, and the rows and memory that each holds.
+ */
+ICE_API ice_error *ice_view_explain(ice_view *view, char **out);
+
+/* Takes over a collected table of signed rows. */
+typedef void ice_change_callback(void *context, ice_table *changes);
+
+/* Has each later change reported as it is made, by the thread that makes it; NULL stops that. The
+ * callback may read views and run queries, but not change tables. ice_view_changes is unaffected.
+ */
+ICE_API void ice_view_on_change(ice_view *view, ice_change_callback *callback, void *context);
+
+typedef struct ice_watch ice_watch;
+struct uv_loop_s;
+
+typedef struct ice_watch_options {
+    size_t size;
+    /* Both or neither. The callback is called on the libuv loop, which the work does not block. */
+    struct uv_loop_s *loop;
+    ice_change_callback *callback;
+    void *context;
+    uint64_t poll_milliseconds; /* how often files are looked at without an event; default 500 */
+    /* How long a file may be missing or broken before a failed table says so; default 5000. */
+    uint64_t patience_milliseconds;
+} ice_watch_options;
+
+/* Calls ice_view_changes whenever the view's files or tables may have changed, and reports what is
+ * not empty. It goes on after a failure. `options` may be NULL. A watch belongs to one thread at a
+ * time, which with a loop is the loop's. */
+ICE_API ice_error *ice_view_watch(ice_view *view, const ice_watch_options *options,
+                                  ice_watch **out);
+/* For a watch without a loop: waits for its next report. Gives NULL if none came in time. */
+ICE_API ice_table *ice_watch_next(ice_watch *watch, uint64_t milliseconds);
+/* Frees the watch, which reports nothing more. Its loop has to run once more to close the handles.
+ * The callback may call this. */
+ICE_API void ice_watch_stop(ice_watch *watch);
+
 /* ---- SQL ------------------------------------------------------------------------------------- */
 
 /* The lazy table of one SELECT (docs/sql.md), over the connection's named tables, files and images.

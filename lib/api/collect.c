@@ -32,15 +32,6 @@ ice_table *ice_collect(ice_table *table) {
     return result;
 }
 
-/* Takes over the error and the buffer. */
-static ice_error *give_text(ice_error *error, ice__buffer *text, char **out) {
-    (void)ice__buffer_text(text);
-    if (!error) error = ice__buffer_check(text);
-    if (error) ice__buffer_free(text);
-    *out = text->bytes;
-    return error;
-}
-
 ice_error *ice_explain(const ice_table *table, char **out) {
     ice__query query;
     ice__buffer text = {0};
@@ -54,7 +45,7 @@ ice_error *ice_explain(const ice_table *table, char **out) {
                                      "stored holds for them:\n");
     if (!error) error = ice__explain(plan, &text);
     ice__query_end(&query, false);
-    return give_text(error, &text, out);
+    return ice__give_text(error, &text, out);
 }
 
 ice_error *ice_node_hash(const ice_table *table, char **out) {
@@ -65,7 +56,7 @@ ice_error *ice_node_hash(const ice_table *table, char **out) {
     if (!error) ice__digest_format(relation->node->shape, digits);
     ice__relation_release(relation);
     ice__buffer_put(&text, digits);
-    return give_text(error, &text, out);
+    return ice__give_text(error, &text, out);
 }
 
 static ice_error *format_lazy(const ice_table *table, ice__buffer *text) {
@@ -115,6 +106,6 @@ static ice_error *format_held(const ice_table *table, const ice__memory_source *
 ice_error *ice_format(const ice_table *table, size_t max_rows, char **out) {
     const ice__memory_source *held = ice__held_rows(table);
     ice__buffer text = {0};
-    return give_text(held ? format_held(table, held, max_rows, &text) : format_lazy(table, &text),
-                     &text, out);
+    return ice__give_text(
+        held ? format_held(table, held, max_rows, &text) : format_lazy(table, &text), &text, out);
 }

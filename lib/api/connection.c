@@ -213,3 +213,11 @@ ice_error *ice_cache_clear(ice_connection *connection) {
     return connection->cache ? ice__cache_trim(connection->cache, 0, &(uint64_t){0}, &(uint64_t){0})
                              : NULL;
 }
+
+ice_error *ice__give_text(ice_error *error, ice__buffer *text, char **out) {
+    (void)ice__buffer_text(text);
+    if (!error) error = ice__buffer_check(text);
+    if (error) ice__buffer_free(text);
+    *out = text->bytes;
+    return error;
+}

@@ -31,3 +31,6 @@ ICE__MUST_USE ice_error *ice__connection_check(const ice_connection *connection)
 
 /* Copies a caller's options, which may be NULL or from an older header, into a whole struct. */
 ICE__MUST_USE ice_error *ice__read_options(const void *given, void *whole, size_t size);
+
+/* Hands text to the caller, for ice_free, unless there was an error. Takes over both. */
+ICE__MUST_USE ice_error *ice__give_text(ice_error *error, ice__buffer *text, char **out);

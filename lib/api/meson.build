@@ -9,5 +9,6 @@ sources += files(
   'names.c',
   'query.c',
   'rounds.c',
+  'signed.c',
   'verbs.c',
 )

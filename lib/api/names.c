@@ -1,4 +1,5 @@
 #include "api/connection.h"
+#include "base/ascii.h"
 
 void ice__names_free(ice__names *names) {
     for (size_t i = 0; i < names->count; i++) {
@@ -23,17 +24,10 @@ static bool locate(const ice__names *names, const char *name, size_t *place) {
     return low < names->count && strcmp(names->entries[low].name, name) == 0;
 }
 
-static int lower(char letter) { return letter >= 'A' && letter <= 'Z' ? letter + 32 : letter; }
-
-static bool equal_but_for_case(const char *a, const char *b) {
-    for (; *a && lower(*a) == lower(*b); a++) b++;
-    return !*a && !*b;
-}
-
 static bool locate_in_any_case(const ice__names *names, const char *name, size_t *place) {
     size_t matches = 0;
     for (size_t i = 0; i < names->count; i++) {
-        if (!equal_but_for_case(names->entries[i].name, name)) continue;
+        if (ice__casecmp(names->entries[i].name, name) != 0) continue;
         *place = i;
         matches++;
     }
@@ -56,6 +50,18 @@ static ice_error *check_name(const ice_connection *connection, const char *name)
     return name && *name ? NULL : ice__fail(ICE_INVALID, "a table's name cannot be empty");
 }
 
+static ice_error *taken(const char *name) {
+    return ice__fail(ICE_INVALID, "there is already a table \"%s\": drop it, or overwrite it",
+                     name);
+}
+
+ice_error *ice__check_new_name(ice_connection *connection, const char *name, bool overwrite) {
+    ICE__TRY(check_name(connection, name));
+    ice_table *old = overwrite ? NULL : ice__find_table(connection, name, false);
+    ice_release(old);
+    return old ? taken(name) : NULL;
+}
+
 /* On success `*table` is the one that had the name, or NULL. */
 static ice_error *put(ice__names *names, const char *name, ice_table **table, bool overwrite) {
     size_t place = 0;
@@ -67,8 +73,7 @@ static ice_error *put(ice__names *names, const char *name, ice_table **table, bo
         memmove(entry + 1, entry, (names->count++ - place) * sizeof *entry);
         *entry = (struct ice__named){copy};
     } else if (!overwrite) {
-        return ice__fail(ICE_INVALID, "there is already a table \"%s\": drop it, or overwrite it",
-                         name);
+        return taken(name);
     }
     ice_table *old = names->entries[place].table;
     names->entries[place].table = *table;
@@ -149,9 +154,5 @@ ice_error *ice_list_tables(ice_connection *connection, char **out) {
     for (size_t i = 0; i < names->count; i++)
         ice__buffer_append(&text, names->entries[i].name, strlen(names->entries[i].name) + 1);
     uv_mutex_unlock(&connection->lock);
-    ice__buffer_append(&text, "", 1);
-    ice_error *error = ice__buffer_check(&text);
-    if (error) ice__buffer_free(&text);
-    *out = text.bytes;
-    return error;
+    return ice__give_text(NULL, &text, out);
 }

@@ -4,6 +4,7 @@
 #include "exec/refresh/refresh.h"
 #include "optimize/passes.h"
 #include "optimize/reuse_results.h"
+#include "plan/pin.h"
 
 /* Each attempt settles a guess, so this is only reached by files that keep changing. */
 #define MOST_ATTEMPTS 16
@@ -70,7 +71,7 @@ static ice_error *plan_again(ice__query *self) {
     end_attempt(self);
     ICE__TRY(begin_attempt(self));
     const ice_connection *connection = ice__connection_of(self->table);
-    self->plan = self->relation->node;
+    ICE__TRY(ice__pin_tables(&self->executor.planner, self->relation, &self->plan));
     self->schema = self->plan->schema;
     self->stats.nodes_reused = self->stats.nodes_refreshed = self->stats.nodes_computed = 0;
 

@@ -94,7 +94,7 @@ static ice_error *append_items(ice__column *column, const ice__vector *lists, si
     return error;
 }
 
-ice_error *ice__column_append(ice__column *column, const ice__vector *vector, size_t rows) {
+static ice_error *append(ice__column *column, const ice__vector *vector, size_t rows) {
     const ice__type *type = column->vector.type;
     ICE__TRY(make_room(column, rows, has_nulls(vector, rows)));
     void *values = (char *)column->vector.values + column->rows * type->width;
@@ -110,8 +110,14 @@ ice_error *ice__column_append(ice__column *column, const ice__vector *vector, si
         ICE__TRY(ice__column_append(&column->children[i], &field, rows));
     }
     column->rows += rows;
-    show_children(column);
     return NULL;
+}
+
+/* Values may have moved even if it fails, and the earlier rows must stay readable. */
+ice_error *ice__column_append(ice__column *column, const ice__vector *vector, size_t rows) {
+    ice_error *error = append(column, vector, rows);
+    show_children(column);
+    return error;
 }
 
 ice_error *ice__column_append_nulls(ice__column *column, size_t rows) {
@@ -180,11 +186,12 @@ ice_error *ice__rows_reserve(ice__rows *rows, size_t count) {
 }
 
 ice_error *ice__rows_append(ice__rows *rows, const ice__batch *batch) {
-    for (size_t i = 0; i < rows->batch.column_count; i++)
-        ICE__TRY(ice__column_append(&rows->columns[i], &batch->columns[i], batch->rows));
-    rows->batch.rows += batch->rows;
+    ice_error *error = NULL;
+    for (size_t i = 0; !error && i < rows->batch.column_count; i++)
+        error = ice__column_append(&rows->columns[i], &batch->columns[i], batch->rows);
+    if (!error) rows->batch.rows += batch->rows;
     show_columns(rows);
-    return NULL;
+    return error;
 }
 
 ice_error *ice__rows_append_nulls(ice__rows *rows, size_t count) {

@@ -1,7 +1,7 @@
 #include "io/memory_source.h"
 
 #include "column/arrow/build.h"
-#include "column/cell.h"
+#include "io/sample.h"
 
 /* Chunks with fewer rows than this, on average, cost their readers more than merging them does. */
 #define SMALL_CHUNK_ROWS 512
@@ -147,10 +147,7 @@ static ice_error *scan(ice__source *source, ice__run *run, const ice__scan *requ
     return NULL;
 }
 
-#define SAMPLE_RUNS 32
-#define SAMPLE_RUN_ROWS 16
-
-/* The range of a spread sample. For integers its width also bounds the distinct values. */
+/* The range of a spread sample. */
 static void statistics(ice__source *source, size_t column, ice__column_statistics *out) {
     const ice__memory_source *self = (ice__memory_source *)source;
     const ice__layout *layout = &self->layout.children[column];
@@ -161,29 +158,21 @@ static void statistics(ice__source *source, size_t column, ice__column_statistic
     if (layout->encoding == ICE__ARROW_DICTIONARY || layout->type->storage > ICE__F64) return;
 
     ice__arena arena = {0};
-    for (uint64_t i = 0; i <= SAMPLE_RUNS; i++) {
-        uint64_t row = (self->chunks.rows - 1) * i / SAMPLE_RUNS;
+    for (uint64_t i = 0; i <= ICE__SAMPLE_RUNS; i++) {
+        uint64_t row = (self->chunks.rows - 1) * i / ICE__SAMPLE_RUNS;
         const struct ice__placed_chunk *placed =
             &self->chunks.items[ice__chunks_find(&self->chunks, row)];
         const struct ArrowArray *array = &placed->chunk->array;
         size_t start = row - placed->first_row;
-        size_t rows = ICE__MIN(SAMPLE_RUN_ROWS, (size_t)array->length - start);
+        size_t rows = ICE__MIN(ICE__SAMPLE_RUN_ROWS, (size_t)array->length - start);
         ice__vector sample;
         ice_error *error =
             ice__arrow_read(&(ice__arrow_reader){&arena}, layout, array->children[column],
                             (size_t)array->offset + start, rows, &sample);
-        for (size_t j = 0; !error && j < rows; j++) {
-            double value = ice__cell_double(&sample, j);
-            if (!ice__is_valid(&sample, j) || !__builtin_isfinite(value)) continue;
-            out->low = out->has_range ? ICE__MIN(out->low, value) : value;
-            out->high = out->has_range ? ICE__MAX(out->high, value) : value;
-            out->has_range = true;
-        }
+        if (!error) ice__statistics_sample(out, source, &sample, 0, rows);
         ice_error_free(error);
     }
     ice__arena_free(&arena);
-    if (out->has_range && ice__is_integer(layout->type))
-        out->distinct = ICE__MIN(out->high - out->low + 1, source->estimated_rows);
 }
 
 static const ice__source_class methods = {

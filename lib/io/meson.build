@@ -5,6 +5,7 @@ sources += files(
   'lines/write_json.c',
   'memory_source.c',
   'output.c',
+  'sample.c',
   'source.c',
   'spill.c',
   'text.c',
@@ -12,6 +13,7 @@ sources += files(
 
 subdir('bytes')
 subdir('fileset')
+subdir('mutable')
 subdir('csv')
 subdir('parquet')
 subdir('json')

@@ -17,6 +17,7 @@
     X(sequence) \
     X(nested) \
     X(temporal) \
+    X(signed) \
     /* end */
 
 #define ICE__VERB_FAMILIES(X) \
@@ -29,6 +30,7 @@
     X(pivot) \
     X(summary) \
     X(thinning) \
+    X(signed) \
     X(nested) \
     /* end */
 

@@ -30,6 +30,7 @@ sources += files(
   'hoist_analytics.c',
   'lower.c',
   'node.c',
+  'pin.c',
   'recall.c',
   'resolve.c',
   'shorthand.c',
@@ -48,6 +49,7 @@ sources += files(
   'verbs/pivots.c',
   'verbs/rowwise.c',
   'verbs/sets.c',
+  'verbs/signed.c',
   'verbs/summaries.c',
   'verbs/thinning.c',
 )

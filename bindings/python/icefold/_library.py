@@ -143,6 +143,25 @@ class WriteOptions(Structure):
     )
 
 
+class Change(Structure):
+    """ice_change."""
+
+    _fields_ = (("table", c_char_p), ("kind", c_int), ("rows", c_void_p))
+
+
+class WatchOptions(Structure):
+    """ice_watch_options."""
+
+    _fields_ = (
+        ("size", c_size_t),
+        ("loop", c_void_p),
+        ("callback", c_void_p),
+        ("context", c_void_p),
+        ("poll_milliseconds", c_uint64),
+        ("patience_milliseconds", c_uint64),
+    )
+
+
 _P, _TEXT = c_void_p, c_char_p
 _CELL = (c_bool, _P, c_uint64, c_size_t, _P)
 
@@ -167,6 +186,21 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "named_table": (_P, _P, _TEXT),
     "drop_table": (_P, _P, _TEXT, c_bool),
     "list_tables": (_P, _P, _P),
+    "signed_union": (_P, _P, _P),
+    "signed_join": (_P, _P, _P, _P),
+    "apply": (_P, _P, _P, c_size_t),
+    "insert": (_P, _P, _TEXT, _P),
+    "delete": (_P, _P, _TEXT, _P),
+    "live": (_P, _P),
+    "view_error": (_P, _P),
+    "view_release": (None, _P),
+    "view_close": (None, _P),
+    "view_rows": (_P, _P),
+    "view_changes": (_P, _P),
+    "view_explain": (_P, _P, _P),
+    "view_watch": (_P, _P, _P, _P),
+    "watch_next": (_P, _P, c_uint64),
+    "watch_stop": (None, _P),
     "from_arrow": (_P, _P, _P, _P),
     "from_arrow_stream": (_P, _P, _P),
     "to_arrow_stream": (_P, _P, _P),

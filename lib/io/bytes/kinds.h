@@ -69,6 +69,9 @@ ICE__MUST_USE ice_error *ice__local_open(ice__worker *worker, const ice__observe
                                          const char *path, const char *name, ice__file **out);
 /* Gives up a local file's descriptor if many are in use. Takes any file that is not yet shared. */
 void ice__file_rest(ice__file *file);
+/* Makes a young local file that is not yet shared end at its last line break, if it has one near.
+ */
+ICE__MUST_USE ice_error *ice__file_drop_open_line(ice__file *file, ice__arena *scratch);
 ICE__MUST_USE ice_error *ice__absolute_path(ice__arena *arena, const char *path, const char **out);
 
 /* ---- URLs ------------------------------------------------------------------------------------ */

@@ -13,6 +13,7 @@
 
 enum {
     TAIL_BYTES = 256,
+    LONGEST_OPEN_LINE = 1 << 16,
     APPEND_WAIT_MILLISECONDS = 50,
     PIPE_POLL_MILLISECONDS = 50,
     PIPE_READ_BYTES = 1 << 16,
@@ -161,6 +162,19 @@ static ice_error *take_stamp(local_file *self, bool hashed) {
     file->young = quiet < ICE__YOUNG_SECONDS;
     self->was_quiet = quiet >= ICE__SETTLING_SECONDS;
     file->settled = hashed && self->was_quiet && settle(self);
+    return digest_tail(self, self->descriptor, &self->tail);
+}
+
+ice_error *ice__file_drop_open_line(ice__file *file, ice__arena *scratch) {
+    local_file *self = (local_file *)file;
+    if (file->methods != &local_class || !file->young) return NULL;
+    size_t length = ICE__MIN(file->size, LONGEST_OPEN_LINE);
+    char *tail = NULL;
+    ICE__NEW(tail, scratch, length);
+    ICE__TRY(read_exactly(self, self->descriptor, file->size - length, length, tail));
+    const char *last = memrchr(tail, '\n', length);
+    if (!last) return NULL;
+    file->size -= (size_t)(tail + length - last - 1);
     return digest_tail(self, self->descriptor, &self->tail);
 }
 

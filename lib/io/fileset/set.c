@@ -96,10 +96,13 @@ static ice_error *skip_byte_order_mark(ice__part *part) {
     return NULL;
 }
 
-static ice_error *open_text(ice__worker *worker, ice__member *member, ice__spool *spool) {
+static ice_error *open_text(ice__worker *worker, ice__member *member, ice__spool *spool,
+                            bool whole_lines) {
     ice__part *part = &member->part;
     const ice__format *format = member->request->format;
     ICE__TRY(ice__text_open(worker, member->origin, member->request->encoding, spool, &part->file));
+    if (whole_lines && part->file == member->origin)
+        ICE__TRY(ice__file_drop_open_line(part->file, &worker->scratch));
     ICE__TRY(skip_byte_order_mark(part));
     if (part->is_empty) return NULL;
 
@@ -245,6 +248,7 @@ typedef struct opening {
     ice__fileset *set;
     ice__location *locations;
     ice__spool *spool;
+    bool whole_lines;
 } opening;
 
 /* Keeps the member from the previous set if its file stands, and otherwise opens the file. */
@@ -252,6 +256,7 @@ static ice_error *open_member(void *context, ice__worker *worker, size_t index) 
     const opening *self = context;
     ice__member **slot = &self->set->members[index];
     if (*slot && ice__file_stands((*slot)->origin)) return NULL;
+    uint64_t known_size = *slot ? ice__file_size((*slot)->origin) : 0;
     release_member(*slot);
     ice__member *member = *slot = new_member(self->set->request, self->set->member_count);
     ICE__NEED(member);
@@ -260,7 +265,9 @@ static ice_error *open_member(void *context, ice__worker *worker, size_t index) 
     member->location = ice__is_url(location->path) ? location->path : member->origin->path;
     const ice__format *format = member->request->format;
     if (!format->is_text) member->part.file = ice__file_retain(member->origin);
-    ICE__TRY(format->is_text ? open_text(worker, member, self->spool)
+    /* A last line that has been given out is not held back later. */
+    bool whole_lines = self->whole_lines && ice__file_size(member->origin) != known_size;
+    ICE__TRY(format->is_text ? open_text(worker, member, self->spool, whole_lines)
                              : format->open(worker, &member->part));
     ice__file_rest(member->origin);
     return NULL;
@@ -293,8 +300,8 @@ static ice_error *open_members(opening *self, ice__run *run, ice__request *reque
 }
 
 static ice_error *open_set(ice__run *run, ice__request *request, const ice__fileset *previous,
-                           ice__source **out) {
-    opening self = {0};
+                           bool whole_lines, ice__source **out) {
+    opening self = {.whole_lines = whole_lines};
     ice__arena scratch = {0};
     ice_error *error = open_members(&self, run, request, previous, &scratch);
     ice__spool_release(self.spool);
@@ -303,7 +310,12 @@ static ice_error *open_set(ice__run *run, ice__request *request, const ice__file
 
 static ice_error *refresh(ice__source *source, ice__run *run, ice__source **out) {
     const ice__fileset *set = (ice__fileset *)source;
-    return open_set(run, set->request, set, out);
+    return open_set(run, set->request, set, false, out);
+}
+
+ice_error *ice__refresh_whole_lines(ice__source *source, ice__run *run, ice__source **out) {
+    const ice__fileset *set = (ice__fileset *)source;
+    return open_set(run, set->request, set, true, out);
 }
 
 ice_error *ice__fileset_open(ice__run *run, const ice__fileset_request *request,
@@ -312,7 +324,7 @@ ice_error *ice__fileset_open(ice__run *run, const ice__fileset_request *request,
     ICE__NEED(kept);
     atomic_init(&kept->references, 1);
     ice_error *error = keep_request(kept, request);
-    if (!error) error = open_set(run, kept, NULL, out);
+    if (!error) error = open_set(run, kept, NULL, false, out);
     release_request(kept);
     return error;
 }

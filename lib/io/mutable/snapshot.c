@@ -1,5 +1,6 @@
 /* Scanning a mutable table. A snapshot shares the table's pages, and copies their marks. */
 #include "io/mutable/store.h"
+#include "io/sample.h"
 
 typedef struct page_view {
     ice__row_page *page;
@@ -51,19 +52,16 @@ static ice_error *scan_snapshot(ice__source *source, ice__run *run, const ice__s
     return NULL;
 }
 
-#define SAMPLE_RUNS 32
-#define SAMPLE_RUN_ROWS 16
-
 /* The range of a spread sample, in which dead rows do no harm. */
 static void snapshot_statistics(ice__source *source, size_t column, ice__column_statistics *out) {
     const snapshot *self = (snapshot *)source;
     if (!self->page_count || source->schema.fields[column].type->storage > ICE__F64) return;
-    for (size_t i = 0; i <= SAMPLE_RUNS; i++) {
+    for (size_t i = 0; i <= ICE__SAMPLE_RUNS; i++) {
         const ice__batch *rows =
-            &self->pages[(self->page_count - 1) * i / SAMPLE_RUNS].page->rows.batch;
-        size_t count = ICE__MIN(rows->rows, SAMPLE_RUN_ROWS);
+            &self->pages[(self->page_count - 1) * i / ICE__SAMPLE_RUNS].page->rows.batch;
+        size_t count = ICE__MIN(rows->rows, ICE__SAMPLE_RUN_ROWS);
         ice__statistics_sample(out, source, &rows->columns[column],
-                               (rows->rows - count) * i / SAMPLE_RUNS, count);
+                               (rows->rows - count) * i / ICE__SAMPLE_RUNS, count);
     }
 }
 

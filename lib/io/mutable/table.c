@@ -125,20 +125,17 @@ static ice_error *remove_row(ice__mutable *table, ice__row_place place) {
     return NULL;
 }
 
-#define MOST_BYTES_SHOWN 200
+#define MOST_COLUMNS_SHOWN 12
 
-static ice_error *absent_row(const ice__mutable *table, const ice__batch *rows, size_t row) {
+static ice_error *absent_row(const ice__mutable *table, ice__arena *scratch, const ice__batch *rows,
+                             size_t row) {
     ice__buffer text = {0};
-    for (size_t i = 0; i < rows->column_count && text.length <= MOST_BYTES_SHOWN; i++) {
-        ice__buffer_format(&text, "%s%s=", i ? ", " : "", table->source.schema.fields[i].name);
-        if (ice__is_valid(&rows->columns[i], row))
-            ice__format_cell(&text, &rows->columns[i], row);
-        else
-            ice__buffer_put(&text, "NULL");
-    }
-    ice_error *error = ice__fail(
-        ICE_VALUE, "the row (%.*s%s) is not there to delete, so nothing was changed",
-        MOST_BYTES_SHOWN, ice__buffer_text(&text), text.length > MOST_BYTES_SHOWN ? "..." : "");
+    for (size_t i = 0; i < ICE__MIN(rows->column_count, MOST_COLUMNS_SHOWN); i++)
+        ice__buffer_format(&text, "%s%s=%s", i ? ", " : "", table->source.schema.fields[i].name,
+                           ice__cell_describe(scratch, &rows->columns[i], row));
+    if (rows->column_count > MOST_COLUMNS_SHOWN) ice__buffer_put(&text, ", ...");
+    ice_error *error = ice__fail(ICE_VALUE, "the row (%s) is not there, so nothing was changed",
+                                 ice__buffer_text(&text));
     ice__buffer_free(&text);
     return error;
 }
@@ -199,7 +196,8 @@ ice_error *ice__mutable_delete(ice__mutable *table, ice__worker *worker, const i
         ice__row_place place = 0;
         if (i % LOOKUP_ROWS == 0)
             ice__index_prefetch(table, tags + i, ICE__MIN(LOOKUP_ROWS, flat.rows - i));
-        if (!ice__index_find(table, &flat, i, tags[i], &place)) return absent_row(table, &flat, i);
+        if (!ice__index_find(table, &flat, i, tags[i], &place))
+            return absent_row(table, &worker->scratch, &flat, i);
         ICE__TRY(remove_row(table, place));
     }
     return tell_of_removed(table, &worker->scratch, &flat, listener);

@@ -1,0 +1,4 @@
+sources += files(
+  'follower.c',
+  'pieces.c',
+)
