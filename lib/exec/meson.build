@@ -29,3 +29,4 @@ isa_sources += files(
 )
 subdir('window')
 subdir('join')
+subdir('live')

@@ -1,4 +1,5 @@
 sources += files(
+  'batch_source.c',
   'file.c',
   'lines/lines.c',
   'lines/write_csv.c',

@@ -1,9 +1,11 @@
 sources += files(
   'aggregate/best_row.c',
   'aggregate/collect.c',
+  'aggregate/exact_sum.c',
   'aggregate/moments.c',
   'aggregate/quantiles.c',
   'aggregate/saved.c',
+  'aggregate/signed.c',
   'call.c',
   'keys.c',
 )

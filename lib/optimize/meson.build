@@ -19,3 +19,4 @@ sources += files(
   'share_subplans.c',
   'simplify_joins.c',
 )
+subdir('live')

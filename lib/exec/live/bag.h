@@ -33,7 +33,7 @@ typedef struct ice__bag {
     ice__rows rows; /* has no columns until there is a row */
     char *slots, *journal;
     size_t slot_count, slot_capacity, touch_count, touch_capacity;
-    size_t count; /* of slots in use */
+    size_t count, kept_count; /* of slots in use: now, and when the transaction began */
     uint32_t first_free;
     uint64_t *index;
     unsigned index_bits;

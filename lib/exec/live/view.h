@@ -11,7 +11,7 @@
 
 typedef struct ice__view ice__view;
 
-/* `plan` is checked, not optimised, and outlives the view, as does what `settings` point to. The
+/* `plan` is checked, not optimised, and outlives the view, as do the `settings`. The
  * `inputs` are the sources that will change, told apart by `identity`; later calls name one by its
  * place here. Every other source is read now, once. A volatile plan is refused.
  *
@@ -55,6 +55,6 @@ ICE__MUST_USE ice_error *ice__view_take_changes(ice__view *view, const char *wei
 ICE__MUST_USE ice_error *ice__view_prepared_changes(ice__view *view, const char *weight_name,
                                                     ice__source **out);
 
-/* The operators, with the rows and bytes that each keeps, and the rows that it has been given. */
+/* The operators, with the rows and bytes that each keeps, and the rows that it last gave. */
 ICE__MUST_USE ice_error *ice__view_explain(const ice__view *view, ice__buffer *out);
 size_t ice__view_bytes(const ice__view *view);

@@ -1,0 +1,279 @@
+#include "exec/live/aggregate.h"
+
+#include "exec/group/table.h"
+#include "kernel/masks.h"
+
+/* ---- Planning ---------------------------------------------------------------------------------
+ */
+
+static bool is_extreme(const ice__aggregator *aggregator, bool *is_max) {
+    const ice__total_aggregators *totals = ICE__FOR_ISA(ice__totals, aggregator->isa);
+    *is_max = aggregator->step == totals->max.step;
+    return *is_max || aggregator->step == totals->min.step;
+}
+
+ice__upkeep ice__upkeep_of(const ice__term *aggregate) {
+    bool is_max = false;
+    if (is_extreme(aggregate->aggregator, &is_max) || ice__is_best_row(aggregate->aggregator))
+        return ICE__BY_HEAP;
+    if (!ice__signed_aggregator_of(aggregate->aggregator).step) return ICE__NO_UPKEEP;
+    return aggregate->distinct ? ICE__BY_DISTINCT : ICE__BY_STATE;
+}
+
+static ice_error *column_for(ice__aggregate_planner *planner, const ice__term *term,
+                             size_t *column) {
+    return ice__term_list_intern(&planner->run->arena, &planner->evaluated, term, column);
+}
+
+/* Ranks `values` so that the row with the aggregate's result comes first. */
+static ice_error *plan_order(ice__aggregate_planner *planner, ice__live_aggregate *self,
+                             ice__term_list *columns) {
+    const ice__term *term = self->term;
+    ice__arena *arena = &planner->run->arena;
+    ice__best_row_key by_value = {0};
+    ice__best_row_options best = {.keys = &by_value, .key_count = 1};
+    ice__term_list order = {0};
+    if (!is_extreme(term->aggregator, &by_value.descending))
+        best = *(const ice__best_row_options *)term->aggregator->options;
+    for (const ice__best_row_key *key = best.keys; key < best.keys + best.key_count; key++) {
+        const ice__term *value =
+            key->arg < term->args.count
+                ? term->args.items[key->arg]
+                : term->order.items[key->arg - term->args.count]->args.items[0];
+        ice__term draft = {ICE__TERM_SORT_KEY, value->type, .args = ICE__TERMS(value),
+                           .descending = key->descending, .nulls_first = key->nulls_first};
+        ICE__TRY(ice__term_make(&(ice__planner){arena}, &draft, &value));
+        ICE__TRY(ice__term_list_add(arena, &order, value));
+    }
+    if (term->aggregator->wants_position)
+        ICE__TRY(ice__term_list_add_all(arena, &order, planner->arrival));
+    if (best.required_arg != ICE__NONE)
+        ICE__TRY(column_for(planner, term->args.items[best.required_arg], &self->required));
+    return ice__ranking_by(&self->values, planner->run, columns, ice__terms_of(order), best.last);
+}
+
+/* The rows of `values` have the arguments, what else ranks them, and the group. */
+static ice_error *plan_values(ice__aggregate_planner *planner, ice__live_aggregate *self,
+                              ice__term_list *columns) {
+    ice__run *run = planner->run;
+    bool ranks = self->upkeep == ICE__BY_HEAP;
+    ice__field *fields = NULL;
+    if (ranks) ICE__TRY(plan_order(planner, self, columns));
+    ICE__NEW(fields, &run->arena, columns->count + 1);
+    for (size_t i = 0; i < columns->count; i++)
+        fields[i] = (ice__field){"", columns->items[i]->type};
+    fields[columns->count] = (ice__field){"", ICE__TYPE(UINT32)};
+    self->values.rows = (ice__bag){run->settings.memory,
+                                   {fields, columns->count + 1},
+                                   ranks,
+                                   ranks ? sizeof(ice__heap_links) : 0};
+    return NULL;
+}
+
+/* A sum and a mean of one column, or a variance and a deviation, differ only in how they finish. */
+static bool same_state(const ice__live_aggregate *a, const ice__live_aggregate *b) {
+    return a->upkeep == b->upkeep && a->upkeep != ICE__BY_HEAP &&
+           a->term->aggregator->step == b->term->aggregator->step && a->where == b->where &&
+           a->column_count == b->column_count &&
+           memcmp(a->columns, b->columns, a->column_count * sizeof *a->columns) == 0;
+}
+
+ice_error *ice__live_aggregate_plan(ice__aggregate_planner *planner, const ice__term *term,
+                                    ice__live_aggregate *all, size_t index) {
+    ice__live_aggregate *self = &all[index];
+    ice__bag *groups = planner->groups;
+    ice__term_list columns = {0};
+    *self = (ice__live_aggregate){term,
+                                  ice__upkeep_of(term),
+                                  .worker = planner->run->workers,
+                                  .groups = groups,
+                                  .state_offset = groups->journalled_bytes,
+                                  .root_offset = groups->plain_bytes,
+                                  .where = ICE__NONE,
+                                  .required = ICE__NONE};
+    ICE__TRY(ice__term_list_add_all(&planner->run->arena, &columns, term->args));
+    if (self->upkeep != ICE__BY_STATE) ICE__TRY(plan_values(planner, self, &columns));
+    if (term->where) ICE__TRY(column_for(planner, term->where, &self->where));
+    ICE__NEW(self->columns, &planner->run->arena, columns.count);
+    for (; self->column_count < columns.count; self->column_count++)
+        ICE__TRY(column_for(planner, columns.items[self->column_count],
+                            &self->columns[self->column_count]));
+    if (self->upkeep == ICE__BY_HEAP) {
+        /* The state is a copy of the heap's root, so that the journal has the old best row. */
+        groups->plain_bytes += sizeof(uint64_t);
+        groups->journalled_bytes += sizeof(uint64_t);
+        return NULL;
+    }
+    self->twin = ice__signed_aggregator_of(term->aggregator);
+    for (size_t i = 0; i < index && !self->borrows_state; i++) {
+        self->borrows_state = same_state(&all[i], self);
+        if (self->borrows_state) self->state_offset = all[i].state_offset;
+    }
+    if (!self->borrows_state) groups->journalled_bytes += self->twin.state_size;
+    return NULL;
+}
+
+/* ---- Changes ----------------------------------------------------------------------------------
+ */
+
+static void *state_of(const ice__live_aggregate *self, uint32_t group) {
+    return (char *)ice__journalled_at(self->groups, group) + self->state_offset;
+}
+
+/* Takes rows whose last column is their group. */
+static ice_error *step(void *context, const ice__delta *change) {
+    const ice__live_aggregate *self = context;
+    ice__arena *scratch = &self->worker->scratch;
+    ice__batch flat;
+    ICE__TRY(ice__batch_flatten(scratch, &change->batch, &flat));
+    return self->twin.step(self->term->aggregator,
+                           (ice__states){state_of(self, 0), ice__slot_size(self->groups), scratch},
+                           &(ice__aggregate_input){flat.columns, flat.rows,
+                                                   flat.columns[self->column_count].values,
+                                                   scratch},
+                           change->weights);
+}
+
+static ice_error *keep_counted_rows(const ice__live_aggregate *self, const ice__batch *evaluated,
+                                    ice__delta *rows) {
+    ice__arena *scratch = &self->worker->scratch;
+    const ice__mask_kernels *masks = ICE__FOR_ISA(ice__masks, self->worker->run->settings.isa);
+    const uint8_t *present =
+        self->required == ICE__NONE ? NULL : evaluated->columns[self->required].valid;
+    const uint8_t *flags = present, *valid = NULL;
+    if (self->where != ICE__NONE) {
+        flags = evaluated->columns[self->where].values;
+        valid = evaluated->columns[self->where].valid;
+    }
+    if (self->where != ICE__NONE && present) {
+        uint8_t *both = NULL;
+        ICE__NEW(both, scratch, evaluated->rows);
+        masks->both(both, flags, present, evaluated->rows);
+        flags = both;
+    }
+    if (!flags) return NULL;
+    uint32_t *picks = NULL;
+    ICE__NEW(picks, scratch, evaluated->rows + 64);
+    ice__delta all = *rows;
+    ICE__TRY(ice__delta_pick(scratch, &all, picks,
+                             masks->select(flags, valid, evaluated->rows, picks), rows));
+    return ice__batch_flatten(scratch, &rows->batch, &rows->batch);
+}
+
+ice_error *ice__live_aggregate_push(ice__live_aggregate *self, const ice__delta *change,
+                                    const uint32_t *groups) {
+    if (self->borrows_state) return NULL;
+    size_t count = self->column_count;
+    ice__vector *columns = NULL;
+    ICE__NEW(columns, &self->worker->scratch, count + 1);
+    for (size_t i = 0; i < count; i++) columns[i] = change->batch.columns[self->columns[i]];
+    columns[count] = (ice__vector){ICE__TYPE(UINT32), (void *)groups};
+    ice__delta rows = {{columns, count + 1, change->batch.rows}, change->weights};
+    ICE__TRY(keep_counted_rows(self, &change->batch, &rows));
+    if (!rows.batch.rows) return NULL;
+    if (self->upkeep == ICE__BY_STATE) return step(self, &rows);
+    if (self->upkeep == ICE__BY_DISTINCT)
+        return ice__bag_add(&self->values.rows, &self->worker->scratch, &rows, NULL);
+    return ice__ranking_add(&self->values, self->worker, &rows, rows.batch.columns[count].values);
+}
+
+/* Puts the touched rows that are there, now or before the transaction, in their groups' heaps, and
+ * takes the others out. */
+static void arrange_heaps(const ice__live_aggregate *self, bool as_before) {
+    const ice__bag *rows = &self->values.rows;
+    for (size_t i = 0; i < rows->touch_count; i++) {
+        ice__bag_look_ahead(rows, i);
+        const ice__touch *touch = ice__touch_at(rows, i);
+        ice__heap_links *links = ice__links_at(&self->values, touch->slot);
+        bool is_there = as_before ? touch->weight : ice__slot_at(rows, touch->slot)->weight;
+        if (is_there == links->heap) continue;
+        uint32_t *root =
+            (uint32_t *)((char *)ice__plain_at(self->groups, links->group) + self->root_offset);
+        (is_there ? ice__heap_insert : ice__heap_remove)((ice__heap){&self->values, root},
+                                                         touch->slot);
+        links->heap = is_there;
+        *(uint32_t *)state_of(self, links->group) = *root;
+    }
+}
+
+ice_error *ice__live_aggregate_settle(ice__live_aggregate *self) {
+    if (self->upkeep == ICE__BY_HEAP) arrange_heaps(self, false);
+    if (self->upkeep != ICE__BY_DISTINCT) return NULL;
+    return ice__bag_changes(&self->values.rows, self->worker, ice__presence_gained, step, self);
+}
+
+static ice_error *best_values(const ice__live_aggregate *self, ice__states states, size_t count,
+                              ice__vector *out) {
+    ice__arena *scratch = &self->worker->scratch;
+    const ice__rows *rows = &self->values.rows.rows;
+    if (!rows->batch.rows) return ice__vector_nulls(scratch, self->term->type, count, out);
+    uint32_t *slots = NULL;
+    ICE__NEW(slots, scratch, count);
+    for (size_t i = 0; i < count; i++) slots[i] = *ICE__STATE(uint32_t, states, i);
+    ICE__TRY(ice__vector_take(scratch, rows->vectors, slots, count, out));
+    ICE__TRY(ice__vector_own_validity(scratch, out, count));
+    for (size_t i = 0; i < count; i++) out->valid[i] &= slots[i] != 0;
+    return NULL;
+}
+
+ice_error *ice__live_aggregate_results(const ice__live_aggregate *self, char *groups, size_t count,
+                                       ice__vector *out) {
+    ice__arena *scratch = &self->worker->scratch;
+    ice__states states = {groups + self->state_offset, self->groups->journalled_bytes, scratch};
+    if (self->upkeep == ICE__BY_HEAP) {
+        ICE__TRY(best_values(self, states, count, out));
+    } else {
+        ICE__TRY(ice__aggregate_output(scratch, self->term->type, count, out));
+        ICE__TRY(self->twin.finish(self->term->aggregator, states, count, scratch, out));
+    }
+    if (!memchr(out->valid, 0, count)) out->valid = NULL;
+    return NULL;
+}
+
+/* ---- Endings ----------------------------------------------------------------------------------
+ */
+
+static size_t own_exact_sums(const ice__live_aggregate *self) {
+    return self->borrows_state ? 0 : self->twin.exact_sums;
+}
+
+static void end_exact_sums(const ice__live_aggregate *self, bool commit) {
+    for (size_t i = 0; i < self->groups->touch_count; i++) {
+        ice__touch *touch = ice__touch_at(self->groups, i);
+        ice__exact_sum *now = state_of(self, touch->slot);
+        ice__exact_sum *before = (ice__exact_sum *)((char *)(touch + 1) + self->state_offset);
+        for (size_t k = 0; k < self->twin.exact_sums; k++) {
+            if (now[k].rest != before[k].rest)
+                ice__exact_sum_keep(commit ? &now[k] : &before[k], commit ? &before[k] : &now[k]);
+            if (commit && now[k].rest && !ice__slot_at(self->groups, touch->slot)->weight)
+                ice__exact_sum_free(&now[k]);
+        }
+    }
+}
+
+void ice__live_aggregate_end(ice__live_aggregate *self, bool commit) {
+    if (own_exact_sums(self)) end_exact_sums(self, commit);
+    if (self->upkeep == ICE__BY_HEAP && !commit) arrange_heaps(self, true);
+    ice__bag_end(&self->values.rows, commit);
+}
+
+static ice__exact_sum *sums_in_use(const ice__live_aggregate *self, uint32_t group) {
+    return ice__slot_at(self->groups, group)->weight ? state_of(self, group) : NULL;
+}
+
+void ice__live_aggregate_free(ice__live_aggregate *self) {
+    for (uint32_t group = 1; own_exact_sums(self) && group < self->groups->slot_count; group++) {
+        ice__exact_sum *sums = sums_in_use(self, group);
+        for (size_t k = 0; sums && k < self->twin.exact_sums; k++) ice__exact_sum_free(&sums[k]);
+    }
+    ice__bag_free(&self->values.rows);
+}
+
+void ice__live_aggregate_measure(const ice__live_aggregate *self, ice__live_size *size) {
+    for (uint32_t group = 1; own_exact_sums(self) && group < self->groups->slot_count; group++) {
+        const ice__exact_sum *sums = sums_in_use(self, group);
+        for (size_t k = 0; sums && k < self->twin.exact_sums; k++)
+            size->bytes += ice__exact_sum_bytes(&sums[k]);
+    }
+    ice__measure_bag(&self->values.rows, size);
+}

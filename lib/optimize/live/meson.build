@@ -1,0 +1,1 @@
+sources += files('factors.c', 'order.c', 'plan.c', 'push_sums.c')
