@@ -169,8 +169,8 @@ static bool cells_equal(const ice__vector *a, size_t a_row, const ice__vector *b
     return ice__cell_compare(a, a_row, b, b_row) == 0;
 }
 
-bool ice__index_find(const ice__mutable *table, const ice__batch *rows, size_t row, uint32_t tag,
-                     ice__row_place *out) {
+bool ice__mutable_index_find(const ice__mutable *table, const ice__batch *rows, size_t row,
+                             uint32_t tag, ice__row_place *out) {
     const slot *ring = slot_for(&table->index, tag);
     if (!ring->tag) return false;
     *out = ring->first;

@@ -105,8 +105,8 @@ ICE__MUST_USE ice_error *ice__row_tags(ice__arena *arena, const ice__batch *rows
 /* Has the cache fetch what deleting rows with these tags will touch. */
 void ice__index_prefetch(const ice__mutable *table, const uint32_t *tags, size_t count);
 /* Finds the earliest row that equals one of a flat batch. */
-bool ice__index_find(const ice__mutable *table, const ice__batch *rows, size_t row, uint32_t tag,
-                     ice__row_place *out);
+bool ice__mutable_index_find(const ice__mutable *table, const ice__batch *rows, size_t row,
+                             uint32_t tag, ice__row_place *out);
 void ice__index_remove(ice__mutable *table, ice__row_place place);
 /* Undoes the latest removal that has not been undone. */
 void ice__index_restore(ice__mutable *table, ice__row_place place);

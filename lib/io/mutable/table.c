@@ -196,7 +196,7 @@ ice_error *ice__mutable_delete(ice__mutable *table, ice__worker *worker, const i
         ice__row_place place = 0;
         if (i % LOOKUP_ROWS == 0)
             ice__index_prefetch(table, tags + i, ICE__MIN(LOOKUP_ROWS, flat.rows - i));
-        if (!ice__index_find(table, &flat, i, tags[i], &place))
+        if (!ice__mutable_index_find(table, &flat, i, tags[i], &place))
             return absent_row(table, &worker->scratch, &flat, i);
         ICE__TRY(remove_row(table, place));
     }
