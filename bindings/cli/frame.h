@@ -5,6 +5,9 @@
 
 #include "command.h"
 
+#define CLI_STANDARD_OUTPUT "/dev/fd/1"
+#define CLI_BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 typedef struct cli_section {
     const char *title;
     const cli_command *commands;
@@ -25,14 +28,26 @@ void cli_print_help(const cli_command *command);
 /* From now on Ctrl-C, a hang-up and SIGTERM cancel the connection's queries, so that no draft of a
  * file is left behind. A second signal ends the process at once. NULL forgets the connection. */
 void cli_catch_signals(ice_connection *connection);
-/* For a command that outlives Ctrl-C: forgets one, and says whether there was one. */
+/* For a command that no number of Ctrl-Cs ends. Forgetting one says whether there was one. */
+void cli_outlive_interrupts(void);
 bool cli_forget_interrupt(void);
 /* Flushes the output, and dies of the signal that stopped the command, if one did. */
 int cli_finish(int status);
 
 /* "csv", "json", "jsonl", "parquet" and so on by the path's ending, or NULL. */
 const char *cli_format_of(const char *path);
+/* The same for an input: --input-format, else its ending or that of a file in it, else "csv". */
+const char *cli_input_format(const cli_call *call, const char *path);
+bool cli_is_delimited(const char *format);
+/* As cli_open. A CSV file's columns in the list `texts`, which may be NULL, are read as text. */
+int cli_open_with_texts(const cli_call *call, const char *path, const char *format,
+                        const char *const *texts, ice_table **out);
+/* A path within the folder that an environment variable names, for free(). NULL unless that is
+ * absolute. */
+char *cli_path_under(const char *variable, const char *rest);
 
+/* Fails unless cli_write_as takes this format for this path. */
+int cli_check_format(const char *format, const char *path);
 /* Collects the table, since only then is its result stored for the next run. A table that does not
  * fit in memory comes back lazy, to be streamed. */
 ice_table *cli_collect_if_it_fits(ice_table *table);

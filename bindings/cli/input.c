@@ -10,7 +10,7 @@
 enum { MOST_TEXT_BYTES = 16 << 20 };
 
 const cli_option cli_read_options[] = {
-    {"input-format", 0, "FORMAT", "csv, json or parquet (default: by the ending, else csv)"},
+    {"input-format", 0, "FORMAT", "csv, json, parquet or psv (default: by the ending, else csv)"},
     {"encoding", 0, "NAME", "utf-8 (default), latin-1, cp1252 or utf-16"},
     {"delim", 0, "CHARACTER", "CSV: what separates fields (default: detected)"},
     {"decimal-separator", 0, ".|,", "CSV: the decimal mark (default: detected)"},
@@ -70,15 +70,25 @@ static int character_option(const cli_call *call, const char *name, char *out) {
     return strlen(text) == 1 ? CLI_OK : cli_misuse(call, "--%s needs one character", name);
 }
 
-/* Each list has room for every option given, and a zero item to end it. */
-static int list_options(const cli_call *call, const char **nulls, ice_column_type *types) {
+/* The lists have room enough, and zeros to end them. The columns' names are for free(). */
+static int list_options(const cli_call *call, const char *const *texts, const char **nulls,
+                        ice_column_type *types) {
     char *const *values;
+    size_t count = 0;
     for (size_t place = 0; (values = cli_next(call, "nullstr", &place));) *nulls++ = *values;
-    for (size_t place = 0; (values = cli_next(call, "types", &place)); types++) {
+    for (size_t place = 0; (values = cli_next(call, "types", &place));) {
         char *pair = strdup(*values);
         if (!pair) return cli_fail("out of memory");
-        *types = (ice_column_type){pair, cli_split(pair)};
-        if (!types->type) return cli_misuse(call, "--types needs COLUMN=TYPE, not '%s'", pair);
+        types[count] = (ice_column_type){pair, cli_split(pair)};
+        if (!types[count++].type)
+            return cli_misuse(call, "--types needs COLUMN=TYPE, not '%s'", pair);
+    }
+    for (const size_t given = count; texts && *texts; texts++) {
+        size_t i = 0;
+        while (i < given && strcmp(types[i].column, *texts) != 0) i++;
+        if (i < given) continue;
+        types[count] = (ice_column_type){strdup(*texts), "string"};
+        if (!types[count++].column) return cli_fail("out of memory");
     }
     return CLI_OK;
 }
@@ -101,12 +111,15 @@ static int scalar_options(const cli_call *call, ice_csv_options *csv) {
     return CLI_OK;
 }
 
-static int open_csv(const cli_call *call, const char *path, const ice_file_options *files,
-                    ice_table **out) {
-    const char **nulls = calloc(call->given_count + 1, sizeof *nulls);
-    ice_column_type *types = calloc(call->given_count + 1, sizeof *types);
+static int open_csv(const cli_call *call, const char *path, const char *const *texts,
+                    const ice_file_options *files, ice_table **out) {
+    size_t room = call->given_count + 1;
+    for (size_t i = 0; texts && texts[i]; i++) room++;
+    const char **nulls = calloc(room, sizeof *nulls);
+    ice_column_type *types = calloc(room, sizeof *types);
     ice_csv_options csv = {.size = sizeof csv, .nullstr = nulls, .types = types, .files = files};
-    int status = nulls && types ? list_options(call, nulls, types) : cli_fail("out of memory");
+    int status =
+        nulls && types ? list_options(call, texts, nulls, types) : cli_fail("out of memory");
     if (!status) status = scalar_options(call, &csv);
     if (!status) *out = ice_read_csv(call->connection, path, &csv);
     for (size_t i = 0; types && types[i].column; i++) free((char *)types[i].column);
@@ -115,20 +128,28 @@ static int open_csv(const cli_call *call, const char *path, const ice_file_optio
     return status;
 }
 
-int cli_open(const cli_call *call, const char *path, ice_table **out) {
-    if (strcmp(path, "-") == 0) path = "/dev/stdin";
+const char *cli_input_format(const cli_call *call, const char *path) {
     const char *format = cli_value(call, "input-format");
     if (!format) format = cli_format_of(path);
     if (!format) format = format_within(path);
+    return format ? format : "csv";
+}
+
+bool cli_is_delimited(const char *format) {
+    return strcmp(format, "csv") == 0 || strcmp(format, "tsv") == 0 || strcmp(format, "psv") == 0;
+}
+
+int cli_open_with_texts(const cli_call *call, const char *path, const char *format,
+                        const char *const *texts, ice_table **out) {
+    if (strcmp(path, "-") == 0) path = "/dev/stdin";
     ice_file_options files = {.append_only = cli_flag(call, "append-only")};
     ice_json_options json = {sizeof json, cli_value(call, "encoding"), &files};
     ice_parquet_options parquet = {sizeof parquet, &files};
 
     int status = CLI_OK;
     *out = NULL;
-    if (!format || strcmp(format, "csv") == 0 || strcmp(format, "tsv") == 0 ||
-        strcmp(format, "psv") == 0)
-        status = open_csv(call, path, &files, out);
+    if (cli_is_delimited(format))
+        status = open_csv(call, path, texts, &files, out);
     else if (strcmp(format, "json") == 0 || strcmp(format, "jsonl") == 0)
         *out = ice_read_json(call->connection, path, &json);
     else if (strcmp(format, "parquet") == 0)
@@ -142,8 +163,17 @@ int cli_open(const cli_call *call, const char *path, ice_table **out) {
     return status;
 }
 
+int cli_open(const cli_call *call, const char *path, ice_table **out) {
+    return cli_open_with_texts(call, path, cli_input_format(call, path), NULL, out);
+}
+
+char *cli_path_under(const char *variable, const char *rest) {
+    const char *folder = getenv(variable);
+    char *path = NULL;
+    return folder && *folder == '/' && asprintf(&path, "%s/%s", folder, rest) >= 0 ? path : NULL;
+}
+
 int cli_read_text(const char *path, char **out) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
     char *text = file ? malloc(MOST_TEXT_BYTES + 1) : NULL; /* pages are mapped as they are used */
     size_t length = text ? fread(text, 1, MOST_TEXT_BYTES + 1, file) : 0;
@@ -155,7 +185,7 @@ int cli_read_text(const char *path, char **out) {
     *out = NULL;
     if (!fault) {
         text[length] = '\0';
-        size_t start = strncmp(text, byte_order_mark, 3) == 0 ? 3 : 0;
+        size_t start = strncmp(text, CLI_BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
         if (!(*out = strdup(text + start))) fault = "out of memory";
     }
     free(text);

@@ -6,8 +6,6 @@
 
 #include "frame.h"
 
-#define STANDARD_OUTPUT "/dev/fd/1"
-
 const cli_option cli_write_options[] = {
     {"format", 0, "FORMAT",
      "table, csv, tsv, json, jsonl or parquet (default: by the ending of --output, else table)"},
@@ -57,30 +55,39 @@ static int print_json_array(ice_table *table) {
     return status;
 }
 
-int cli_write_as(ice_table *table, const char *format, const char *path) {
-    bool prints = !path || strcmp(path, "-") == 0;
-    if (!format) format = prints ? "table" : cli_format_of(path);
-    if (!format) format = "csv";
-    if (prints && strcmp(format, "table") == 0) return print_grid(table);
+typedef ice_error *writer(ice_table *table, const char *path, const ice_write_options *options);
 
-    bool tabs = strcmp(format, "tsv") == 0, pipes = strcmp(format, "psv") == 0;
-    ice_write_options options = {sizeof options, .delimiter = tabs ? '\t' : pipes ? '|' : 0};
-    ice_error *(*writer)(ice_table *, const char *, const ice_write_options *) =
-        strcmp(format, "csv") == 0 || tabs || pipes                   ? ice_to_csv
-        : strcmp(format, "json") == 0 || strcmp(format, "jsonl") == 0 ? ice_to_json
-        : strcmp(format, "parquet") == 0                              ? ice_to_parquet
-                                                                      : NULL;
-    if (!writer || (writer == ice_to_parquet && prints && isatty(STDOUT_FILENO))) {
+static writer *writer_of(const char *format) {
+    if (cli_is_delimited(format)) return ice_to_csv;
+    if (strcmp(format, "json") == 0 || strcmp(format, "jsonl") == 0) return ice_to_json;
+    return strcmp(format, "parquet") == 0 ? ice_to_parquet : NULL;
+}
+
+int cli_check_format(const char *format, const char *path) {
+    if (!path && writer_of(format) == ice_to_parquet && isatty(STDOUT_FILENO))
+        return cli_fail("Parquet is not for a terminal: name a file with --output");
+    if (writer_of(format) || (!path && strcmp(format, "table") == 0)) return CLI_OK;
+    return cli_fail("cannot write the format '%s'%s: choose %scsv, tsv, json, jsonl or parquet",
+                    format, path ? " to a file" : "", path ? "" : "table, ");
+}
+
+int cli_write_as(ice_table *table, const char *format, const char *path) {
+    if (path && strcmp(path, "-") == 0) path = NULL;
+    if (!format) format = path ? cli_format_of(path) : "table";
+    if (!format) format = "csv";
+    if (cli_check_format(format, path)) {
         ice_release(table);
-        if (writer) return cli_fail("Parquet is not for a terminal: name a file with --output");
-        return cli_fail("cannot write %sthe format '%s': choose csv, tsv, json, jsonl or parquet",
-                        prints ? "" : "a file in ", format);
+        return CLI_FAILED;
     }
-    if (!prints) return cli_check(writer(table, path, &options));
+    if (strcmp(format, "table") == 0) return print_grid(table);
+    ice_write_options options = {sizeof options};
+    if (strcmp(format, "tsv") == 0) options.delimiter = '\t';
+    if (strcmp(format, "psv") == 0) options.delimiter = '|';
+    if (path) return cli_check(writer_of(format)(table, path, &options));
     table = cli_collect_if_it_fits(table);
     if (strcmp(format, "json") == 0) return print_json_array(table);
     fflush(stdout);
-    return cli_check(writer(table, STANDARD_OUTPUT, &options));
+    return cli_check(writer_of(format)(table, CLI_STANDARD_OUTPUT, &options));
 }
 
 int cli_write(const cli_call *call, ice_table *table) {

@@ -12,6 +12,7 @@
 /* A signal handler has no other way to these. */
 static ice_connection *_Atomic connection_to_cancel;
 static atomic_int stopping_signal;
+static atomic_bool outlives_interrupts;
 
 static void die_of(int number) {
     signal(number, SIG_DFL);
@@ -19,7 +20,8 @@ static void die_of(int number) {
 }
 
 static void on_signal(int number) {
-    if (atomic_exchange(&stopping_signal, number)) die_of(number);
+    bool is_second = atomic_exchange(&stopping_signal, number);
+    if (is_second && !(number == SIGINT && outlives_interrupts)) die_of(number);
     ice_cancel(connection_to_cancel);
 }
 
@@ -35,6 +37,8 @@ void cli_catch_signals(ice_connection *connection) {
 }
 
 bool cli_interrupted(void) { return stopping_signal != 0; }
+
+void cli_outlive_interrupts(void) { outlives_interrupts = true; }
 
 bool cli_forget_interrupt(void) {
     return atomic_compare_exchange_strong(&stopping_signal, &(int){SIGINT}, 0);
