@@ -6,8 +6,11 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "base/poll.h"
+
 /* Plans nest as deep as ICE__MAX_PLAN_DEPTH, and a batch goes down and up through all of it. */
 #define STACK_BYTES ((size_t)16 << 20)
+#define POLL_NANOSECONDS 20000000
 
 /* The threads of one process. A forked child has none of them, and their lock may be held for
  * good, so it leaves the crew as it is and hires another. */
@@ -105,7 +108,13 @@ static void run_with_crew(crew *self, size_t seats, void (*job)(void *, size_t),
 
     uv_mutex_lock(&self->lock);
     self->seats = 0;
-    while (self->working) uv_cond_wait(&self->work_done, &self->lock);
+    while (self->working) {
+        if (uv_cond_timedwait(&self->work_done, &self->lock, POLL_NANOSECONDS) == 0) continue;
+        /* Only this thread may ask the host about Ctrl-C. The others see the answer in the run. */
+        uv_mutex_unlock(&self->lock);
+        ice_error_free(ice__poll_here());
+        uv_mutex_lock(&self->lock);
+    }
     uv_mutex_unlock(&self->lock);
 }
 

@@ -3,6 +3,8 @@
 #include <sched.h>
 #include <uv.h>
 
+#include "base/poll.h"
+
 /* The hook may have to take an interpreter's lock, so it is asked only this often. */
 #define INTERRUPT_CHECK_NANOSECONDS 40000000
 
@@ -49,6 +51,10 @@ ice_error *ice__poll(ice__worker *worker) {
     return run->cancelled || run->first_failed_task < worker->task ? cancelled() : NULL;
 }
 
+static _Thread_local ice__worker *working;
+
+ice_error *ice__poll_here(void) { return working ? ice__poll(working) : NULL; }
+
 ice_error *ice__await(ice__worker *worker, const atomic_size_t *counter, size_t wanted) {
     /* Most waits last microseconds. A long one should leave the core to others. */
     for (size_t tries = 0; *counter < wanted; tries++) {
@@ -88,6 +94,7 @@ static void claim_tasks(void *context, size_t thread) {
     task_range *range = context;
     ice__worker *worker = &range->run->workers[thread];
     ice__arena_mark mark = ice__arena_here(&worker->scratch);
+    working = worker;
     while ((worker->task = range->next++) < range->end) {
         size_t task = worker->task;
         ice_error *error = ice__poll(worker);
@@ -103,8 +110,10 @@ static void claim_tasks(void *context, size_t thread) {
 ice_error *ice__parallel(ice__run *run, size_t first, size_t end, ice__task task, void *context) {
     if (first >= end) return NULL;
     task_range range = {run, task, context, first, end, ATOMIC_FLAG_INIT, NULL};
+    ice__worker *outer = working; /* a user's function may run a query of its own */
     ice__pool_run(run->settings.pool, ICE__MIN(run->settings.threads, end - first), claim_tasks,
                   &range);
+    working = outer;
     run->first_failed_task = SIZE_MAX;
     return range.error;
 }

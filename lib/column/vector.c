@@ -3,6 +3,7 @@
 #include <uv.h>
 
 #include "base/digest.h"
+#include "base/poll.h"
 
 typedef struct sixteen_bytes {
     uint64_t words[2];
@@ -122,7 +123,12 @@ static ice_error *gather_entries(ice__arena *arena, const ice__vector *vector,
                                  const uint32_t *entries, size_t count, ice__vector *out) {
     ice__vector result;
     ICE__TRY(new_like(arena, vector, count, &result));
-    ice__gather(result.values, vector->values, vector->type->width, entries, count);
+    size_t width = vector->type->width;
+    for (size_t done = 0; done < count; done += ICE__STEPS_A_POLL) {
+        if (done) ICE__TRY(ice__poll_here());
+        ice__gather((char *)result.values + done * width, vector->values, width, entries + done,
+                    ICE__MIN(count - done, ICE__STEPS_A_POLL));
+    }
     if (vector->valid) {
         ICE__NEW(result.valid, arena, count);
         ice__gather(result.valid, vector->valid, 1, entries, count);

@@ -5,6 +5,8 @@ import gzip
 import io
 import os
 import re
+import signal
+import socket
 import ssl
 import subprocess
 import threading
@@ -216,3 +218,12 @@ def test_certificates_are_verified(server, con, tmp_path, monkeypatch):
         con.read_csv(url)
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     assert con.read_csv(url).n.sum().execute() == 3
+
+
+def test_ctrl_c_is_seen_while_a_server_is_silent(monkeypatch, request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+    monkeypatch.setenv("ICEFOLD_HTTP_TIMEOUT", "86400")
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        icefold.connect().read_csv(f"http://127.0.0.1:{silent.getsockname()[1]}/t.csv")

@@ -3,6 +3,7 @@
 import random
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -130,3 +131,12 @@ def test_a_limit_without_a_sort_keeps_source_order(monkeypatch, tmp_path, batch_
     kept = [i for i in range(5000) if i % 900 > 500]
     for count, offset in [(1, 0), (40, 380), (1200, 3), (9000, 1000), (5, 9000)]:
         assert ids(t.limit(count, offset=offset)) == kept[offset : offset + count]
+
+
+@pytest.mark.parametrize("skewed", [False, True])
+def test_one_group_of_millions_is_sorted_stably(skewed):
+    random, rows = np.random.default_rng(1), 2_500_000
+    keys = random.zipf(1.6, rows) if skewed else random.integers(0, 2**62, rows)
+    t = icefold.connect(cache=False).memtable(pa.table({"k": keys, "i": np.arange(rows)}))
+    order = t.i.collect(order_by=t.k).to_pyarrow().values.to_numpy()
+    assert np.array_equal(order, np.argsort(keys, kind="stable"))

@@ -1,5 +1,6 @@
 #include "exec/group/whole_groups.h"
 
+#include "base/poll.h"
 #include "kernel/sort.h"
 
 ice_error *ice__order_by_terms(ice__worker *worker, ice__terms keys, const ice__vector *values,
@@ -100,6 +101,7 @@ static ice_error *step_chosen(ice__group_table *table, ice__arena *scratch,
     unfiltered.where = ICE__NONE;
     uint32_t picked_groups[ICE__MAX_BATCH_ROWS];
     for (size_t start = 0; start < chosen.count; start += ICE__MAX_BATCH_ROWS) {
+        ICE__TRY(ice__poll_here());
         size_t count = ICE__MIN(chosen.count - start, ICE__MAX_BATCH_ROWS);
         ice__batch part;
         if (chosen.rows) {
@@ -156,13 +158,13 @@ ice_error *ice__aggregate_whole_groups(ice__group_table *table, ice__worker *wor
         columns[0] = (ice__vector){ICE__TYPE(UINT32), groups};
         for (size_t i = 0; i < use->arg_count; i++) columns[i + 1] = rows->columns[use->args[i]];
         choice chosen;
+        ICE__TRY(ice__poll(worker));
         ICE__TRY(choose_rows(worker, use, rows, columns, &chosen));
         if (use->term->aggregator->of_groups)
             ICE__TRY(compute_whole(table, scratch, use->term, columns, chosen, use + 1 == end,
                                    &whole[use->index]));
         else
             ICE__TRY(step_chosen(table, scratch, use, rows, groups, chosen));
-        ICE__TRY(ice__poll(worker));
     }
     return NULL;
 }

@@ -153,15 +153,14 @@ static ice_error *sort_list(ice__worker *worker, int64_t *keys, uint32_t *rows, 
 
     ice__arena_mark mark = ice__arena_here(&worker->scratch);
     uint32_t *order = NULL;
-    int64_t *spare = NULL;
     ICE__NEW(order, &worker->scratch, count);
     ice__sort_key key = {{.type = ICE__TYPE(INT64), .values = keys}};
     ICE__TRY(ice__sort_rows(worker, &key, 1, count, order));
-    ICE__NEW(spare, &worker->scratch, count);
-    ice__gather(spare, keys, sizeof *keys, order, count);
-    memcpy(keys, spare, count * sizeof *keys);
-    ice__gather(spare, rows, sizeof *rows, order, count);
-    memcpy(rows, spare, count * sizeof *rows);
+    ice__vector moved, numbers = {ICE__TYPE(UINT32), rows};
+    ICE__TRY(ice__vector_take(&worker->scratch, &key.values, order, count, &moved));
+    memcpy(keys, moved.values, count * sizeof *keys);
+    ICE__TRY(ice__vector_take(&worker->scratch, &numbers, order, count, &moved));
+    memcpy(rows, moved.values, count * sizeof *rows);
     ice__arena_rewind(&worker->scratch, mark);
     return NULL;
 }

@@ -11,43 +11,40 @@ typedef struct http_file {
     ice__file file;
     char *url;
     ice__curl curl;
-    const atomic_uint *cancellations;
     ice__response opened;
     ice__spooled *download; /* unless it is read by ranges */
 
-    /* Handles with open connections, which a forked child must not use. */
-    CURL *idle[MAX_IDLE_HANDLES];
+    /* Sessions with open connections, which a forked child must not use. */
+    ice__http_session idle[MAX_IDLE_HANDLES];
     size_t idle_count;
     pid_t process;
 } http_file;
 
-static CURL *take_handle(http_file *self) {
+static ice__http_session take_session(http_file *self) {
+    ice__http_session session = {0};
     uv_mutex_lock(&self->file.lock);
-    CURL *handle =
-        self->idle_count && self->process == getpid() ? self->idle[--self->idle_count] : NULL;
+    if (self->idle_count && self->process == getpid()) session = self->idle[--self->idle_count];
     uv_mutex_unlock(&self->file.lock);
-    return handle ? handle : self->curl.easy_init();
+    return session;
 }
 
-static void put_handle(http_file *self, CURL *handle) {
+static void put_session(http_file *self, ice__http_session session) {
     curl_socket_t socket = CURL_SOCKET_BAD;
-    self->curl.easy_getinfo(handle, CURLINFO_ACTIVESOCKET, &socket);
+    self->curl.easy_getinfo(session.handle, CURLINFO_ACTIVESOCKET, &socket);
     uv_mutex_lock(&self->file.lock);
     bool kept = socket != CURL_SOCKET_BAD && ice__few_descriptors(socket) &&
                 self->idle_count < MAX_IDLE_HANDLES && self->process == getpid();
-    if (kept) self->idle[self->idle_count++] = handle;
+    if (kept) self->idle[self->idle_count++] = session;
     uv_mutex_unlock(&self->file.lock);
-    if (!kept) self->curl.easy_cleanup(handle);
+    if (!kept) ice__http_session_end(&self->curl, session);
 }
 
 static ice_error *get(http_file *self, ice__http_request *request) {
     request->url = self->url;
     request->name = self->file.name;
-    request->cancellations = self->cancellations;
-    CURL *handle = take_handle(self);
-    ICE__NEED(handle);
-    ice_error *error = ice__http_get(&self->curl, handle, request);
-    put_handle(self, handle);
+    ice__http_session session = take_session(self);
+    ice_error *error = ice__http_get(&self->curl, &session, request);
+    put_session(self, session);
     return error;
 }
 
@@ -150,7 +147,7 @@ static void close_http(ice__file *file) {
     http_file *self = (http_file *)file;
     /* In a child, closing a connection in good order would close the parent's. */
     while (self->idle_count && self->process == getpid())
-        self->curl.easy_cleanup(self->idle[--self->idle_count]);
+        ice__http_session_end(&self->curl, self->idle[--self->idle_count]);
     ice__file_release((ice__file *)self->download);
     ice__free(self->url);
 }
@@ -178,7 +175,7 @@ static ice_error *open_url(ice__worker *worker, http_file *self, const char *url
     ice__file *file = &self->file;
     ICE__TRY(ice__curl_find(&self->curl));
     ICE__NEED(self->url = ice__copy_text(url));
-    self->cancellations = worker->run->settings.cancellations;
+
     self->process = getpid();
     probe asked = {{.length = 1, .take = take_probe, .worker = worker}, self};
     ICE__TRY(get(self, &asked.request));

@@ -4,19 +4,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/poll.h"
+
 enum {
     ATTEMPTS = 4,
     TIMED_OUT_ATTEMPTS = 2,
     FIRST_PAUSE_MILLISECONDS = 50,
     DEFAULT_TIMEOUT_SECONDS = 15,
-    MAX_REDIRECTS = 10
+    MAX_REDIRECTS = 10,
+    POLL_MILLISECONDS = 25
 };
 
 typedef struct transfer {
     ice__http_request *request;
     const ice__curl *curl;
     CURL *handle;
-    unsigned cancellations;
     uint64_t position;
     bool described, enough;
     ice_error *error;
@@ -70,17 +72,6 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context) {
     return self->error || self->enough ? 0 : size * count;
 }
 
-static int on_progress(void *context, curl_off_t expected, curl_off_t received, curl_off_t to_send,
-                       curl_off_t sent) {
-    (void)expected, (void)received, (void)to_send, (void)sent;
-    transfer *self = context;
-    const ice__http_request *request = self->request;
-    if (!self->error && request->worker) self->error = ice__poll(request->worker);
-    if (!self->error && request->cancellations && *request->cancellations != self->cancellations)
-        self->error = ice__fail(ICE_CANCELLED, "the query was cancelled");
-    return self->error != NULL;
-}
-
 static long timeout_seconds(void) {
     const char *given = getenv("ICEFOLD_HTTP_TIMEOUT");
     long seconds = given ? strtol(given, NULL, 10) : 0;
@@ -111,10 +102,7 @@ static bool configure(transfer *self) {
         curl->easy_setopt(handle, CURLOPT_LOW_SPEED_TIME, timeout) ||
         curl->easy_setopt(handle, CURLOPT_BUFFERSIZE, 256L << 10) ||
         curl->easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_body) ||
-        curl->easy_setopt(handle, CURLOPT_WRITEDATA, self) ||
-        curl->easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, on_progress) ||
-        curl->easy_setopt(handle, CURLOPT_XFERINFODATA, self) ||
-        curl->easy_setopt(handle, CURLOPT_NOPROGRESS, 0L));
+        curl->easy_setopt(handle, CURLOPT_WRITEDATA, self));
 }
 
 /* How many attempts an outcome is worth in all. */
@@ -136,18 +124,48 @@ static int attempts_for(CURLcode code, long status) {
     }
 }
 
-ice_error *ice__http_get(const ice__curl *curl, CURL *handle, ice__http_request *request) {
-    unsigned cancellations = request->cancellations ? *request->cancellations : 0;
+/* curl_easy_perform would look up from a silent server only once a second. */
+static CURLcode perform(transfer *self, CURLM *driver) {
+    const ice__curl *curl = self->curl;
+    if (!configure(self) || curl->multi_add_handle(driver, self->handle)) return CURLE_FAILED_INIT;
+    int running = 0;
+    while (!curl->multi_perform(driver, &running) && running && !self->error &&
+           !curl->multi_poll(driver, NULL, 0, POLL_MILLISECONDS, NULL))
+        self->error = ice__poll_here();
+    const CURLMsg *outcome = curl->multi_info_read(driver, &running);
+    CURLcode code = outcome ? outcome->data.result : CURLE_ABORTED_BY_CALLBACK;
+    curl->multi_remove_handle(driver, self->handle);
+    return code;
+}
+
+static ice_error *pause_for(unsigned milliseconds) {
+    for (unsigned done = 0; done < milliseconds; done += POLL_MILLISECONDS) {
+        uv_sleep(POLL_MILLISECONDS);
+        ICE__TRY(ice__poll_here());
+    }
+    return NULL;
+}
+
+void ice__http_session_end(const ice__curl *curl, ice__http_session session) {
+    curl->easy_cleanup(session.handle);
+    curl->multi_cleanup(session.driver);
+}
+
+ice_error *ice__http_get(const ice__curl *curl, ice__http_session *session,
+                         ice__http_request *request) {
+    /* The first of these also starts libcurl. */
+    if (!session->handle) ICE__NEED(session->handle = curl->easy_init());
+    if (!session->driver) ICE__NEED(session->driver = curl->multi_init());
     for (int attempt = 1;; attempt++) {
-        transfer self = {request, curl, handle, cancellations};
-        CURLcode code = configure(&self) ? curl->easy_perform(handle) : CURLE_FAILED_INIT;
+        transfer self = {request, curl, session->handle};
+        CURLcode code = perform(&self, session->driver);
         ICE__TRY(self.error);
         if (self.enough) code = CURLE_OK;
         if (!self.described) describe(&self);
         long status = request->response.status;
         if (code == CURLE_OK && (status == 200 || status == 206 || status == 416)) return NULL;
         if (attempt < attempts_for(code, status)) {
-            uv_sleep(FIRST_PAUSE_MILLISECONDS << 2 * (attempt - 1));
+            ICE__TRY(pause_for(FIRST_PAUSE_MILLISECONDS << 2 * (attempt - 1)));
             continue;
         }
         if (code != CURLE_OK)

@@ -20,13 +20,19 @@ typedef struct ice__http_request {
      * 0 again on a retry. Sets `enough` to end the transfer early. */
     ice_error *(*take)(struct ice__http_request *self, uint64_t position, const char *bytes,
                        size_t length, bool *enough);
-    /* Either may be NULL. */
-    ice__worker *worker;
-    const atomic_uint *cancellations;
+    ice__worker *worker; /* for `take`, if it needs one */
 
     ice__response response;
 } ice__http_request;
 
-/* Fails unless the status is 200, 206 or 416. `handle` keeps its connection for the next call. */
-ICE__MUST_USE ice_error *ice__http_get(const ice__curl *curl, CURL *handle,
+/* What keeps a connection open from one request to the next. Start with {0}. */
+typedef struct ice__http_session {
+    CURLM *driver;
+    CURL *handle;
+} ice__http_session;
+
+void ice__http_session_end(const ice__curl *curl, ice__http_session session);
+
+/* Fails unless the status is 200, 206 or 416. */
+ICE__MUST_USE ice_error *ice__http_get(const ice__curl *curl, ice__http_session *session,
                                        ice__http_request *request);

@@ -1,6 +1,7 @@
 /* Medians, quantiles and modes. */
 #include <math.h>
 
+#include "base/poll.h"
 #include "column/cell.h"
 #include "kernel/aggregate/aggregates.h"
 #include "kernel/keys.h"
@@ -89,6 +90,7 @@ static ice_error *interpolated(const ice__aggregator *self, ice__vector *args,
             present += !valid || valid[row];
         }
         if (!(out->valid[group] = present != 0)) continue;
+        if (present > ICE__STEPS_A_POLL) ICE__TRY(ice__poll_here());
         double weight = 0;
         ice__quantile_place(self, present, &rank, &weight);
         uint64_t low = select_word(ranks, present, rank), high = UINT64_MAX;
@@ -102,15 +104,15 @@ static ice_error *interpolated(const ice__aggregator *self, ice__vector *args,
 const ice__aggregator ice__interpolated_quantile = {.of_groups = interpolated};
 
 /* The first of the longest run of equal values. */
-static size_t commonest(const ice__vector *values, size_t start, size_t end) {
-    size_t best = start, best_length = 0;
-    for (size_t run = start, next = start; run < end; run = next) {
-        while (next < end && ice__cell_compare(values, run, values, next) == 0) next++;
-        if (next - run <= best_length) continue;
-        best = run;
-        best_length = next - run;
+static ice_error *commonest(const ice__vector *values, size_t start, size_t end, size_t *best) {
+    size_t best_length = 0;
+    for (size_t run = start, row = start + 1; row <= end; row++) {
+        if (row % ICE__STEPS_A_POLL == 0) ICE__TRY(ice__poll_here());
+        if (row < end && ice__cell_compare(values, run, values, row) == 0) continue;
+        if (row - run > best_length) *best = run, best_length = row - run;
+        run = row;
     }
-    return best;
+    return NULL;
 }
 
 /* Picks one of each group's values, which are sorted with the NULLs last. */
@@ -126,7 +128,9 @@ static ice_error *pick_sorted(const ice__aggregator *self, ice__vector *args,
         while (end > start && !ice__is_valid(args, end - 1)) end--;
         if (!(valid[group] = end > start)) continue;
         if (self->options) ice__quantile_place(self, end - start, &rank, &(double){0});
-        picks[group] = (uint32_t)(self->options ? start + rank : commonest(args, start, end));
+        size_t picked = start + rank;
+        if (!self->options) ICE__TRY(commonest(args, start, end, &picked));
+        picks[group] = (uint32_t)picked;
     }
     ICE__TRY(ice__vector_take(arena, args, picks, count, out));
     out->valid = valid;

@@ -6,6 +6,7 @@
 #include <pcre2.h>
 
 #include "base/memo.h"
+#include "base/poll.h"
 #include "column/format.h"
 #include "kernel/masks.h"
 #include "kernel/regex/automaton.h"
@@ -88,7 +89,7 @@ typedef struct matcher {
     pcre2_match_context *context;
     pcre2_jit_stack *stack;
     pcre2_match_data *data;
-    size_t data_groups;
+    size_t data_groups, matches;
     PCRE2_SIZE *bounds; /* the start and end of the last match, and of each group in it */
     size_t groups_set;  /* how many of those there are; 0 for no match */
     ice__arena arena;   /* for the patterns of a column */
@@ -121,6 +122,8 @@ static int run_pcre2(const matcher *self, ice__view text, size_t from) {
 }
 
 static ice_error *match_by_pcre2(matcher *self, size_t row, ice__view text, size_t from) {
+    /* Each match may backtrack for some milliseconds. */
+    if (++self->matches % 8 == 0) ICE__TRY(ice__poll_here());
     int result = run_pcre2(self, text, from);
     if (ICE__UNLIKELY(result == PCRE2_ERROR_JIT_STACKLIMIT) && !self->stack) {
         ICE__NEED(self->stack = pcre2_jit_stack_create(STACK_BYTES / 64, STACK_BYTES, NULL));

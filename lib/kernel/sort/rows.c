@@ -165,18 +165,19 @@ static bool has_digits(const sorting *sort, cursor at) {
     return at.key < sort->key_count && !ice__is_nested(sort->keys[at.key].values.type);
 }
 
-/* Fills the words, and returns the first digit that they do not hold in full. */
-static cursor pack_words(const sorting *sort, tie *tied, cursor at) {
+/* Fills the words, and moves `at` to the first digit that they do not hold in full. */
+static ice_error *pack_words(const sorting *sort, tie *tied, cursor *at) {
     const uint32_t *restrict rows = tied->rows;
     uint64_t *restrict words = tied->words;
     for (size_t i = 0, count = tied->count; i < count; i++) words[i] = rows ? rows[i] : i;
     unsigned all_bits = tied->free_bits, ample = ice__bit_width(tied->count) + AMPLE_EXTRA_BITS;
-    while (has_digits(sort, at) && tied->free_bits && all_bits - tied->free_bits < ample) {
-        ice__digit_range range = load_digits(sort, tied, at);
+    while (has_digits(sort, *at) && tied->free_bits && all_bits - tied->free_bits < ample) {
+        if (tied->count > POLL_ROWS) ICE__TRY(ice__poll(sort->worker));
+        ice__digit_range range = load_digits(sort, tied, *at);
         if (!pack_digits(sort, tied, range)) break;
-        at = advance(sort, tied, at, !range.varying);
+        *at = advance(sort, tied, *at, !range.varying);
     }
-    return at;
+    return NULL;
 }
 
 /* Whether rows that are all NULL or all not have the same bits, for the keys that are often too
@@ -222,6 +223,31 @@ static bool is_in_order(const sorting *sort, cursor at, const uint32_t *order, s
     return sort->kernels->never_fall(sort->spare, count);
 }
 
+/* Very many words are first dealt out by their leading bits, so that each piece is sorted in cache
+ * and a cancellation is seen between pieces. */
+static ice_error *sort_words(const sorting *sort, uint64_t *words, size_t count) {
+    enum { PIECE_BITS = 6, PIECES = 1 << PIECE_BITS };
+    if (count <= POLL_ROWS) {
+        sort->kernels->sort(words, sort->spare, count, sort->row_bits, sort->counters);
+        return NULL;
+    }
+    if (sort->kernels->never_fall(words, count)) return NULL;
+    uint64_t varying = sort->kernels->survey(words, count).varying;
+    unsigned shift = ICE__MAX(ice__bit_width(varying), sort->row_bits + PIECE_BITS) - PIECE_BITS;
+    size_t ends[PIECES + 1] = {0};
+    for (size_t i = 0; i < count; i++) ends[((sort->spare[i] = words[i]) >> shift) % PIECES + 1]++;
+    for (size_t piece = 1; piece < PIECES; piece++) ends[piece] += ends[piece - 1];
+    for (size_t i = 0; i < count; i++) {
+        if (i % POLL_ROWS == 0) ICE__TRY(ice__poll(sort->worker));
+        words[ends[(sort->spare[i] >> shift) % PIECES]++] = sort->spare[i];
+    }
+    for (size_t piece = 0, start = 0; piece < PIECES; start = ends[piece++]) {
+        ICE__TRY(ice__poll(sort->worker));
+        ICE__TRY(sort_words(sort, words + start, ends[piece] - start));
+    }
+    return NULL;
+}
+
 /* Sorts rows that tie before `at`. In the first round `order` is not filled in yet. */
 static ice_error *sort_round(const sorting *sort, uint32_t *order, uint64_t *words, size_t count,
                              cursor at, unsigned round) {
@@ -237,9 +263,8 @@ static ice_error *sort_round(const sorting *sort, uint32_t *order, uint64_t *wor
         return merge_sort(sort, at.key, order, count);
     unsigned row_bits = sort->row_bits;
     tie tied = {round ? order : NULL, count, words, 64 - row_bits};
-    at = pack_words(sort, &tied, at);
-    if (count > POLL_ROWS) ICE__TRY(ice__poll(sort->worker));
-    sort->kernels->sort(words, sort->spare, count, row_bits, sort->counters);
+    ICE__TRY(pack_words(sort, &tied, &at));
+    ICE__TRY(sort_words(sort, words, count));
     uint64_t row_mask = ((uint64_t)1 << row_bits) - 1;
     for (size_t i = 0; i < count; i++) order[i] = (uint32_t)(words[i] & row_mask);
     if (at.key == sort->key_count) return NULL;

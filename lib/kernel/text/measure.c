@@ -1,4 +1,5 @@
 /* Numbers from text: lengths, codes, distances, and numerals in other bases. */
+#include "base/poll.h"
 #include "column/format.h"
 #include "kernel/text/kernels.h"
 
@@ -50,7 +51,7 @@ ice_error *ice__edit_distance(const ice__call *call) {
     ICE__TRY(ice__argument_views(call, 0, &lefts));
     ICE__TRY(ice__argument_views(call, 1, &rights));
     int64_t *out = call->out->values;
-    uint64_t places[256] = {0};
+    uint64_t places[256] = {0}, unpolled = 0;
     for (size_t row = 0; row < call->rows; row++) {
         ice__view left = ice__view_at(lefts, row), right = ice__view_at(rights, row);
         if ((uint64_t)left.length * right.length > MAX_EDIT_CELLS)
@@ -61,9 +62,13 @@ ice_error *ice__edit_distance(const ice__call *call) {
         int8_t *steps = (int8_t *)ice__arena_bytes(call->arena, right.length);
         ICE__NEED(steps);
         memset(steps, 1, right.length);
-        for (size_t at = 0; at < left.length; at += 64)
+        for (size_t at = 0; at < left.length; at += 64) {
             sweep_band(ice__view_part(left, at, ICE__MIN(at + 64, left.length)), right, steps,
                        places);
+            if ((unpolled += right.length) < ICE__STEPS_A_POLL) continue;
+            unpolled = 0;
+            ICE__TRY(ice__poll_here());
+        }
         int64_t distance = (int64_t)left.length;
         for (size_t i = 0; i < right.length; i++) distance += steps[i];
         out[row] = distance;
