@@ -6,9 +6,13 @@ sources += files(
   'files.c',
   'grid.c',
   'inspect.c',
+  'mutable.c',
   'names.c',
   'query.c',
   'rounds.c',
   'signed.c',
+  'upkeep.c',
   'verbs.c',
+  'view.c',
+  'watch.c',
 )

@@ -98,11 +98,6 @@ ice_table *ice_create_view(ice_connection *connection, const char *name, ice_tab
     return ice__table_failed(error);
 }
 
-ice_table *ice_create_table(ice_connection *connection, const char *name, ice_table *rows,
-                            bool overwrite) {
-    return ice_create_view(connection, name, ice_collect(rows), overwrite);
-}
-
 #define MOST_NAMES_SHOWN 20
 
 static ice_error *no_such_table(ice_connection *connection, const char *name) {

@@ -30,3 +30,4 @@ isa_sources += files(
 subdir('window')
 subdir('join')
 subdir('live')
+subdir('follow')

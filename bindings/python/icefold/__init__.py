@@ -51,6 +51,7 @@ from ._api import (
     union,
     uuid,
 )
+from ._changes import Batch
 from ._connection import CacheInfo, Connection, RunStats, connect, get_backend, set_backend
 from ._deferred import Deferred, _
 from ._errors import (
@@ -68,8 +69,10 @@ from ._errors import (
 )
 from ._grouped import GroupedTable
 from ._library import lib as _lib
+from ._live import LiveView, Watch
 from ._results import Expr, options
 from ._schema import Schema, schema
+from ._signed import SignedTable, signed
 from ._table import Table
 from ._value import Column, Scalar, Value
 from ._window import (
@@ -94,6 +97,7 @@ aggregate, join, cross_join = Table.aggregate, Table.join, Table.cross_join
 
 __all__ = [
     "BaseBackend",
+    "Batch",
     "CacheInfo",
     "CancelledError",
     "Column",
@@ -107,16 +111,19 @@ __all__ = [
     "GroupedTable",
     "IbisError",
     "InvalidError",
+    "LiveView",
     "MalformedFileError",
     "MissingMethodError",
     "OutOfMemoryError",
     "RunStats",
     "Scalar",
     "Schema",
+    "SignedTable",
     "Table",
     "UnknownColumnError",
     "UnsupportedError",
     "Value",
+    "Watch",
     "Window",
     "WrongTypeError",
     "_",
@@ -172,6 +179,7 @@ __all__ = [
     "schema",
     "selectors",
     "set_backend",
+    "signed",
     "struct",
     "time",
     "timestamp",

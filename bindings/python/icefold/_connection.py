@@ -10,6 +10,7 @@ from ctypes import byref, c_char_p, sizeof
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from . import _arrow, _library, _schema
+from ._changes import Batch, rows_handle
 from ._errors import InvalidError, MissingMethodError, UnsupportedError, WrongTypeError
 from ._expr import as_list, is_instance, is_sequence
 from ._library import c_char_option, c_count, c_path, c_text, lib, refuse_options
@@ -351,13 +352,54 @@ class Connection:
         temp: bool = False,
         overwrite: bool = False,
     ) -> Table:
-        """Holds a table, or anything that `memtable` takes, in memory under a name."""
+        """Makes a mutable table, with a copy of a table or of anything that `memtable` takes.
+
+        Each query over it sees its rows as they are then, in the order in which they arrived.
+        """
         if not isinstance(obj, Table):
             obj = self.memtable([] if obj is None else obj, schema=schema)
         elif schema is not None:
             obj = obj.cast(schema)
         key, rows = c_text(name), lib.ice_retain(obj._handle)
         return Table(lib.ice_create_table(self._handle, key, rows, overwrite), self)
+
+    def insert(self, name: str, /, obj: Any, *, overwrite: bool = False) -> None:
+        """Adds rows to a table that `create_table` made, and brings its live views up to date.
+
+        Args:
+            name: The table's name.
+            obj: A table, or anything that `memtable` takes. Its columns are matched by name, or
+                for tuples by position, and cast to the table's types.
+            overwrite: Whether these rows replace all the others.
+        """
+        if overwrite:
+            self.batch().truncate_table(name).insert(name, obj).commit()
+        else:
+            _library.check(lib.ice_insert(self._handle, c_text(name), rows_handle(self, name, obj)))
+
+    def delete(self, name: str, /, obj: Any) -> None:
+        """Removes the earliest row that equals each of these, which are given as for `insert`.
+
+        NULL equals NULL. If one is not there, `ComputeError` is raised and nothing is changed.
+        """
+        _library.check(lib.ice_delete(self._handle, c_text(name), rows_handle(self, name, obj)))
+
+    def apply(self, name: str, /, obj: Any) -> None:
+        """Inserts or deletes each row as often as its `multiplicity` says: a view's changes, say."""
+        self.batch().apply(name, obj).commit()
+
+    def truncate_table(self, name: str, /) -> None:
+        """Removes all the rows of a table that `create_table` made."""
+        self.batch().truncate_table(name).commit()
+
+    def batch(self) -> Batch:
+        """Starts changes to several tables, which the end of a `with` block makes atomically.
+
+        with con.batch() as batch:
+            batch.delete("customers", old)
+            batch.insert("customers", new)
+        """
+        return Batch(self)
 
     def table(self, name: str, /) -> Table:
         """The table with this name."""
@@ -418,10 +460,9 @@ class _Tables(dict[str, Table]):
 
 
 _NOT_HERE = frozenset(
-    "attach attach_sqlite compile create_database detach drop_database insert list_catalogs "
+    "attach attach_sqlite compile create_database detach drop_database list_catalogs "
     "list_databases load_extension raw_sql read_delta read_geo read_mysql read_postgres "
-    "read_sqlite read_xlsx register_filesystem settings sql to_delta to_geo to_torch to_xlsx "
-    "truncate_table".split()
+    "read_sqlite read_xlsx register_filesystem settings sql to_delta to_geo to_torch to_xlsx".split()
 )
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from . import _results
-from ._api import memtable
 from ._expr import list_handle
 from ._library import lib
 from ._table import Table
@@ -91,6 +90,8 @@ def signed(rows: Any, /, *, multiplicity: str = "multiplicity") -> SignedTable:
         multiplicity: The column of integers that says how often each row is there. Without a
             column of the default name, each is there once.
     """
+    from ._api import memtable
+
     if isinstance(rows, SignedTable):
         return rows
     table = rows if isinstance(rows, Table) else memtable(rows)

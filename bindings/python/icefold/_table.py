@@ -32,6 +32,7 @@ from .expr.datatypes import spelled, spelling
 
 if TYPE_CHECKING:
     from ._connection import Connection
+    from ._live import LiveView
     from ._value import Value
 
 _NOT_HERE = _results.NOT_HERE | {
@@ -44,7 +45,9 @@ _NOT_HERE = _results.NOT_HERE | {
     "sql",
     "window_by",
 }
-_BEYOND_IBIS = frozenset({"collect", "explain", "fold", "node_hash", "window"})
+_BEYOND_IBIS = frozenset(
+    {"collect", "explain", "fold", "live", "multiplicities", "node_hash", "window"}
+)
 
 
 def _join_as(how: str) -> Callable[..., Table]:
@@ -207,6 +210,12 @@ class Table(_results.Expr, Expandable):
         return Table(lib.ice_collect(lib.ice_retain(self._handle)), self._connection)
 
     cache = collect
+
+    def live(self) -> LiveView:
+        """Computes the table, and keeps it current as its mutable tables and files change."""
+        from ._live import LiveView
+
+        return LiveView(self)
 
     def __enter__(self) -> Table:
         return self
@@ -374,6 +383,13 @@ class Table(_results.Expr, Expandable):
     def value_counts(self, *, name: str | None = None) -> Table:
         """Each distinct row and its count, in a column `name`, by default `a_b_count`."""
         return self._verb("value_counts", options({"name": name}))
+
+    def multiplicities(self) -> Table:
+        """Each distinct row, and how often it is there, in a last column `multiplicity`.
+
+        If there is such a column already, it is added up, and rows that come to zero are left out.
+        """
+        return self._verb("multiplicities", [])
 
     def topk(self, k: int | None = None, *, name: str | None = None) -> Table:
         """The `k` commonest rows and their counts, commonest first."""
