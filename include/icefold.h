@@ -612,6 +612,44 @@ typedef struct ice_plan_step {
 /* The plan of ice_explain as data, the root first. One ice_free of `*steps` frees it all. */
 ICE_API ice_error *ice_explain_steps(const ice_table *table, ice_plan_step **steps, size_t *count);
 
+/* ---- Plans as JSON, and other engines -------------------------------------------------------- */
+
+typedef enum ice_plan_form {
+    ICE_CHAIN,  /* the verbs as they were written, which ice_plan_read reads */
+    ICE_CHECKED /* typed operators, with filters pushed down and unused columns gone */
+} ice_plan_form;
+
+typedef struct ice_plan {
+    char *json;          /* see docs/plans.md */
+    ice_table **sources; /* the table of each item of its "sources" */
+    size_t source_count;
+} ice_plan;
+
+/* Writes a table's plan, without computing anything. Free `out` with ice_plan_free. */
+ICE_API ice_error *ice_plan_write(const ice_table *table, ice_plan_form form, ice_plan *out);
+ICE_API void ice_plan_free(ice_plan *plan);
+
+/* Reads an ICE_CHAIN and checks it. Source i is `sources[i]`, which is only borrowed. Where that is
+ * NULL or past the count, files are opened as the plan says, and other sources are left unbound. */
+ICE_API ice_table *ice_plan_read(ice_connection *connection, const char *json, size_t length,
+                                 ice_table *const *sources, size_t source_count);
+
+/* A table with columns and no rows to read: chains on it can be checked and written, but not run.
+ * Two with the same name and columns are taken for the same table. */
+ICE_API ice_table *ice_unbound(ice_connection *connection, const char *name,
+                               const ice_column_type *columns);
+
+/* Gives the rows of `table`, or the table itself, retained, to leave it to Icefold. NULL cancels.
+ */
+typedef ice_table *ice_engine(void *context, const ice_table *table);
+/* Hands over every query that reads one of the connection's tables, other than those in memory.
+ * Call it before making any. */
+ICE_API void ice_set_engine(ice_connection *connection, ice_engine *engine, void *context);
+
+/* For what such an engine cannot compute: applies terms or a fold of the ICE_CHECKED plan of
+ * `whole`, named by their digests, to the rows of `input`. docs/plans.md has the arguments. */
+ICE_API ice_table *ice_plan_part(ice_table *input, ice_table *whole, ice_expr *arguments);
+
 /* ---- Icicle ---------------------------------------------------------------------------------- */
 
 /* The functions, inputs and features that Icicle queries can name (docs/icicle.md). Unlike a table

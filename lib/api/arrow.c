@@ -1,6 +1,7 @@
 /* Tables from and to the Arrow C data and stream interfaces. */
 #include <errno.h>
 
+#include "api/plans/plans.h"
 #include "api/query.h"
 #include "api/rounds.h"
 #include "io/memory_source.h"
@@ -156,7 +157,7 @@ ice_error *ice_to_arrow_stream(ice_table *table, struct ArrowArrayStream *out) {
         ice_release(table);
         return ice__out_of_memory();
     }
-    self->table = table;
+    self->table = ice__delegated(table);
     ice_error *error = start_export(self);
     if (error) release_stream(out);
     return error;

@@ -1,5 +1,6 @@
 /* Running a plan into memory, and saying what that would do. */
 #include "api/grid.h"
+#include "api/plans/plans.h"
 #include "api/query.h"
 
 #include "column/column.h"
@@ -13,6 +14,7 @@ static ice_error *collect_rows(ice__query *query, void *result) {
 }
 
 ice_table *ice_collect(ice_table *table) {
+    table = ice__delegated(table);
     const ice__memory_source *held = ice__held_rows(table);
     if ((table && table->error) || (held && held->layout.built_here)) return table;
     ice__query query;

@@ -20,6 +20,8 @@ struct ice_connection {
     bool is_changing;       /* whoever holds that lock is within a change */
     struct ice_view *views; /* those over this connection's mutable tables, as a list */
     ice_run_stats last_run;
+    ice_engine *engine; /* NULL unless another engine runs the queries */
+    void *engine_context;
 };
 
 static inline ice_connection *ice__connection_of(const ice_table *table) {

@@ -1,4 +1,5 @@
 /* The public readers and writers. */
+#include "api/plans/plans.h"
 #include "api/query.h"
 #include "io/output.h"
 #include "io/psv/psv.h"
@@ -36,8 +37,10 @@ static ice_table *read_files(ice_connection *connection, file_format format, con
     error = ice__run_begin(&run, &connection->context.settings);
     if (!error) error = open_source(&run, format, path, options, &source);
     ice__run_end(&run);
-    return error ? ice__table_failed(error)
-                 : ice__table_checked(ice__table_from_source(&connection->context, source));
+    if (error) return ice__table_failed(error);
+    static const char *const names[] = {"csv", "json", "parquet", "psv", "chord"};
+    ice_table *leaf = ice__table_checked(ice__table_from_source(&connection->context, source));
+    return ice__note_reader(leaf, names[format], path, options);
 }
 
 ice_table *ice_read_csv(ice_connection *connection, const char *path,
@@ -81,6 +84,7 @@ static ice_error *write_rows(ice__query *query, void *context) {
 static ice_error *write_file(ice_table *table, ice__writer *writer, const char *path,
                              const ice_write_options *options) {
     destination to = {writer, path};
+    table = ice__delegated(table);
     ice__query query;
     ice_error *error = ice__query_begin(&query, table, ICE__TO_STREAM);
     if (!error)

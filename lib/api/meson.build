@@ -16,3 +16,4 @@ sources += files(
   'view.c',
   'watch.c',
 )
+subdir('plans')

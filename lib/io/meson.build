@@ -10,6 +10,7 @@ sources += files(
   'source.c',
   'spill.c',
   'text.c',
+  'unbound_source.c',
 )
 
 subdir('bytes')

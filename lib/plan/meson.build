@@ -53,3 +53,4 @@ sources += files(
   'verbs/summaries.c',
   'verbs/thinning.c',
 )
+subdir('json')

@@ -1,0 +1,1 @@
+sources += files('engine.c', 'json.c', 'part.c', 'readers.c')
