@@ -2,6 +2,7 @@ sources += files(
   'arrow/build.c',
   'arrow/chunk.c',
   'arrow/layout.c',
+  'arrow/owned.c',
   'arrow/read.c',
   'calendar.c',
   'cell.c',

@@ -1,5 +1,6 @@
 sources += files(
   'chunks.c',
+  'collect.c',
   'evaluate.c',
   'fold/compile.c',
   'fold/fold.c',

@@ -1,9 +1,6 @@
 /* Opening nodes, and the plumbing that operators share. */
 #include "exec/operator.h"
 
-#include "column/arrow/build.h"
-#include "io/memory_source.h"
-
 #include "exec/kept.h"
 
 static ice_error *open_alone(ice__executor *executor, const ice__node *node, const ice__hint *hints,
@@ -40,18 +37,6 @@ ice_error *ice__open(ice__executor *executor, const ice__node *node, const ice__
     }
     ICE__TRY(ice__kept_stream(rows, 0, UINT64_MAX, out));
     return ice__apply_hints(executor->run, hints, out);
-}
-
-ice_error *ice__execute(ice__executor *executor, const ice__node *plan, ice__schema schema,
-                        ice__source **out) {
-    ice__stream *rows = NULL;
-    ice__chunks chunks = {0};
-    ICE__TRY(ice__open(executor, plan, NULL, &rows));
-    ice_error *error = ice__chunks_collect(executor->run, schema, rows, &chunks);
-    ice__stream_finish(rows);
-    if (!error) return ice__memory_source_from_chunks(executor->run, schema, &chunks, out);
-    ice__chunks_free(&chunks);
-    return error;
 }
 
 static ice_error *move_hints(ice__run *run, const ice__hint *hints, const size_t *positions,

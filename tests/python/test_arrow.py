@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import icefold
@@ -66,3 +67,40 @@ def test_an_unknown_layout_is_refused_by_name():
     runs = pa.RunEndEncodedArray.from_arrays([2], [7])
     with pytest.raises(icefold.Error, match='column "v" has the Arrow format'):
         icefold.memtable(pa.table({"v": runs}))
+
+
+def addresses(column):
+    return {buffer.address for chunk in column.chunks for buffer in chunk.buffers() if buffer}
+
+
+def test_unchanged_columns_of_a_collected_table_are_shared():
+    rows = 200_000
+    data = pa.table(
+        {
+            "n": pa.array(np.arange(rows), mask=np.arange(rows) % 7 == 0),
+            "nothing": pa.nulls(rows),
+            "text": [None if i % 5 == 0 else TEXTS[i % 3] for i in range(rows)],
+            "record": [None if i % 3 == 0 else {"items": LISTS[i % 2]} for i in range(rows)],
+        }
+    )
+    # The filter leaves chunks that end elsewhere than those of what is computed next.
+    base = icefold.connect().memtable(data).filter(icefold._.text.notnull()).collect()
+    before = base.to_pyarrow()
+    wider = base.mutate(row=icefold.row_number(), again=base.text, twice=base.n * 2).collect()
+    del base
+    after = wider.to_pyarrow()
+    after.validate(full=True)
+    assert after.select(data.column_names) == before == data.filter(data["text"].is_valid())
+    assert after["row"].to_pylist() == list(range(len(before)))
+    assert after["twice"] == pc.multiply(before["n"], 2)
+    assert wider.filter(wider.row >= 0).to_pyarrow() == after
+    for name, origin in [("n", "n"), ("again", "text"), ("record", "record")]:
+        assert addresses(after[name]) == addresses(before[origin])
+
+
+def test_a_shared_column_keeps_no_other_alive():
+    t = icefold.connect(memory_limit="16MB").memtable({"kept": np.arange(100_000)})
+    t = t.mutate(x=t.kept).collect()
+    for _turn in range(100):
+        t = t.mutate(x=t.x + 1).collect()
+    assert t.x.min().to_pyarrow().as_py() == 100

@@ -1,6 +1,7 @@
 #include "column/arrow/build.h"
 
 #include "column/arrow/layout.h"
+#include "column/arrow/owned.h"
 
 #define SEAL_AT_BYTES ((size_t)1 << 29)
 
@@ -293,21 +294,10 @@ static ice_error *hand_over(output *from, const void **out) {
     return NULL;
 }
 
-#define MOST_BUFFERS 3
-
-static void release_array(struct ArrowArray *array) {
-    ice__arrow_release_children(array);
-    for (size_t i = 0; array->buffers && i < MOST_BUFFERS; i++)
-        ice__free((void *)array->buffers[i]);
-    ice__free(array->buffers);
-    array->release = NULL;
-}
-
 static ice_error *seal(builder *self, struct ArrowArray *out) {
     const ice__type *type = self->type;
     size_t rows = self->rows, ones = rows;
-    *out = (struct ArrowArray){.length = (int64_t)rows, .release = release_array};
-    ICE__NEED(out->buffers = ice__alloc_zeroed(NULL, MOST_BUFFERS, sizeof(void *)));
+    ICE__TRY(ice__owned_array(rows, type->children.count, out));
     self->rows = 0;
     if (type->kind == ICE__NULL) {
         out->null_count = out->length;
@@ -326,10 +316,9 @@ static ice_error *seal(builder *self, struct ArrowArray *out) {
         ICE__TRY(hand_over(&self->values, &out->buffers[1]));
     if (out->n_buffers > 2) ICE__TRY(hand_over(&self->text, &out->buffers[2]));
 
-    if (out->n_buffers > 2 && self->text_bits < 128) out->private_data = out->buffers;
+    ice__buffers_of(out)->is_ascii = self->text_bits < 128;
     self->text_bits = 0;
 
-    ICE__TRY(ice__arrow_make_children(out, type->children.count));
     for (size_t i = 0; i < type->children.count; i++)
         ICE__TRY(seal(&self->children[i], out->children[i]));
     return NULL;

@@ -1,7 +1,9 @@
 #include "column/arrow/chunk.h"
 
+#include "column/arrow/owned.h"
+
 static void release_chunk(ice__chunk *chunk) {
-    if (--chunk->references) return;
+
     chunk->array.release(&chunk->array);
     ice__free(chunk);
 }
@@ -19,7 +21,7 @@ ice_error *ice__chunks_add(ice__chunks *chunks, struct ArrowArray *array) {
         array->release(array);
         return error;
     }
-    *chunk = (ice__chunk){1, *array};
+    *chunk = (ice__chunk){*array};
     array->release = NULL;
     place(chunks, chunk);
     return NULL;
@@ -61,44 +63,8 @@ size_t ice__chunks_find(const ice__chunks *chunks, uint64_t row) {
     return low;
 }
 
-ice_error *ice__arrow_make_children(struct ArrowArray *array, size_t count) {
-    if (!count) return NULL;
-    array->children = ice__alloc_zeroed(NULL, count, sizeof(void *) + sizeof *array);
-    ICE__NEED(array->children);
-    array->n_children = (int64_t)count;
-    for (size_t i = 0; i < count; i++)
-        array->children[i] = (struct ArrowArray *)(array->children + count) + i;
-    return NULL;
-}
-
-void ice__arrow_release_children(struct ArrowArray *array) {
-    for (int64_t i = 0; i < array->n_children; i++) {
-        if (array->children[i]->release) array->children[i]->release(array->children[i]);
-    }
-    ice__free(array->children);
-}
-
-static void release_export(struct ArrowArray *array) {
-    ice__arrow_release_children(array);
-    release_chunk(array->private_data);
-    array->release = NULL;
-}
-
-static ice_error *export_array(ice__chunk *chunk, const struct ArrowArray *array,
-                               struct ArrowArray *out) {
-    chunk->references++;
-    *out = (struct ArrowArray){
-        array->length,        array->null_count,         array->offset,
-        array->n_buffers,     .buffers = array->buffers, .release = release_export,
-        .private_data = chunk};
-    ICE__TRY(ice__arrow_make_children(out, (size_t)array->n_children));
-    for (int64_t i = 0; i < array->n_children; i++)
-        ICE__TRY(export_array(chunk, array->children[i], out->children[i]));
-    return NULL;
-}
-
-ice_error *ice__chunk_export(ice__chunk *chunk, struct ArrowArray *out) {
-    ice_error *error = export_array(chunk, &chunk->array, out);
+ice_error *ice__chunk_export(const ice__chunk *chunk, struct ArrowArray *out) {
+    ice_error *error = ice__owned_share(&chunk->array, 0, (size_t)chunk->array.length, out);
     if (error) out->release(out);
     return error;
 }

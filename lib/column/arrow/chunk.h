@@ -1,12 +1,10 @@
-/* Rows at rest. A chunk is a shared Arrow struct array, so tables go in and out without a copy. */
+/* Rows at rest. A chunk is an Arrow struct array, so tables go in and out without a copy. */
 #pragma once
-
-#include <stdatomic.h>
 
 #include "base/memory.h"
 
 typedef struct ice__chunk {
-    atomic_size_t references;
+
     struct ArrowArray array;
 } ice__chunk;
 
@@ -31,9 +29,4 @@ uint64_t ice__chunks_bytes(const ice__chunks *chunks);
 size_t ice__chunks_find(const ice__chunks *chunks, uint64_t row);
 
 /* Gives an array that shares the buffers of a chunk that Icefold built, and keeps them alive. */
-ICE__MUST_USE ice_error *ice__chunk_export(ice__chunk *chunk, struct ArrowArray *out);
-
-/* Gives `array` zeroed children, in one block, `array->children`, for ice__free. */
-ICE__MUST_USE ice_error *ice__arrow_make_children(struct ArrowArray *array, size_t count);
-/* Releases those that a consumer has not moved away, and frees the block. */
-void ice__arrow_release_children(struct ArrowArray *array);
+ICE__MUST_USE ice_error *ice__chunk_export(const ice__chunk *chunk, struct ArrowArray *out);

@@ -30,7 +30,7 @@ typedef struct ice__layout {
     size_t width;
     int64_t multiplier, divisor;
     struct ice__layout *children;
-    bool built_here; /* then a text array's private_data is not NULL if it is all ASCII */
+    bool built_here; /* then its arrays are those of owned.h */
 } ice__layout;
 
 /* Reads a schema from outside. Nothing in `out` points into it. */

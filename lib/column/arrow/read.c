@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "column/arrow/owned.h"
 #include "column/calendar.h"
 #include "column/cell.h"
 
@@ -290,7 +291,7 @@ static ice_error *convert_values(const slice *from, ice__vector *out) {
             read_text(from, 4, out->values);
         else
             read_text(from, 8, out->values);
-        out->ascii = from->layout->built_here && from->array->private_data;
+        out->ascii = from->layout->built_here && ice__buffers_of(from->array)->is_ascii;
         break;
     case ICE__ARROW_TEXT_VIEWS: read_text_views(from, out); break;
     case ICE__ARROW_FIXED_TEXT:
@@ -340,7 +341,7 @@ ice_error *ice__arrow_read_picked(const ice__arrow_reader *reader, const ice__la
     if (may_have_nulls(array)) ICE__NEW(out->valid, reader->scratch, count);
     for (size_t i = 0; out->valid && i < count; i++)
         out->valid[i] = bit_at(array->buffers[0], start + picks[i]);
-    out->ascii = layout->built_here && array->private_data;
+    out->ascii = layout->built_here && ice__buffers_of(array)->is_ascii;
     const void *offsets = array->buffers[1];
     const char *text = array->buffers[2] ? array->buffers[2] : "";
     size_t width = layout->width;
