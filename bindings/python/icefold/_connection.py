@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from ctypes import byref, c_char_p, sizeof
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from . import _arrow, _library, _schema
+from . import _arrow, _library, _plans, _schema
 from ._changes import Batch, rows_handle
 from ._errors import InvalidError, MissingMethodError, UnsupportedError, WrongTypeError
 from ._expr import as_list, is_instance, is_sequence
@@ -310,6 +310,16 @@ class Connection:
                 raise InvalidError(f"memtable: {len(names)} names for {len(table.columns)} columns")
             table = table.rename(dict(zip(names, table.columns, strict=True)))
         return table.select(names).cast(types) if types else table
+
+    def from_plan(self, plan: str, /, sources: Sequence[Table | None] = ()) -> Table:
+        """Reads a chain that `to_plan` wrote.
+
+        Args:
+            plan: The JSON.
+            sources: Tables to use for the plan's sources, in their order. Where there is none,
+                files are opened as they were, and a table that was in memory has no rows to read.
+        """
+        return _plans.read(self, plan, sources)
 
     def _import(self, data: Any, names: list[str] | None) -> Any:
         if is_instance(data, "pandas", "DataFrame"):

@@ -249,6 +249,12 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "explain": (_P, _P, _P),
     "explain_steps": (_P, _P, _P, _P),
     "node_hash": (_P, _P, _P),
+    "plan_write": (_P, _P, c_int, _P),
+    "plan_free": (None, _P),
+    "plan_read": (_P, _P, _TEXT, c_size_t, _P, c_size_t),
+    "plan_part": (_P, _P, _P, _P),
+    "unbound": (_P, _P, _TEXT, _P),
+    "set_engine": (None, _P, _P, _P),
 }
 
 

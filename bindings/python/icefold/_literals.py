@@ -166,9 +166,9 @@ def _build(
     return schema, result
 
 
-def to_table(connection: int, columns: Mapping[str, Sequence[Any]]) -> int:
-    """A new ice_table that holds its own copy of the columns."""
-    lengths = sorted(set(map(len, columns.values())))
+def to_table(connection: int, columns: Mapping[str, Sequence[Any]], rows: int = 0) -> int:
+    """A new ice_table that holds its own copy of the columns. `rows` counts if there are none."""
+    lengths = sorted(set(map(len, columns.values()))) or [rows]
     if len(lengths) > 1:
         raise InvalidError(f"memtable: the columns have different lengths, {lengths}")
     keep: list[object] = []  # what the structs point to, until the copy is made

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from . import _arrow, _library, _steps
+from . import _arrow, _plans, _library, _steps
 from ._deferred import Deferred
 from ._errors import Error, WrongTypeError
 from ._library import c_char_option, c_count, c_path, c_text, check, lib, refuse_options
@@ -168,6 +168,10 @@ class Expr:
         """32 hex digits that identify the plan and the paths that it reads, in any process."""
         table = self.as_table()
         return _library.returned_text(lib.ice_node_hash, table._handle)
+
+    def to_plan(self) -> str:
+        """The chain as JSON, which `Connection.from_plan` reads in any process."""
+        return _plans.write(self.as_table()).text
 
     def equals(self, other: Expr, /) -> bool:
         """Whether two expressions have the same plan."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
-from . import _arrow, _pivots, _results, _schema, selectors
+from . import _arrow, _pivots, _plans, _results, _schema, selectors
 from ._deferred import Deferred, apply
 from ._errors import InvalidError, MissingMethodError, UnknownColumnError, WrongTypeError
 from ._expr import (
@@ -85,8 +85,8 @@ class Table(_results.Expr, Expandable):
     def __deepcopy__(self, memo: object) -> Table:
         return self
 
-    def __reduce__(self) -> NoReturn:
-        raise WrongTypeError("a table cannot be pickled: pass its to_pyarrow()")
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _plans.reduced(self)
 
     def _verb(self, name: str, arguments: Sequence[Node], other: Table | None = None) -> Table:
         if other is not None and not isinstance(other, Table):
