@@ -255,7 +255,7 @@ static ice_error *visit_regular(block *self) {
             for (size_t i = 0; i < -rows % ICE__CSV_GROUP * width; i += width)
                 for (size_t rank = 0; rank < width; rank++) listed[needed + i + rank] = NOWHERE;
             self->kernels->transpose(listed, rows, width, table, stride);
-            table[(width - 1) * stride - 1] = line_end;
+            (table - 1)[(width - 1) * stride] = line_end;
             line_end = listed[needed - 1];
         }
         ICE__TRY(deliver(self, rows));
