@@ -67,6 +67,8 @@ typedef enum ice_status {
 ICE_API ice_status ice_error_status(const ice_error *error); /* ICE_OK for NULL */
 ICE_API const char *ice_error_text(const ice_error *error);  /* "" for NULL */
 ICE_API void ice_error_free(ice_error *error);
+/* Makes an error, for a callback to return. */
+ICE_API ice_error *ice_error_new(ice_status status, const char *text);
 
 /* Whether a chain has failed, why, and the error itself (NULL if none), which the table owns. */
 ICE_API bool ice_failed(const ice_table *table);
@@ -394,6 +396,46 @@ ICE_API ice_expr *ice_state(const char *name);
  * and otherwise a row for each of that table's. `connection` serves one that mentions no table. */
 ICE_API ice_table *ice_as_table(ice_connection *connection, ice_expr *expr);
 
+/* ---- Users' functions ------------------------------------------------------------------------ */
+
+typedef struct ice_function ice_function;
+
+/* One batch of a function's work. The library releases whatever is left in it afterwards. */
+typedef struct ice_function_call {
+    size_t rows;
+    struct ArrowSchema schema;
+    struct ArrowArray arguments; /* a struct array with a child for each argument; no offsets */
+
+    /* If the result is an integer, float, date or time, this is room for `rows` of them. */
+    void *values;
+    /* Any result, with NULLs too, may instead be given as an array of the declared type. */
+    struct ArrowSchema result_schema;
+    struct ArrowArray result;
+} ice_function_call;
+
+/* Several threads may call it at once. It may see rows that the result turns out not to need. */
+typedef ice_error *ice_compute(void *context, ice_function_call *call);
+
+typedef struct ice_function_options {
+    size_t size;
+    const char *name;
+    /* With the name and the types it stands for the code in the node hash, so change it when the
+     * results would change. With NULL, nothing that depends on the function is stored or live. */
+    const char *version;
+    const char *const *argument_types; /* spelled as for ice_cast; ends with NULL */
+    const char *result_type;
+    bool sees_nulls; /* otherwise a row with a NULL argument gives NULL, and is left out of calls */
+    ice_compute *compute;
+    void *context;
+    void (*release)(void *context); /* optional: called once nothing needs the function */
+} ice_function_options;
+
+/* Registers a vectorised scalar function, which any connection can run. */
+ICE_API ice_error *ice_function_create(const ice_function_options *options, ice_function **out);
+ICE_API void ice_function_release(ice_function *function);
+/* Calls it on a list of arguments. The expression keeps the function alive. */
+ICE_API ice_expr *ice_call_function(ice_function *function, ice_expr *arguments);
+
 /* ---- Verbs ----------------------------------------------------------------------------------- */
 
 /* Verbs compute nothing, but they check names and types at once. A scan gives source order, and
@@ -512,13 +554,13 @@ ICE_API ice_table *ice_view_changes(ice_view *view);
  */
 ICE_API ice_error *ice_view_explain(ice_view *view, char **out);
 
-/* Takes over a collected table of signed rows. */
-typedef void ice_change_callback(void *context, ice_table *changes);
+/* Takes over a collected table, or a failed one. A view's is one of signed rows. */
+typedef void ice_table_callback(void *context, ice_table *table);
 
 /* Has each later change reported as it is made, by the thread that makes it; NULL stops that. The
  * callback may read views and run queries, but not change tables. ice_view_changes is unaffected.
  */
-ICE_API void ice_view_on_change(ice_view *view, ice_change_callback *callback, void *context);
+ICE_API void ice_view_on_change(ice_view *view, ice_table_callback *callback, void *context);
 
 typedef struct ice_watch ice_watch;
 struct uv_loop_s;
@@ -527,7 +569,7 @@ typedef struct ice_watch_options {
     size_t size;
     /* Both or neither. The callback is called on the libuv loop, which the work does not block. */
     struct uv_loop_s *loop;
-    ice_change_callback *callback;
+    ice_table_callback *callback;
     void *context;
     uint64_t poll_milliseconds; /* how often files are looked at without an event; default 500 */
     /* How long a file may be missing or broken before a failed table says so; default 5000. */
@@ -564,6 +606,10 @@ ICE_API ice_expr *ice_sql_expr(const char *text, ice_expr *parameters);
 
 /* Runs the plan, or reuses its stored result. Gives a table held in memory, which chains on. */
 ICE_API ice_table *ice_collect(ice_table *table);
+/* The same without blocking a libuv loop: the plan runs on libuv's thread pool, and the callback is
+ * then called on the loop. Call this on the loop's thread. */
+ICE_API ice_error *ice_collect_async(ice_table *table, struct uv_loop_s *loop,
+                                     ice_table_callback *callback, void *context);
 
 /* The schema, of a lazy table too. Text belongs to the table; a column out of range gives NULL. */
 ICE_API size_t ice_column_count(const ice_table *table);
@@ -583,10 +629,12 @@ ICE_API bool ice_get_f64(const ice_table *table, uint64_t row, size_t column, do
 ICE_API bool ice_get_str(const ice_table *table, uint64_t row, size_t column, const char **out,
                          size_t *length);
 
-/* These three give text for ice_free. */
+/* These give text for ice_free. */
 
 /* A collected table's first `max_rows` rows as an aligned grid; a lazy one's plan and schema. */
 ICE_API ice_error *ice_format(const ice_table *table, size_t max_rows, char **out);
+/* Those rows as an HTML table, in which all text is escaped. The table must be collected. */
+ICE_API ice_error *ice_format_html(const ice_table *table, size_t max_rows, char **out);
 /* The optimised plan, and whether a collect would reuse, refresh or compute each node, and why. */
 ICE_API ice_error *ice_explain(const ice_table *table, char **out);
 /* 32 hex digits that identify the checked plan and the paths that it reads, in any process. */

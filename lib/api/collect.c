@@ -87,7 +87,7 @@ static ice_error *gather_rows(ice__consumer *consumer, ice__worker *worker,
 }
 
 static ice_error *format_held(const ice_table *table, const ice__memory_source *held,
-                              size_t max_rows, ice__buffer *text) {
+                              size_t max_rows, bool as_html, ice__buffer *text) {
     ice__schema schema = held->source.schema;
     row_gatherer first = {{gather_rows}, .wanted = max_rows};
     ice__run run;
@@ -99,7 +99,8 @@ static ice_error *format_held(const ice_table *table, const ice__memory_source *
     for (size_t morsel = 0;
          !error && morsel < rows->morsel_count && first.rows.batch.rows < max_rows; morsel++)
         error = rows->read(rows, run.workers, morsel, &first.consumer);
-    if (!error) error = ice__format_grid(schema, &first.rows.batch, held->chunks.rows, text);
+    if (!error)
+        error = ice__format_grid(schema, &first.rows.batch, held->chunks.rows, as_html, text);
     ice__rows_free(&first.rows);
     ice__run_end(&run);
     return error;
@@ -108,6 +109,17 @@ static ice_error *format_held(const ice_table *table, const ice__memory_source *
 ice_error *ice_format(const ice_table *table, size_t max_rows, char **out) {
     const ice__memory_source *held = ice__held_rows(table);
     ice__buffer text = {0};
-    return ice__give_text(
-        held ? format_held(table, held, max_rows, &text) : format_lazy(table, &text), &text, out);
+    return ice__give_text(held ? format_held(table, held, max_rows, false, &text)
+                               : format_lazy(table, &text),
+                          &text, out);
+}
+
+ice_error *ice_format_html(const ice_table *table, size_t max_rows, char **out) {
+    const ice__memory_source *held = ice__held_rows(table);
+    ice__buffer text = {0};
+    ice_error *error = held ? format_held(table, held, max_rows, true, &text)
+                       : table && table->error
+                           ? ice__error_copy(table->error)
+                           : ice__fail(ICE_INVALID, "only a collected table has rows to show");
+    return ice__give_text(error, &text, out);
 }

@@ -137,11 +137,48 @@ static void put_grid(const grid *self, bool has_more, ice__buffer *out) {
     put_rule(self, "└", "┴", "┘", out);
 }
 
+static void put_escaped(ice__buffer *out, const char *text) {
+    for (; *text; text++) {
+        if (strchr("<>&\"'", *text))
+            ice__buffer_format(out, "&#%d;", *text);
+        else
+            ice__buffer_append(out, text, 1);
+    }
+}
+
+/* Types and NULLs are faint. Without `cells`, the line stands for the rows that are not shown. */
+static void put_html_line(const grid *self, const cell *cells, size_t line, ice__buffer *out) {
+    const char *tag = line ? "td" : "th";
+    ice__buffer_put(out, "<tr>");
+    for (size_t column = 0; column < self->schema.count; column++) {
+        const char *text = cells ? cells[column].text : "…";
+        bool is_faint = line == 1 || (line && strcmp(text, "NULL") == 0);
+        ice__buffer_format(out, "<%s style=\"text-align:%s;white-space:pre%s\">", tag,
+                           ice__is_numeric(self->schema.fields[column].type) ? "right" : "left",
+                           is_faint ? ";opacity:0.55" : "");
+        put_escaped(out, text);
+        ice__buffer_format(out, "</%s>", tag);
+    }
+    ice__buffer_put(out, "</tr>\n");
+}
+
+/* The classes keep MathJax from taking what lies between two dollar signs for a formula. */
+static void put_html(const grid *self, bool has_more, ice__buffer *out) {
+    ice__buffer_put(out, "<table class=\"tex2jax_ignore mathjax_ignore\">\n<thead>\n");
+    for (size_t line = 0; line < self->lines; line++) {
+        put_html_line(self, self->cells + line * self->schema.count, line, out);
+        if (line + 1 == HEADING_LINES) ice__buffer_put(out, "</thead>\n<tbody>\n");
+    }
+    if (has_more) put_html_line(self, NULL, self->lines, out);
+    ice__buffer_put(out, "</tbody>\n</table>\n");
+}
+
 ice_error *ice__format_grid(ice__schema schema, const ice__batch *first_rows, uint64_t total_rows,
-                            ice__buffer *out) {
+                            bool as_html, ice__buffer *out) {
     grid self = {.schema = schema, .lines = HEADING_LINES + first_rows->rows};
     ice_error *error = fill_cells(&self, first_rows);
-    if (!error && schema.count) put_grid(&self, total_rows > first_rows->rows, out);
+    if (!error && schema.count)
+        (as_html ? put_html : put_grid)(&self, total_rows > first_rows->rows, out);
     ice__buffer_format(out, "%" PRIu64 " row%s, %zu column%s\n", total_rows,
                        total_rows == 1 ? "" : "s", schema.count, schema.count == 1 ? "" : "s");
     ice__buffer_free(&self.raw);

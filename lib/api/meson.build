@@ -5,6 +5,7 @@ sources += files(
   'connection.c',
   'files.c',
   'grid.c',
+  'hosting.c',
   'inspect.c',
   'mutable.c',
   'names.c',

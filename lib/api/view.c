@@ -341,7 +341,7 @@ static ice_table *read_view(ice_view *view, ice_table *(*read)(ice_view *)) {
 ice_table *ice_view_rows(ice_view *view) { return read_view(view, present_rows); }
 ice_table *ice_view_changes(ice_view *view) { return read_view(view, claim_changes); }
 
-void ice_view_on_change(ice_view *view, ice_change_callback *callback, void *context) {
+void ice_view_on_change(ice_view *view, ice_table_callback *callback, void *context) {
     if (ice_view_error(view)) return;
     uv_mutex_lock(view->lock);
     view->callback = callback;

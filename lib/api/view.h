@@ -35,7 +35,7 @@ struct ice_view {
     bool is_updating;     /* within a look at its files, or a callback */
     ice_table *news;      /* the transaction's changes, if there is a callback */
     ice_table *unclaimed; /* changes that an earlier upkeep made, which nobody has taken */
-    ice_change_callback *callback;
+    ice_table_callback *callback;
     void *callback_context;
     ice__waker *wakers;
 };

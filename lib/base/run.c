@@ -7,6 +7,7 @@
 
 /* The hook may have to take an interpreter's lock, so it is asked only this often. */
 #define INTERRUPT_CHECK_NANOSECONDS 40000000
+#define REPORT_NANOSECONDS 100000000
 
 static ice_error *cancelled(void) {
     static const ice_error error = {
@@ -17,12 +18,14 @@ static ice_error *cancelled(void) {
 ice_error *ice__run_begin(ice__run *run, const ice__settings *settings) {
     uv_timeval64_t now = {0};
     uv_gettimeofday(&now);
+    uint64_t started = uv_hrtime();
     *run = (ice__run){
+        .started = started,
         .now = now.tv_sec * 1000000 + now.tv_usec,
         .settings = *settings,
         .arena = {.memory = settings->memory},
         .cancellations_at_start = settings->cancellations ? *settings->cancellations : 0,
-        .next_interrupt_check = uv_hrtime() + INTERRUPT_CHECK_NANOSECONDS,
+        .next_interrupt_check = started + INTERRUPT_CHECK_NANOSECONDS,
         .first_failed_task = SIZE_MAX,
     };
     ICE__NEW(run->workers, &run->arena, settings->threads);
@@ -32,7 +35,19 @@ ice_error *ice__run_begin(ice__run *run, const ice__settings *settings) {
     return NULL;
 }
 
+static void report_progress(ice__run *run, bool has_ended) {
+    uint64_t now = uv_hrtime();
+    if (!has_ended && now < ICE__MAX(run->last_report, run->started) + REPORT_NANOSECONDS) return;
+    /* Work may follow the last scan. */
+    double fraction = ICE__MIN((double)run->rows_scanned / (double)run->rows_expected, 0.99);
+    run->last_report = has_ended ? 0 : now;
+    run->settings.progress(run->settings.progress_context,
+                           &(ice_progress){(double)(now - run->started) / 1e9,
+                                           has_ended ? 1 : fraction, run->bytes_parsed, has_ended});
+}
+
 void ice__run_end(ice__run *run) {
+    if (run->last_report) report_progress(run, true);
     for (size_t i = 0; run->workers && i < run->settings.threads; i++)
         ice__arena_free(&run->workers[i].scratch);
     ice__arena_free(&run->arena);
@@ -42,6 +57,7 @@ void ice__run_end(ice__run *run) {
 ice_error *ice__poll(ice__worker *worker) {
     ice__run *run = worker->run;
     const ice__settings *settings = &run->settings;
+    if (worker->index == 0 && run->rows_expected) report_progress(run, false);
     if (worker->index == 0 && settings->interrupted && uv_hrtime() > run->next_interrupt_check) {
         if (settings->interrupted(settings->interrupted_context)) run->cancelled = true;
         run->next_interrupt_check = uv_hrtime() + INTERRUPT_CHECK_NANOSECONDS;

@@ -16,6 +16,7 @@ sources += files(
   'operator.c',
   'partitions.c',
   'program.c',
+  'progress.c',
   'refresh/feed.c',
   'refresh/refresh.c',
   'refresh/resume.c',

@@ -2,6 +2,7 @@
 #include "exec/operator.h"
 
 #include "exec/kept.h"
+#include "exec/progress.h"
 
 static ice_error *open_alone(ice__executor *executor, const ice__node *node, const ice__hint *hints,
                              ice__stream **out) {
@@ -25,6 +26,7 @@ static bool too_large_to_keep(const ice__run *run, const ice__node *node) {
 
 ice_error *ice__open(ice__executor *executor, const ice__node *node, const ice__hint *hints,
                      ice__stream **out) {
+    ICE__TRY(ice__expect_rows(executor, node));
     if (!node->shared) return open_alone(executor, node, hints, out);
     ice__digest key = node->is_volatile ? ice__memo_key(node) : node->shape;
     ice__kept *rows = ice__memo_get(&executor->shared, key);

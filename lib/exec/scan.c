@@ -1,6 +1,7 @@
 /* Scans, and what a filter above one can tell the source about the rows it wants. */
 #include "column/cell.h"
 #include "exec/operator.h"
+#include "exec/progress.h"
 #include "io/memory_source.h"
 
 /* The least and greatest items of the constant list of an `isin`. */
@@ -165,6 +166,7 @@ ice_error *ice__open_filtered_scan(ice__executor *executor, const ice__node *nod
     ICE__TRY(add_bounds(&run->arena, conjuncts, hints, scan));
     if (methods->applies_tests) ICE__TRY(add_tests(executor, node, conjuncts, hints, scan));
     ICE__TRY(methods->scan(node->source, run, scan, out));
+    ICE__TRY(ice__count_progress(run, node->source, out));
     if (methods->applies_tests) return NULL;
     ICE__TRY(ice__stream_filtered(run, conjuncts, out));
     return ice__apply_hints(run, hints, out);

@@ -2,6 +2,7 @@
 #include "plan/catalog.h"
 #include "plan/recall.h"
 #include "plan/resolve.h"
+#include "plan/user_function.h"
 
 /* A shallow expression is quicker to check again than to look up. */
 #define REMEMBERED_DEPTH 4
@@ -188,7 +189,8 @@ static ice_error *bind_call(const ice__scope *scope, const ice_expr *call, const
     }
     if (*out) return NULL;
 
-    const ice__function *function = ice__function_find(call->name);
+    const ice__function *function =
+        call->function ? &call->function->row : ice__function_find(call->name);
     if (!function) return ice__fail(ICE_UNSUPPORTED, "Icefold has no function \"%s\"", call->name);
     if (function->stage != ICE__SCALAR && scope->no_aggregates)
         return ice__blame(

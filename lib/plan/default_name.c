@@ -6,6 +6,7 @@
 #include "column/format.h"
 #include "plan/functions/expect.h"
 #include "plan/scope.h"
+#include "plan/user_function.h"
 
 /* A shared expression can spell out to any length. */
 #define LONGEST_NAME 2000
@@ -331,7 +332,8 @@ static bool is_operand(const ice_expr *item) {
 
 /* A form has no label, so "percent_rank" gives "PercentRank". */
 static void spell_by_label(const speller *s, const ice_expr *call) {
-    const ice__function *function = ice__function_find(call->name);
+    const ice__function *function =
+        call->function ? &call->function->row : ice__function_find(call->name);
     const ice_expr *first = operand(call, 0);
     if (function && function->label) {
         ice__buffer_put(s->out, function->label);

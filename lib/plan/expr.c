@@ -51,6 +51,7 @@ void ice_expr_release(ice_expr *expr) {
     if (!expr || !expr->references || --expr->references) return;
     for (size_t i = 0; i < expr->count; i++) ice_expr_release(expr->items[i]);
     ice_release(expr->table);
+    ice_function_release(expr->function);
     ice_error_free(expr->error);
     ice__free(expr);
 }

@@ -41,6 +41,7 @@ sources += files(
   'table.c',
   'term.c',
   'term_walk.c',
+  'user_function.c',
   'verbs/columns.c',
   'verbs/fold.c',
   'verbs/grouping.c',

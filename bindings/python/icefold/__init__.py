@@ -10,7 +10,7 @@ trips.filter(_.km > 2.5).group_by("city").agg(fare=_.fare.mean()).to_pandas()
 import math as _math
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import duckdb, selectors
+from . import duckdb, selectors, udf
 from ._api import (
     and_,
     array,
@@ -54,6 +54,7 @@ from ._api import (
 from ._changes import Batch
 from ._connection import CacheInfo, Connection, RunStats, connect, get_backend, set_backend
 from ._deferred import Deferred, _
+from ._drawing import PlanDrawing
 from ._errors import (
     CancelledError,
     ComputeError,
@@ -115,6 +116,7 @@ __all__ = [
     "MalformedFileError",
     "MissingMethodError",
     "OutOfMemoryError",
+    "PlanDrawing",
     "RunStats",
     "Scalar",
     "Schema",
@@ -186,6 +188,7 @@ __all__ = [
     "today",
     "trailing_range_window",
     "trailing_window",
+    "udf",
     "union",
     "uuid",
     "window",
@@ -195,7 +198,7 @@ if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         missing = "IntoDtype IntoSchema api decompile examples param parse_sql read_delta table"
-        missing += " to_sql udf util watermark"
+        missing += " to_sql util watermark"
         backends = "bigquery clickhouse datafusion mysql polars postgres pyspark snowflake sqlite"
         if name in f"{missing} {backends}".split():
             raise MissingMethodError.named(name)

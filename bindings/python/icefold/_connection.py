@@ -295,8 +295,8 @@ class Connection:
         """Makes a table of data in memory. Arrow data is shared, not copied.
 
         Args:
-            data: A dict of columns, a list of rows (dicts or tuples), a pandas or Polars frame, or
-                any object with `__arrow_c_stream__` or `__arrow_c_array__`.
+            data: A dict of columns, a list of rows (dicts or tuples), a NumPy array, a pandas or
+                Polars frame, or any object with `__arrow_c_stream__` or `__arrow_c_array__`.
             columns: Names for the columns, in order.
             schema: Names and types for the columns.
         """
@@ -327,6 +327,8 @@ class Connection:
             data = _arrow.require("pyarrow").Table.from_pandas(frame, preserve_index=False)
         elif is_instance(data, "polars", "LazyFrame"):
             data = data.collect()
+        elif is_instance(data, "numpy", "ndarray"):
+            data = _arrow.require("pyarrow").table(_columns_of_array(data))
         elif is_instance(data, "pyarrow.dataset", "Dataset"):
             data = data.to_table()
         elif isinstance(data, Mapping) and any(map(_is_foreign_column, data.values())):
@@ -481,6 +483,15 @@ def _is_foreign_column(values: object) -> bool:
     return any(hasattr(values, kind) for kind in kinds)
 
 
+def _columns_of_array(array: Any) -> dict[str, Any]:
+    """The fields of a NumPy record array, or the columns of a matrix."""
+    if array.dtype.names and array.ndim == 1:
+        return {name: array[name] for name in array.dtype.names}
+    if array.ndim not in {1, 2}:
+        raise WrongTypeError(f"memtable cannot make a table of {array.ndim} dimensions")
+    return {f"col{i}": column for i, column in enumerate([array] if array.ndim == 1 else array.T)}
+
+
 def _columns_of(data: Any, names: list[str] | None) -> dict[str, Sequence[Any]]:
     if isinstance(data, Mapping):
         for name in (name for name, values in data.items() if not is_sequence(values)):
@@ -537,6 +548,8 @@ def connect(
         cache_limit=_byte_count("cache_limit", cache_limit),
         interrupted=_library.interrupted,
         interrupted_context=_library.signals,
+        progress=_library.progressed,
+        progress_context=_library.signals,
     )
     return Connection(settings)
 

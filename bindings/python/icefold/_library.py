@@ -6,7 +6,7 @@ import ctypes
 import operator
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from ctypes import (
     POINTER,
     Structure,
@@ -23,8 +23,22 @@ from ctypes import (
 from typing import Any
 
 from . import _errors
+from ._progress import ProgressBar
+
+
+class Progress(Structure):
+    """ice_progress."""
+
+    _fields_ = (
+        ("seconds", c_double),
+        ("fraction", c_double),
+        ("bytes_parsed", c_uint64),
+        ("has_ended", c_bool),
+    )
+
 
 _Hook = ctypes.CFUNCTYPE(c_bool, ctypes.py_object)
+_ProgressHook = ctypes.CFUNCTYPE(None, ctypes.py_object, POINTER(Progress))
 
 
 class Options(Structure):
@@ -43,8 +57,8 @@ class Options(Structure):
         ("batch_rows", c_size_t),
         ("no_optimizer", c_bool),
         ("cache_limit", c_uint64),
-        ("progress", c_void_p),
-        ("progress_context", c_void_p),
+        ("progress", _ProgressHook),
+        ("progress_context", ctypes.py_object),
     )
 
 
@@ -201,6 +215,11 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "view_watch": (_P, _P, _P, _P),
     "watch_next": (_P, _P, c_uint64),
     "watch_stop": (None, _P),
+    "error_new": (_P, c_int, _TEXT),
+    "function_create": (_P, _P, _P),
+    "function_release": (None, _P),
+    "call_function": (_P, _P, _P),
+    "format_html": (_P, _P, c_size_t, _P),
     "from_arrow": (_P, _P, _P, _P),
     "from_arrow_stream": (_P, _P, _P),
     "to_arrow_stream": (_P, _P, _P),
@@ -286,13 +305,24 @@ class _Signals(threading.local):
     """Lets Python's signal handlers run during a query, and keeps what they raise.
 
     A handler runs as soon as any Python code does, which in a plain callback is before its `try`.
-    So the hook resumes a generator that is already inside one.
+    So the hooks resume generators that are already inside one.
     """
+
+    # `signals[progress]` gets to the thread's generator without running any Python code on the way.
+    __getitem__ = property(operator.attrgetter("report"))
 
     def __init__(self) -> None:
         self.raised: BaseException | None = None
-        self.poll = self._watch().__next__
+        self.missed: BaseException | None = None  # raised during a report, which has no answer
+        self.poll, self.report = self._watch().__next__, self._show().send
         self.poll()
+        self.report(None)
+
+    def raise_missed(self) -> None:
+        """Raises what a handler raised during a report."""
+        if self.missed is not None:
+            missed, self.missed = self.missed, None
+            raise missed
 
     def _watch(self) -> Iterator[bool]:
         stop = False
@@ -301,14 +331,27 @@ class _Signals(threading.local):
                 while True:
                     answer, stop = stop, False
                     yield answer
+                    self.raise_missed()
             except GeneratorExit:
                 return
             except BaseException as error:  # noqa: BLE001 - raised again when the query stops
                 self.raised, stop = error, True
 
+    def _show(self) -> Generator[None, Any, None]:
+        bar = ProgressBar()
+        while True:
+            try:
+                while True:
+                    bar.show((yield).contents)
+            except GeneratorExit:
+                return
+            except BaseException as error:  # noqa: BLE001 - raised again by the next poll
+                self.missed = error
+
 
 signals = _Signals()
 interrupted = _Hook(operator.methodcaller("poll"))
+progressed = _ProgressHook(operator.getitem)
 
 _BY_STATUS = (
     _errors.Error,
@@ -342,6 +385,7 @@ def check(error: int | None) -> None:
             raise exception(error)
         finally:
             lib.ice_error_free(error)
+    signals.raise_missed()
 
 
 def returned_text(function: Any, *arguments: object) -> str:

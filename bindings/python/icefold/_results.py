@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import ctypes
 import os
+import shutil
+import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from . import _arrow, _plans, _library, _steps
 from ._deferred import Deferred
+from ._drawing import PlanDrawing
 from ._errors import Error, WrongTypeError
 from ._library import c_char_option, c_count, c_path, c_text, check, lib, refuse_options
+from ._progress import ProgressBar
 
 if TYPE_CHECKING:
     from ._connection import Connection
@@ -38,13 +42,20 @@ class Options:
     """The connection of top-level functions. It is opened when first needed."""
     repr = _Repr()
 
+    @property
+    def progress(self) -> bool:
+        """Whether a query that lasts over two seconds shows a bar, on a terminal or in a notebook."""
+        return ProgressBar.is_wanted
+
+    @progress.setter
+    def progress(self, wanted: bool) -> None:
+        ProgressBar.is_wanted = wanted
+
 
 options = Options()
 
 # Methods that ibis has on every expression.
-NOT_HERE = frozenset(
-    "compile op to_delta to_parquet_dir to_sql to_torch to_xlsx unbind visualize".split()
-)
+NOT_HERE = frozenset("compile op to_delta to_parquet_dir to_sql to_torch to_xlsx unbind".split())
 
 
 class Expr:
@@ -164,6 +175,17 @@ class Expr:
         table = self.as_table()
         return _steps.plan_steps(table._handle)
 
+    def visualize(self, path: StrPath | None = None, /) -> PlanDrawing:
+        """Draws the plan, coloured by whether a run would reuse, refresh or compute each step.
+
+        A notebook shows the result as a picture, and a terminal as a tree. Given a `path`, the
+        picture is also written there as SVG.
+        """
+        drawing = PlanDrawing(self.explain_steps())
+        if path is not None:
+            drawing.save(path)
+        return drawing
+
     def node_hash(self) -> str:
         """32 hex digits that identify the plan and the paths that it reads, in any process."""
         table = self.as_table()
@@ -177,24 +199,20 @@ class Expr:
         """Whether two expressions have the same plan."""
         return self.node_hash() == other.node_hash()
 
-    def preview(self, *, max_rows: int | None = None, **_widths: object) -> _Text:
-        """Computes the first rows, and gives them as a grid."""
-        table = self.as_table()
+    def preview(self, *, max_rows: int | None = None, **_widths: object) -> _Preview:
+        """Computes the first rows, and gives them as a grid, or in a notebook as an HTML table."""
         rows = options.repr.interactive.max_rows if max_rows is None else max_rows
-        lazy = not lib.ice_is_collected(table._handle)
-        if lazy:
-            table = table.head(c_count("max_rows", rows) + 1).collect()
-        grid = _library.returned_text(lib.ice_format, table._handle, c_count("max_rows", rows))
-        if lazy and lib.ice_row_count(table._handle) > rows:
-            # The last line counts the rows, of which only these few were computed.
-            grid = grid.rstrip("\n").rpartition("\n")[0] + f"\nThe first {rows} rows"
-        return _Text(grid)
+        return _Preview(self.as_table(), c_count("max_rows", rows))
 
     def __repr__(self) -> str:
         table = self.as_table()
-        if options.interactive or lib.ice_is_collected(table._handle):
+        if _shows_rows(table):
             return str(table.preview())
         return _library.returned_text(lib.ice_format, table._handle, 0).rstrip("\n")
+
+    def _repr_html_(self) -> str | None:
+        table = self.as_table()
+        return table.preview()._repr_html_() if _shows_rows(table) else None
 
     def __bool__(self) -> NoReturn:
         raise WrongTypeError("an expression has no truth value: use &, | and ~ for and, or and not")
@@ -203,18 +221,54 @@ class Expr:
         raise WrongTypeError("an expression cannot be iterated: run it first, as by to_pandas")
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return _arrow.require("numpy").asarray(self.to_pandas(), dtype=dtype)
+        return _arrow.require("numpy").array(self.to_pandas(), dtype=dtype, copy=copy or None)
 
 
-class _Text(str):
-    """Text that a notebook shows as it is."""
+def _shows_rows(table: Table) -> bool:
+    return options.interactive or bool(lib.ice_is_collected(table._handle))
 
-    __slots__ = ()
 
-    def __str__(self) -> str:
-        return self.rstrip("\n")
+class _Preview(str):
+    """A grid of a table's first rows, with as many columns as the terminal has room for."""
 
-    __repr__ = __str__
+    __slots__ = ("_max_rows", "_note", "_table")
+    _max_rows: int
+    _note: str
+    _table: Table
+
+    def __new__(cls, table: Table, max_rows: int) -> _Preview:
+        is_lazy = not lib.ice_is_collected(table._handle)
+        table = table.head(max_rows + 1).collect() if is_lazy else table
+        grid = _library.returned_text(lib.ice_format, table._handle, max_rows)
+        lines, _, note = grid.rstrip("\n").rpartition("\n")
+        if is_lazy and lib.ice_row_count(table._handle) > max_rows:
+            note = f"The first {max_rows} rows"  # and no more were computed
+        shown, names = _columns_that_fit(lines.partition("\n")[0]), table.columns
+        last = note
+        if shown < len(names):
+            first = table.select(names[:shown]).head(max_rows + 1).collect()
+            grid = _library.returned_text(lib.ice_format, first._handle, max_rows)
+            lines = grid.rstrip("\n").rpartition("\n")[0]
+            last += f"; not shown: {', '.join(map(repr, names[shown:]))}"
+        self = super().__new__(cls, f"{lines}\n{last}".lstrip("\n"))
+        self._table, self._max_rows, self._note = table, max_rows, note
+        return self
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        markup = _library.returned_text(lib.ice_format_html, self._table._handle, self._max_rows)
+        lines = markup.rstrip("\n").rpartition("\n")[0]
+        return f"{lines}\n<small>{self._note}</small>"
+
+
+def _columns_that_fit(top_rule: str) -> int:
+    """Counts them by the corners in a grid's first line. At least one is shown."""
+    if sys.stdout is None or not sys.stdout.isatty():
+        return sys.maxsize
+    visible = top_rule[: shutil.get_terminal_size().columns]
+    return max(visible.count("┬") + visible.count("┐"), 1)
 
 
 def _days_as_durations(table: Table) -> Table:

@@ -27,7 +27,7 @@ from ._expr import (
     value,
 )
 from ._grouped import GroupedTable
-from ._library import c_text, check, exception, lib
+from ._library import c_text, check, exception, lib, signals
 from .expr.datatypes import spelled, spelling
 
 if TYPE_CHECKING:
@@ -207,7 +207,9 @@ class Table(_results.Expr, Expandable):
 
     def collect(self) -> Table:
         """Runs the plan, or reuses its stored result. Gives a table in memory, which chains on."""
-        return Table(lib.ice_collect(lib.ice_retain(self._handle)), self._connection)
+        result = Table(lib.ice_collect(lib.ice_retain(self._handle)), self._connection)
+        signals.raise_missed()
+        return result
 
     cache = collect
 
@@ -234,6 +236,10 @@ class Table(_results.Expr, Expandable):
             check(lib.ice_to_arrow_schema(self._handle, out))
 
         return _arrow.export(_arrow.ArrowSchema, fill)
+
+    def __dataframe__(self, nan_as_null: bool = False, allow_copy: bool = True) -> Any:
+        # The interchange protocol, by which plotting libraries know a table.
+        return self.to_pyarrow().__dataframe__(nan_as_null, allow_copy)
 
     def _arrow_schema(self) -> Any:
         return _arrow.require("pyarrow").schema(self)
