@@ -36,13 +36,13 @@ subdir('bindings/cmake')
 icefold_dep = declare_dependency(link_with: libicefold, include_directories: public_include)
 meson.override_dependency('icefold', icefold_dep)
 
-if get_option('command').disable_auto_if(meson.is_subproject()).allowed()
-  subdir('bindings/cli')
-endif
 if get_option('python')
   subdir('bindings/python')
 elif not meson.is_subproject()
   subdir('examples')
+endif
+if get_option('command').disable_auto_if(meson.is_subproject()).allowed()
+  subdir('bindings/cli')
 endif
 if get_option('tests')
   subdir('tests/c')

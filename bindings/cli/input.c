@@ -13,6 +13,7 @@ const cli_option cli_read_options[] = {
     {"input-format", 0, "FORMAT", "csv, json, parquet or psv (default: by the ending, else csv)"},
     {"encoding", 0, "NAME", "utf-8 (default), latin-1, cp1252 or utf-16"},
     {"delim", 0, "CHARACTER", "CSV: what separates fields (default: detected)"},
+    {"quote", 0, "CHARACTER", "CSV: what encloses a field, or '' for nothing (default: \")"},
     {"decimal-separator", 0, ".|,", "CSV: the decimal mark (default: detected)"},
     {"dateformat", 0, "FORMAT", "CSV: how dates are written, such as %d/%m/%Y"},
     {"nullstr", 0, "TEXT", "CSV: a field that means NULL; may be repeated"},
@@ -106,6 +107,7 @@ static int scalar_options(const cli_call *call, ice_csv_options *csv) {
     csv->has_skip = cli_flag(call, "skip");
     csv->skip = skip;
     csv->encoding = cli_value(call, "encoding");
+    csv->quote = cli_value(call, "quote");
     csv->dateformat = cli_value(call, "dateformat");
     csv->null_padding = cli_flag(call, "null-padding");
     return CLI_OK;

@@ -8,12 +8,13 @@ cli_sources = files(
   'report.c',
 )
 
-executable(
-  'icefold',
-  cli_sources,
-  dependencies: icefold_dep,
-  install: true,
-  # pip links the library in. Otherwise the command finds it under any prefix.
-  install_rpath: get_option('python') ? '' : '$ORIGIN/..' / get_option('libdir'),
-  install_tag: get_option('python') ? 'python-runtime' : 'runtime',
-)
+if not get_option('python')
+  # It finds the library under any prefix.
+  installing = {'install_rpath': '$ORIGIN/..' / get_option('libdir')}
+elif get_option('bundle')
+  # It stays near the bundled libraries, and the package's launcher goes on the PATH.
+  installing = {'install_tag': 'python-runtime', 'install_dir': package_dir}
+else
+  installing = {'install_tag': 'python-runtime'}
+endif
+executable('icefold', cli_sources, dependencies: icefold_dep, install: true, kwargs: installing)

@@ -17,3 +17,7 @@ shared_module(
   install_dir: package_dir,
   install_tag: 'python-runtime',
 )
+
+if get_option('bundle')
+  install_data('launcher.py', rename: 'icefold', install_dir: get_option('bindir'), install_tag: 'python-runtime')
+endif

@@ -99,8 +99,9 @@ def test_layouts(read):
         (RECORD, 'a|x|{"n": "1"}|2016-01-01', "does not fit struct"),
         (RECORD, 'a|x|{"m": 1}|2016-01-01', "a key that is not in struct"),
         (RECORD, 'a|x|{"n": 1, "n": 2}|2016-01-01', "repeats the key n"),
-        (RECORD, 'a|x|{"n": 1|2016-01-01', "a comma or } was expected"),
-        (RECORD, 'a|x|{"place": "|2016-01-01 "}', "a string is not closed"),
+        (RECORD, 'a|x|{"n": 1|2016-01-01', "it breaks off"),
+        (RECORD, 'a|x|{"place": "|2016-01-01 "}', "it breaks off"),
+        (RECORD, 'a|x|{"n" 1}|2016-01-01', "a colon was expected"),
         (RECORD, "a|x|null|2016-01-01", "a record was expected"),
         (RECORD, "a|x|7|2016-01-01", "does not fit struct"),
     ],
@@ -109,6 +110,12 @@ def test_a_bad_line_is_named(read, kind, line, message):
     text = f"a|x|NA|2016-01-01\n{line}\n".encode(errors="surrogateescape")
     with pytest.raises(icefold.Error, match=f"facts.psv, line 2: .*{message}"):
         read(text, kind)
+
+
+def test_long_names_that_differ_in_the_middle(read):
+    names = [f"the_first_{letter}_of_the_names" for letter in "abab"]
+    text = "".join(f"e|{name}|{i}|2016-01-01\n" for i, name in enumerate(names))
+    assert [row[3] for row in read(text, name=names[1])] == [1, 3]
 
 
 def test_a_type_without_a_spelling_is_refused(read):
@@ -123,19 +130,21 @@ def random_facts(rng, count):
         entity = rng.choice(["a", "é", "a rather long entity " * rng.randrange(1, 5)])
         time = moment("2015-12-01") + datetime.timedelta(hours=12 * rng.randrange(400))
         fields = {
-            "place": rng.choice(['a|"b"', "ü" * rng.choice([1, 20, 20, 20, 20, 3000]), None]),
+            "place": rng.choice(
+                [
+                    'a|"b"' if len(lines) > count / 2 else 'a,"b"',
+                    "ü" * rng.choice([1, 20, 20, 20, 20, 3000]),
+                    None,
+                ]
+            ),
             "n": rng.randrange(-(10**12), 10**12),
             "at": rng.choice([time, None]),
             "tags": rng.choice([None, [rng.random() for _j in range(rng.randrange(4))]]),
         }
-        given = {
-            key: value
-            for key, value in fields.items()
-            if value or rng.random() < 2 * (value is not None) + 0.5
-        }
+        given = {k: v for k, v in fields.items() if v is not None or rng.random() < 0.5}
         is_tombstone = rng.random() < 0.1
         value = "NA" if is_tombstone else json.dumps(given, default=str, ensure_ascii=time.hour > 0)
-        name = rng.choice(["visit", "visit", "visits of another kind"])
+        name = rng.choice(["visit", "visit", "visit of one or another kind", "visi"])
         lines.append(f"{entity}|{name}|{value}|{time if time.hour else time.date()}\n")
         values = dict.fromkeys(fields) if is_tombstone else fields
         if name == "visit":

@@ -138,6 +138,7 @@ int cli_repl_evaluate(cli_repl *self, const char *query) {
     int status = show_insides(self, query, table);
     if (!status) status = cli_repl_report(self, ice_table_error(table), query);
     if (!status) {
+        fflush(stdout);
         table = ice_collect(table);
         status = cli_repl_report(self, ice_table_error(table), NULL);
     }

@@ -4,7 +4,7 @@ dependencies += [dependency('libdeflate'), dependency('libzstd')]
 curl = dependency('libcurl', version: '>=7.85', required: get_option('http'))
 if not curl.found()
   sources += files('no_http.c')
-elif get_option('link_curl')
+elif get_option('bundle')
   sources += files('http.c', 'libcurl_linked.c', 'request.c')
   dependencies += curl
 else

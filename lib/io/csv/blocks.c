@@ -345,6 +345,12 @@ ice_error *ice__csv_read_block(ice__csv_reader *reader, ice__worker *worker, siz
     if (self.start >= self.stop) return NULL;
     if (self.form != CUT_OFF) ICE__TRY(check_encoding(&self));
     ICE__NEW(self.columns, &worker->scratch, reader->field_count);
+    if (self.form == CUT_OFF && reader->visit_irregular)
+        return ice__fail_in_text(self.text.file, ice__csv_offset(&self.text, self.end),
+                                 "the line is longer than the limit of %zu MiB",
+                                 ICE__CSV_MAX_RECORD_BYTES >> 20);
+    if (self.form == IRREGULAR && reader->visit_irregular)
+        return reader->visit_irregular(context, worker, &self.text, self.start, self.stop);
     return self.form == REGULAR ? visit_regular(&self) : visit_irregular(&self);
 }
 

@@ -22,6 +22,10 @@ typedef struct ice__csv_reader {
     uint64_t share_end;            /* of the stretch; `end` may stop short of blank lines */
     const ice__part_scan *request; /* NULL unless this is a scan */
     size_t block_bytes, block_count;
+    /* Optional, for a format with no quotes and a syntax of its own. It is given the visitor's
+     * context, and the records from `start` up to `stop` of each block that is not regular. */
+    ice_error *(*visit_irregular)(void *context, ice__worker *worker, const ice__csv_text *text,
+                                  const char *start, const char *stop);
 
     atomic_size_t settled_blocks; /* those whose ends are known */
     uint64_t next_start;          /* the last of those ends, which only the next block touches */

@@ -7,19 +7,23 @@ static const ice__json_kernels *kernels_of(const ice__worker *worker) {
     return ICE__FOR_ISA(ice__json, worker->run->settings.isa);
 }
 
-ice_error *ice__psv_mark_text(ice__psv_compounds *self, ice__worker *worker,
-                              const ice__csv_text *text) {
-    ice__json_parser *parser = &self->parser;
-    const size_t length = (size_t)(text->end - text->start), blocks = length / 64 + 2;
+/* Shows the parser the text of a batch, in which a zero now ends each value. */
+static ice_error *mark_text(ice__json_parser *parser, const ice__psv_batch *batch) {
+    const ice__psv_lines *lines = &batch->lines;
+    ice__arena *scratch = &batch->worker->scratch;
+    for (size_t row = 0; row < lines->count; row++)
+        ((char *)lines->base)[lines->last_pipes[row]] = 0;
+    const char *start = lines->base + lines->second_pipes[0];
+    parser->text = start - (uintptr_t)start % 64;
+    parser->end = lines->base + lines->ends[lines->count - 1];
+    const size_t length = (size_t)(parser->end - parser->text), blocks = length / 64 + 2;
     uint64_t *stops, *non_digits;
-    ICE__NEW_ZEROED(stops, &worker->scratch, blocks + 1);
-    ICE__NEW_ZEROED(non_digits, &worker->scratch, blocks + 1);
-    ICE__NEW(parser->unescaped, &worker->scratch, length + ICE__JSON_MARGIN);
-    parser->ascii = kernels_of(worker)->mark(text->start, blocks, stops, non_digits);
-    parser->text = text->start;
-    parser->end = text->end;
-    parser->stops = (uintptr_t)stops - (uintptr_t)text->start / 8;
-    parser->non_digits = (uintptr_t)non_digits - (uintptr_t)text->start / 8;
+    ICE__NEW(stops, scratch, blocks);
+    ICE__NEW(non_digits, scratch, blocks);
+    ICE__NEW(parser->unescaped, scratch, length + ICE__JSON_MARGIN);
+    parser->ascii = kernels_of(batch->worker)->mark(parser->text, blocks, stops, non_digits);
+    parser->stops = (uintptr_t)stops - (uintptr_t)parser->text / 8;
+    parser->non_digits = (uintptr_t)non_digits - (uintptr_t)parser->text / 8;
     return NULL;
 }
 
@@ -76,7 +80,8 @@ static ice_error *fail_value(const ice__psv_batch *batch, size_t row, const char
 
 static ice_error *explain_fault(const ice__psv_batch *batch, size_t row, ice__json_fault fault) {
     if (fault.key) return fail_value(batch, row, "it repeats the key ", fault.key);
-    if (!fault.error) return fail_value(batch, row, fault.cause, "");
+    bool is_at_end = fault.at >= batch->lines.base + batch->lines.last_pipes[row];
+    if (!fault.error) return fail_value(batch, row, is_at_end ? "it breaks off" : fault.cause, "");
     if (!fault.error->wrong_guess) return fault.error;
     ice_error_free(fault.error);
     bool is_at_key = fault.at[strspn(fault.at, " \t")] == ':';
@@ -93,9 +98,8 @@ static ice_error *parse_values(ice__json_parser *parser, const ice__psv_batch *b
         ice__csv_field field =
             ice__psv_between(lines, lines->second_pipes[row], lines->last_pipes[row]);
         if (batch->tombstones[row] || field.start == field.end) continue;
-        const char *end = kernels->parse_one(parser, parser->root, row, field.start);
-        if (!end) return explain_fault(batch, row, parser->fault);
-        if (end > field.end) return fail_value(batch, row, "a string is not closed", "");
+        if (!kernels->parse_one(parser, parser->root, row, field.start))
+            return explain_fault(batch, row, parser->fault);
     }
     return NULL;
 }
@@ -113,6 +117,7 @@ ice_error *ice__psv_read_compounds(ice__psv_compounds *self, const ice__psv_batc
     memset(root->valid, 0, rows);
     for (size_t i = 0; i < count; i++)
         ice__json_clear(is_record ? root->fields[columns[i] - ICE__PSV_FIRST_VALUE] : root, rows);
+    ICE__TRY(mark_text(parser, batch));
     ICE__TRY(parse_values(parser, batch));
     for (size_t row = 0; is_record && row < rows; row++)
         if (!(root->valid[row] | batch->tombstones[row]))

@@ -151,13 +151,14 @@ static bool spells(ice__csv_field field, const char *word) {
 }
 
 ice_error *ice__psv_read_tombstones(ice__psv_batch *batch, ice__vector *out) {
-    const ice__psv_lines *lines = &batch->lines;
+    const ice__psv_lines lines = batch->lines;
     uint8_t *tombstones;
-    ICE__NEW(tombstones, &batch->worker->scratch, lines->count);
-    for (size_t row = 0; row < lines->count; row++) {
-        ice__csv_field field = value_at(lines, row);
+    ICE__NEW(tombstones, &batch->worker->scratch, lines.count);
+    for (size_t row = 0; row < lines.count; row++) {
+        ice__csv_field field = value_at(&lines, row);
         if (ICE__UNLIKELY(*field.start == ' ')) field = ice__csv_trim(field);
-        tombstones[row] = (memcmp(field.start, "NA", 2) == 0) & (ice__csv_length(field) == 2);
+        tombstones[row] =
+            (field.start[0] == 'N') & (field.start[1] == 'A') & (ice__csv_length(field) == 2);
     }
     batch->tombstones = tombstones;
     *out = (ice__vector){ICE__TYPE(BOOL), tombstones};

@@ -1,2 +1,1 @@
-sources += files('compounds.c', 'fields.c', 'open.c', 'scan.c', 'write.c')
-isa_sources += files('split_kernel.c')
+sources += files('compounds.c', 'fields.c', 'lines.c', 'open.c', 'scan.c', 'write.c')

@@ -49,8 +49,8 @@ static ice_error *add_input(ice__psv_settings *self, const char *name, const boo
                             ice__digest *identity) {
     const char *forms[] = {name, without_namespace(name)};
     for (size_t i = 0; i < ICE__COUNT(forms); i++) {
-        ice__string text = ice__string_from(forms[i], strlen(forms[i]));
-        ICE__TRY(ice__memo_put(&self->inputs, ice__psv_name_key(&text), is_wanted));
+        ICE__TRY(
+            ice__memo_put(&self->inputs, ice__digest_of(forms[i], strlen(forms[i])), is_wanted));
     }
     ice__digest_text(identity, name);
     return NULL;
@@ -114,6 +114,19 @@ static ice_error *open_part(ice__worker *worker, ice__part *part) {
     ICE__TRY(ice__file_read(part->file, part->start, length, sample));
     for (size_t i = 0; i < length; i++) lines += sample[i] == '\n';
     part->estimated_rows = (double)size * (double)lines / (double)length;
+
+    const size_t fields = settings->input ? ICE__PSV_FACT_FIELDS : ICE__PSV_CHORD_FIELDS;
+    ice__csv_layout *layout;
+    ICE__NEW(layout, &part->arena, 1);
+    *layout = (ice__csv_layout){.file = part->file,
+                                .dialect.delimiter = '|',
+                                .crlf = memmem(sample, length, "\r\n", 2) != NULL,
+                                .field_count = fields,
+                                .fewest_fields = fields,
+                                .usual_fields = fields,
+                                .data_offset = part->start,
+                                .row_bytes = length / lines};
+    part->state = layout;
     return NULL;
 }
 
