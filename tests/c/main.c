@@ -4,6 +4,7 @@
 int main(int argc, char **argv) {
     SRunner *runner = srunner_create(golden_suite(argc > 1 ? argv[1] : ""));
     if (argc == 1) srunner_add_suite(runner, api_suite());
+    if (argc == 1) srunner_add_suite(runner, psv_suite());
     if (argc == 1) srunner_add_suite(runner, threads_suite());
     return run_tests(runner);
 }

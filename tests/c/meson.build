@@ -19,7 +19,7 @@ with_insides = {
 
 c_tests = executable(
   'c_tests',
-  files('api.c', 'golden.c', 'main.c', 'threads.c'),
+  files('api.c', 'golden.c', 'main.c', 'psv.c', 'threads.c'),
   dependencies: [icefold_dep, test_support],
 )
 test('c', c_tests, timeout: 300)

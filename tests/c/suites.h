@@ -5,4 +5,5 @@
 
 Suite *api_suite(void);
 Suite *golden_suite(const char *name_part);
+Suite *psv_suite(void);
 Suite *threads_suite(void);
