@@ -50,6 +50,7 @@ struct cli_call {
 };
 
 extern const cli_command cli_cache_commands[];
+extern const cli_command cli_sql_commands[];
 
 /* ---- Options: arguments.c -------------------------------------------------------------------- */
 

@@ -5,6 +5,7 @@
 #include "frame.h"
 
 static const cli_section sections[] = {
+    {"SQL", cli_sql_commands},
     {"Upkeep", cli_cache_commands},
 };
 

@@ -6,6 +6,7 @@ cli_sources = files(
   'main.c',
   'output.c',
   'report.c',
+  'sql.c',
 )
 
 if not get_option('python')

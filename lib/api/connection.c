@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "lang/sql/sql.h"
+
 #define MOST_THREADS 1024
 #define DEFAULT_CACHE_LIMIT ((uint64_t)4 << 30)
 #define LEAST_MEMORY_LIMIT ((uint64_t)4 << 20)
@@ -154,7 +156,8 @@ ice_connection *ice_connect(const ice_options *options) {
         ice__free(self);
         return (ice_connection *)&unmade;
     }
-    self->context = (ice__context){.references = 1, .destroy = destroy, .collect = ice_collect};
+    self->context = (ice__context){
+        .references = 1, .destroy = destroy, .collect = ice_collect, .sql = &ice__sql_form};
     self->error = ice__error_in(configure(self, options), "connect");
     return self;
 }

@@ -12,6 +12,8 @@ sources += files(
   'query.c',
   'rounds.c',
   'signed.c',
+  'sql.c',
+  'sql_files.c',
   'upkeep.c',
   'verbs.c',
   'view.c',

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from ctypes import byref, c_char_p, sizeof
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from . import _arrow, _library, _plans, _schema
+from . import _arrow, _library, _plans, _schema, _sql
 from ._changes import Batch, rows_handle
 from ._errors import InvalidError, MissingMethodError, UnsupportedError, WrongTypeError
 from ._expr import as_list, is_instance, is_sequence
@@ -417,6 +417,29 @@ class Connection:
         """The table with this name."""
         return Table(lib.ice_named_table(self._handle, c_text(name)), self)
 
+    def sql(
+        self,
+        query: str,
+        /,
+        *,
+        params: _sql.Parameters | None = None,
+        tables: Mapping[str, Table] | None = None,
+        schema: Any = None,
+        dialect: str | None = None,
+    ) -> Table:
+        """The lazy table of one SELECT, over named tables, files and images.
+
+        Args:
+            query: The statement.
+            params: The values of `?` or `$1` as a list, or those of `$name` as a dict.
+            tables: Tables by name, for this query alone.
+            schema: Types by column name, to which the result is cast.
+            dialect: "duckdb" or "postgres". Both are always understood.
+        """
+        given = _sql.arguments(query, dialect, params, tables)
+        table = Table(lib.ice_sql(self._handle, *given), self)
+        return table if schema is None else table.cast(schema)
+
     def list_tables(self, *, like: str | None = None) -> list[str]:
         """The tables' names, or those in which a regular expression matches."""
         text, names, offset = ctypes.c_void_p(), [], 0
@@ -474,7 +497,7 @@ class _Tables(dict[str, Table]):
 _NOT_HERE = frozenset(
     "attach attach_sqlite compile create_database detach drop_database list_catalogs "
     "list_databases load_extension raw_sql read_delta read_geo read_mysql read_postgres "
-    "read_sqlite read_xlsx register_filesystem settings sql to_delta to_geo to_torch to_xlsx".split()
+    "read_sqlite read_xlsx register_filesystem settings to_delta to_geo to_torch to_xlsx".split()
 )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
-from . import _arrow, _pivots, _plans, _results, _schema, selectors
+from . import _arrow, _pivots, _plans, _results, _schema, _sql, selectors
 from ._deferred import Deferred, apply
 from ._errors import InvalidError, MissingMethodError, UnknownColumnError, WrongTypeError
 from ._expr import (
@@ -36,13 +36,11 @@ if TYPE_CHECKING:
     from ._value import Value
 
 _NOT_HERE = _results.NOT_HERE | {
-    "alias",
     "any_inner_join",
     "any_left_join",
     "get_name",
     "to_array",
     "rowid",
-    "sql",
     "window_by",
 }
 _BEYOND_IBIS = frozenset(
@@ -411,6 +409,19 @@ class Table(_results.Expr, Expandable):
 
     pivot_longer = _pivots.pivot_longer
     pivot_wider = _pivots.pivot_wider
+
+    # SQL
+
+    def alias(self, alias: str, /) -> Table:
+        """The same rows, under a name that `sql` knows on this table and those made from it."""
+        return Table(lib.ice_alias(lib.ice_retain(self._handle), c_text(alias)), self._connection)
+
+    def sql(
+        self, query: str, /, *, dialect: str | None = None, params: _sql.Parameters | None = None
+    ) -> Table:
+        """As `Connection.sql`, for a query that may also read the aliases in this chain."""
+        given = _sql.arguments(query, dialect, params, None)
+        return Table(lib.ice_table_sql(lib.ice_retain(self._handle), *given), self._connection)
 
     # Two tables
 

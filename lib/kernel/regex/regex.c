@@ -277,8 +277,8 @@ ICE__INLINE ice_error *append_replacement(const matcher *self, ice__writer *writ
 }
 
 /* An empty match right after another match does not count. */
-ICE__INLINE ice_error *replace_all(matcher *self, ice__writer *writer, size_t row,
-                                   ice__view replacement) {
+ICE__INLINE ice_error *replace_matches(matcher *self, ice__writer *writer, size_t row,
+                                       ice__view replacement, bool only_first) {
     ice__view text = ice__view_at(self->texts, row);
     size_t copied = 0, last_end = ICE__NONE;
     for (size_t from = 0; from <= text.length;) {
@@ -292,12 +292,12 @@ ICE__INLINE ice_error *replace_all(matcher *self, ice__writer *writer, size_t ro
         ICE__TRY(ice__writer_append(writer, ice__view_part(text, copied, start)));
         ICE__TRY(append_replacement(self, writer, text, replacement));
         from = copied = last_end = end;
-        if (end == text.length) break;
+        if (only_first || end == text.length) break;
     }
     return ice__writer_append(writer, ice__view_from(text, copied));
 }
 
-static ice_error *replace_rows(matcher *self) {
+static ice_error *replace_rows(matcher *self, bool only_first) {
     const ice__call *call = self->call;
     ice__views replacements;
     ICE__TRY(ice__argument_views(call, 2, &replacements));
@@ -306,14 +306,21 @@ static ice_error *replace_rows(matcher *self) {
     for (size_t row = 0; row < call->rows; row++) {
         if (ice__is_valid(call->out, row)) {
             ICE__TRY(choose_pattern(self, row));
-            ICE__TRY(replace_all(self, &writer, row, ice__view_at(replacements, row)));
+            ICE__TRY(
+                replace_matches(self, &writer, row, ice__view_at(replacements, row), only_first));
         }
         ice__writer_end_row(&writer, row);
     }
     return ice__writer_finish(writer, call);
 }
 
-ice_error *ice__regex_replace(const ice__call *call) { return with_matcher(call, replace_rows); }
+static ice_error *replace_all(matcher *self) { return replace_rows(self, false); }
+static ice_error *replace_first(matcher *self) { return replace_rows(self, true); }
+
+ice_error *ice__regex_replace(const ice__call *call) { return with_matcher(call, replace_all); }
+ice_error *ice__regex_replace_first(const ice__call *call) {
+    return with_matcher(call, replace_first);
+}
 
 /* An empty match at the start of a piece ends it after one character. */
 static ice_error *split_row(matcher *self, ice__pieces *pieces, size_t row) {

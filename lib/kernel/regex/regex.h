@@ -17,4 +17,5 @@ bool ice__regex_always_decides(const ice__regex *regex);
 ice_error *ice__regex_search(const ice__call *call);
 ice_error *ice__regex_extract(const ice__call *call); /* and a group's number, as int64 */
 ice_error *ice__regex_replace(const ice__call *call); /* and a replacement */
+ice_error *ice__regex_replace_first(const ice__call *call);
 ice_error *ice__regex_split(const ice__call *call);

@@ -31,6 +31,17 @@ typedef struct ice__sql_catalog {
  * options those of $name. Takes it over, and gives a checked table or a failed one. */
 ice_table *ice__sql_query(const ice__sql_catalog *catalog, const char *text, ice_expr *parameters);
 
+/* Names a table for the queries on its chain, and finds the nearest with a name, or else NULL. */
+ice_table *ice__sql_alias(ice_table *input, const char *name);
+ICE__MUST_USE ice_error *ice__sql_find_alias(const ice_table *table, const char *name,
+                                             ice_table **out);
+
+/* Icefold's spelling of a type that SQL names, such as "int64" for BIGINT. NULL without memory. */
+const char *ice__sql_type_spelling(ice__arena *arena, const char *name);
+
+/* What a context's `sql` points to. */
+extern const struct ice__form ice__sql_form;
+
 /* An expression over the columns of whichever verb it is given to. Takes over `parameters`. */
 ice_expr *ice__sql_expression(const char *text, ice_expr *parameters);
 

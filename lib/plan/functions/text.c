@@ -178,6 +178,8 @@ ice__function_family ice__text_functions = {
              "ssi", STRING, ice__regex_extract),
     ICE__ROW("re_replace", "RegexReplace", 3, 3, ICE__CAN_FAIL, "text,pattern,replacement",
              bind_regex, "s", STRING, ice__regex_replace),
+    ICE__ROW("re_replace_first", "RegexReplaceFirst", 3, 3, ICE__CAN_FAIL,
+             "text,pattern,replacement", bind_regex, "s", STRING, ice__regex_replace_first),
     ICE__ROW("re_split", "RegexSplit", 2, 2, ICE__CAN_FAIL, "text,pattern", bind_split, "s", NULL,
              ice__regex_split),
 

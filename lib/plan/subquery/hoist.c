@@ -168,7 +168,9 @@ ice_error *ice__hoist_subqueries(const ice__scope *scope, const ice__node **node
     hoister self = {scope, &scope->planner, *node, .done = {scope->planner.arena}};
     /* Outer values go last, so that the other joins need not carry them. */
     ICE__TRY(ice__terms_rewrite(self.planner, *terms, hoist_term, &self, terms));
-    ICE__TRY(check_reads_input(self.planner, *terms));
+    /* In SQL, which has no verb's input, a subquery says what it is. */
+    if (scope->input_count && scope->inputs[0]->table)
+        ICE__TRY(check_reads_input(self.planner, *terms));
     self.takes_outer_values = true;
     ICE__TRY(ice__terms_rewrite(self.planner, *terms, hoist_term, &self, terms));
     *node = self.node;

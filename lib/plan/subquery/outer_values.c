@@ -53,6 +53,13 @@ ice_error *ice__outer_value(const ice__scope *scope, const ice_expr *column, con
     return make_term(&scope->planner, value, type, (ice__terms){0}, out);
 }
 
+ice_error *ice__subquery_with(const ice__planner *planner, ice__subquery subquery, ice__terms args,
+                              const ice__term **out) {
+    bool is_scalar = subquery.kind == ICE__SCALAR_SUBQUERY;
+    return make_term(planner, subquery,
+                     is_scalar ? subquery.node->schema.fields->type : ICE__TYPE(BOOL), args, out);
+}
+
 typedef struct search {
     const ice__scope *scope;
     ice__term_list values;
@@ -89,7 +96,5 @@ ice_error *ice__subquery_term(const ice__scope *scope, ice__subquery_kind kind,
     ICE__TRY(error);
     ICE__NEED(subquery.placeholders);
     if (sought) ICE__TRY(ice__term_list_add(planner->arena, &found.values, sought));
-    const ice__type *type =
-        kind == ICE__SCALAR_SUBQUERY ? node->schema.fields->type : ICE__TYPE(BOOL);
-    return make_term(planner, subquery, type, ice__terms_of(found.values), out);
+    return ice__subquery_with(planner, subquery, ice__terms_of(found.values), out);
 }

@@ -33,6 +33,10 @@ ICE__MUST_USE ice_error *ice__subquery_term(const ice__scope *scope, ice__subque
                                             const ice__node *node, const ice__term *sought,
                                             const ice__term **out);
 
+/* The same, given its placeholders, and as `args` their values and then any that is sought. */
+ICE__MUST_USE ice_error *ice__subquery_with(const ice__planner *planner, ice__subquery subquery,
+                                            ice__terms args, const ice__term **out);
+
 /* A subquery as a plan without placeholders. For given outer values its rows are those of `node`
  * where the conditions hold. Terms read the outer values, and then the node's columns. */
 typedef struct ice__decorrelated {

@@ -1,0 +1,220 @@
+/* FROM, and its joins. */
+#include "lang/sql/functions.h"
+
+/* A join in the making. Its rows are those of both sides, over the left's columns and the right's.
+ */
+typedef struct join {
+    const cJSON *body; /* NULL for a comma */
+    const char *how;   /* as the verb has it */
+    bool is_asof;
+    ice__sql_rows left, right;
+    bool is_joined; /* the right side read the left, so its node has the columns of both */
+} join;
+
+static ice_error *lower_item(const ice__sql_scope *scope, const cJSON *item, ice__sql_rows *out);
+
+static ice_error *lower_subquery(const ice__sql_scope *scope, const cJSON *body,
+                                 ice__sql_link *link, ice__sql_rows *out) {
+    ice__sql_scope inner = ice__sql_inner_scope(scope, link);
+    const ice__node *node = NULL;
+    ICE__TRY(ice__sql_lower_select(&inner, ice__sql_get(body, "subquery")->child, &node));
+    ICE__TRY(ice__sql_rows_of(scope, node, NULL, out));
+    return ice__sql_apply_alias(body, out);
+}
+
+static ice_error *shift_columns(const ice__planner *planner, ice__sql_rows rows, size_t by) {
+    for (size_t i = 0; i < rows.count; i++)
+        ICE__TRY(ice__term_shift(planner, rows.columns[i].term, 0, (ptrdiff_t)by,
+                                 &rows.columns[i].term));
+    return NULL;
+}
+
+/* A subquery or a function may read the items before it, with LATERAL or without. */
+static ice_error *lower_right(const ice__sql_scope *scope, const cJSON *item, join *self) {
+    ice__sql_scope before = ice__sql_inner_scope(scope, scope->link);
+    before.from = self->left;
+    bool keeps_left = strcmp(self->how, "left") == 0;
+    ice__sql_link link = {&before, .is_lateral = true};
+    if (ice__sql_get(item, "RangeFunction"))
+        ICE__TRY(ice__sql_lower_function(&before, item->child, keeps_left, &self->right,
+                                         &self->is_joined));
+    else if (ice__sql_get(item, "RangeSubselect"))
+        ICE__TRY(lower_subquery(scope, item->child, &link, &self->right));
+    else
+        ICE__TRY(lower_item(scope, item, &self->right));
+    if (self->is_joined) return NULL;
+    self->is_joined = link.values.count > 0;
+    if (self->is_joined)
+        ICE__TRY(ice__sql_join_lateral(&link, self->right.node, keeps_left, &self->right.node));
+    return shift_columns(scope->planner, self->right, self->left.node->schema.count);
+}
+
+/* ---- USING ----------------------------------------------------------------------------------- */
+
+/* The two columns become one in the left's place, which has the value of the side that is kept. */
+static ice_error *merge_column(const ice__sql_scope *scope, join *self, const char *name,
+                               ice__term_list *conditions) {
+    ice__sql_column *left = NULL, *right = NULL;
+    const ice__term *test = NULL;
+    ICE__TRY(ice__error_in(ice__sql_need_column(scope, self->left, NULL, name, &left),
+                           "on the left of the join"));
+    ICE__TRY(ice__error_in(ice__sql_need_column(scope, self->right, NULL, name, &right),
+                           "on the right of the join"));
+    ICE__TRY(ice__sql_call_function(scope, "=", ICE__TERMS(left->term, right->term), &test));
+    ICE__TRY(ice__term_list_add(scope->arena, conditions, test));
+    right->is_merged = true;
+    if (!ice__sql_among(self->how, "right outer")) return NULL;
+    ice__sql_column merged = {NULL, left->name, right->term}, *columns = NULL;
+    if (*self->how == 'o')
+        ICE__TRY(ice__term_call(scope->planner, "coalesce", ICE__TERMS(left->term, right->term),
+                                &merged.term));
+    left->is_merged = true;
+    size_t place = (size_t)(left - self->left.columns);
+    ICE__NEW(columns, scope->arena, self->left.count + 1);
+    for (size_t i = 0; i < self->left.count; i++) columns[i + (i >= place)] = self->left.columns[i];
+    columns[place] = merged;
+    self->left = (ice__sql_rows){self->left.node, columns, self->left.count + 1};
+    return NULL;
+}
+
+static ice_error *merge_columns(const ice__sql_scope *scope, join *self,
+                                ice__term_list *conditions) {
+    ICE__SQL_EACH(name, self->body, "usingClause")
+    ICE__TRY(merge_column(scope, self, ice__sql_string(name), conditions));
+    for (size_t i = 0; ice__sql_get(self->body, "isNatural") && i < self->right.count; i++) {
+        ice__sql_column *shared = NULL, *column = &self->right.columns[i];
+        if (!column->is_merged)
+            ICE__TRY(ice__sql_find_column(self->left, NULL, column->name, &shared));
+        if (shared) ICE__TRY(merge_column(scope, self, column->name, conditions));
+    }
+    if (!self->is_asof || !conditions->count) return NULL;
+    const ice__term **last = &conditions->items[conditions->count - 1];
+    return ice__term_calls(*last, "eq") ? ice__term_call(scope->planner, "ge", (*last)->args, last)
+                                        : NULL;
+}
+
+/* ---- Joins ----------------------------------------------------------------------------------- */
+
+static ice_error *join_nearest(const ice__sql_scope *scope, const join *self,
+                               ice__term_list conditions, const ice__node **out) {
+    const ice__planner *planner = scope->planner;
+    const ice__node *right = self->right.node;
+    ice__term_list ordered = {0}, nearest = {0};
+    for (size_t i = 0; i < conditions.count; i++) {
+        ice__condition condition;
+        ICE__TRY(ice__condition_of(planner, conditions.items[i], self->left.node->schema.count,
+                                   &condition));
+        ICE__TRY(ice__term_list_add(scope->arena,
+                                    ice__is_inequality(condition) ? &nearest : &ordered,
+                                    conditions.items[i]));
+    }
+    if (nearest.count != 1 || ice__sql_kinds(ice__terms_of(conditions)) & 1U << ICE__TERM_SUBQUERY)
+        return ice__fail(ICE_INVALID,
+                         "an ASOF join needs one inequality between its tables, and no subquery");
+    ICE__TRY(ice__term_list_add(scope->arena, &ordered, nearest.items[0]));
+    ICE__TRY(ice__node_join(planner, ICE__JOIN_ASOF, self->left.node, right, ice__terms_of(ordered),
+                            out));
+    /* The inequality holds just for the rows that found a match. */
+    return *self->how == 'l' ? NULL : ice__sql_filter(scope, nearest.items[0], out);
+}
+
+static ice_error *make_join(const ice__sql_scope *scope, const join *self,
+                            ice__term_list conditions, const ice__node **out) {
+    bool is_inner = strcmp(self->how, "inner") == 0 && !self->is_asof;
+    const ice__term *all = NULL;
+    if (conditions.count) ICE__TRY(ice__sql_connect(scope, "and", ice__terms_of(conditions), &all));
+    if (all && all->kind == ICE__TERM_CONSTANT && !ice__term_is_null(all) &&
+        *(const uint8_t *)all->value.values)
+        all = NULL;
+    *out = self->right.node;
+    if (self->is_joined && !is_inner)
+        return all || self->is_asof || strcmp(self->how, "left") != 0
+                   ? ice__sql_unsupported(
+                         "a lateral join other than an inner one or LEFT ... ON true")
+                   : NULL;
+    if (self->is_asof) return join_nearest(scope, self, conditions, out);
+    if (!is_inner) {
+        ice__scope slots = scope->lowering->scope;
+        ice_expr *on = ice__sql_slots(&slots, ice__terms_of(conditions));
+        return ice__sql_verb(&slots, "join", self->left.node, self->right.node,
+                             ICE_LIST(on, ice_option("how", ice_str(self->how))), out);
+    }
+    if (!self->is_joined)
+        ICE__TRY(ice__node_join(scope->planner, ICE__JOIN_INNER, self->left.node, self->right.node,
+                                (ice__terms){0}, out));
+    return all ? ice__sql_filter(scope, all, out) : NULL;
+}
+
+static ice_error *add_right(const ice__sql_scope *scope, const cJSON *item, join *self,
+                            ice__sql_rows *out) {
+    ice__term_list conditions = {0};
+    ICE__TRY(ice__sql_locate(scope, item, lower_right(scope, item, self)));
+    bool keeps_left_only = ice__sql_among(self->how, "semi anti");
+    ICE__TRY(merge_columns(scope, self, &conditions));
+
+    ice__sql_scope both = ice__sql_inner_scope(scope, scope->link);
+    both.from.count = self->left.count + self->right.count;
+    ICE__NEW(both.from.columns, scope->arena, both.from.count);
+    for (size_t i = 0; i < both.from.count; i++)
+        both.from.columns[i] = i < self->left.count ? self->left.columns[i]
+                                                    : self->right.columns[i - self->left.count];
+    const cJSON *on = ice__sql_get(self->body, "quals");
+    const ice__term *condition = NULL;
+    if (on) ICE__TRY(ice__sql_bind_condition(&both, on, &condition));
+    if (on) ICE__TRY(ice__term_conjuncts(scope->arena, condition, &conditions));
+    *out = (ice__sql_rows){NULL, both.from.columns,
+                           keeps_left_only ? self->left.count : both.from.count};
+    ICE__TRY(make_join(scope, self, conditions, &out->node));
+    return ice__sql_apply_alias(self->body, out);
+}
+
+static ice_error *lower_join(const ice__sql_scope *scope, const cJSON *body, ice__sql_rows *out) {
+    static const char *const kinds[][2] = {
+        {"JOIN_LEFT", "left"}, {"JOIN_RIGHT", "right"}, {"JOIN_FULL", "outer"}};
+    join self = {body, "inner"};
+    for (size_t i = 0; i < ICE__COUNT(kinds); i++)
+        if (ice__sql_says(body, "jointype", kinds[i][0])) self.how = kinds[i][1];
+    const cJSON *left = ice__sql_get(body, "larg"), *right = ice__sql_get(body, "rarg");
+    const cJSON *marker =
+        ice__sql_get(ice__sql_get(ice__sql_get(left, "JoinExpr"), "rarg"), "RangeVar");
+    const ice__sql_token *word =
+        marker ? ice__sql_token_of(&scope->lowering->syntax, marker) : NULL;
+    if (word && word->is_extension) {
+        left = ice__sql_get(left->child, "larg");
+        self.is_asof = ice__sql_is(word, "asof");
+        if (!self.is_asof)
+            self.how = ice__sql_is(word, "semi")   ? "semi"
+                       : ice__sql_is(word, "anti") ? "anti"
+                                                   : "positional";
+    }
+    ICE__TRY(lower_item(scope, left, &self.left));
+    return ice__sql_locate(scope, right, add_right(scope, right, &self, out));
+}
+
+static ice_error *lower_by_kind(const ice__sql_scope *scope, const cJSON *item,
+                                ice__sql_rows *out) {
+    if (ice__sql_get(item, "RangeVar")) return ice__sql_lower_named(scope, item->child, out);
+    if (ice__sql_get(item, "JoinExpr")) return lower_join(scope, item->child, out);
+    if (ice__sql_get(item, "RangeSubselect"))
+        return lower_subquery(scope, item->child, scope->link, out);
+    if (!ice__sql_get(item, "RangeFunction"))
+        return ice__sql_unsupported(ice__sql_get(item, "RangeTableSample") ? "TABLESAMPLE"
+                                                                           : "XMLTABLE");
+    ice__sql_scope alone = ice__sql_inner_scope(scope, scope->link);
+    return ice__sql_lower_function(&alone, item->child, false, out, &(bool){false});
+}
+
+static ice_error *lower_item(const ice__sql_scope *scope, const cJSON *item, ice__sql_rows *out) {
+    return ice__sql_locate(scope, item, lower_by_kind(scope, item, out));
+}
+
+ice_error *ice__sql_add_from(ice__sql_scope *scope, const cJSON *body, const char *key) {
+    ICE__SQL_EACH(item, body, key) {
+        join comma = {.how = "inner", .left = scope->from};
+        ICE__TRY(scope->from.node ? add_right(scope, item, &comma, &scope->from)
+                                  : lower_item(scope, item, &scope->from));
+    }
+    return scope->from.node
+               ? NULL
+               : ice__sql_scan_series(scope->planner, ICE__SQL_ONE_ROW, &scope->from.node);
+}

@@ -1,0 +1,44 @@
+/* SQL's functions and operators, each as a formula over the engine's functions. */
+#pragma once
+
+#include "lang/sql/lower.h"
+
+typedef struct ice__sql_function {
+    const char *names; /* between spaces */
+    /* A letter for each argument. Before a `*`, one stands for any number of further arguments.
+     *
+     *     .  anything   i  an integer   n  a number    s  text   l  a list   m  a map
+     *     D  a date     v  an interval  b  binary      x  a lambda          f  a float
+     *     t  a date, a time, a timestamp, or a quoted constant, which is read as a timestamp
+     *     z  a timestamp with a zone    S  anything, which is cast to text   B  the same, to a
+     * boolean */
+    const char *takes;
+    /* Calls of the engine's functions on $1 to $9, $* (all), $+ (all but the first), integers,
+     * 'text', null and true. @name calls a row of this table. cast(x,'type') and try_cast are as
+     * usual, same(x,y) casts x to the type of y, and where(aggregate,condition) restricts one. */
+    const char *formula;
+} ice__sql_function;
+
+/* The first row that takes the arguments applies. Each table ends with a row without names. */
+extern const ice__sql_function ice__sql_functions[], ice__sql_aggregates[];
+
+bool ice__sql_is_aggregate(const char *name);
+
+/* What a call has besides its arguments. */
+typedef struct ice__sql_call {
+    const ice__sql_scope *scope;
+    ice__terms order, window_order;
+    const ice__term *where;
+    bool distinct;
+    ice__stage stage; /* is set to that of the functions that the formula has */
+} ice__sql_call;
+
+/* Applies a row, or else the engine's function of that name. */
+ICE__MUST_USE ice_error *ice__sql_apply_function(ice__sql_call *call, const char *name,
+                                                 ice__terms args, const ice__term **out);
+
+/* The same for a plain call. */
+static inline ice_error *ice__sql_call_function(const ice__sql_scope *scope, const char *name,
+                                                ice__terms args, const ice__term **out) {
+    return ice__sql_apply_function(&(ice__sql_call){scope}, name, args, out);
+}

@@ -1,0 +1,1 @@
+"""Tables and queries on which SQL is compared with DuckDB."""

@@ -1,0 +1,251 @@
+-- One query to a line, over the tables of data.py. Each must give DuckDB's rows, and in DuckDB's
+-- order if it ends with ORDER BY. The names of columns are compared unless DuckDB makes them up.
+
+-- Literals
+SELECT 1, -1, 0, -(4), - -3, 2147483648, -2147483648, -9223372036854775807, 1_000, 12345678901234567890123
+SELECT 1.5, -0.25, .5, 5., 1e3, -2.5E-2, 0.06 - 0.01, 0.1 + 0.2 = 0.3
+SELECT 'it''s', '', 'é;--', $$a'b$$, $x$ $$ $x$, E'a\tb\'c', '.' AS dot, true, false, NULL
+SELECT /* a /* nested */ comment */ 1 AS one -- and another
+SELECT DATE '2024-02-29', TIMESTAMP '2024-02-29 12:30:45.5', TIME '08:15:00', '2024-01-02'::date;
+
+-- Names
+SELECT name, NAME AS Upper, e.Name AS "Mixed Case", "salary", emp_id FROM emp e
+SELECT Name, Year, Value FROM (SELECT Name, 1 AS Year, 2 AS Value FROM EMP)
+SELECT sum(salary) AS Salary, count(*) Total, max(name) "A ""b""" FROM emp
+SELECT * FROM (SELECT 1, 2) t(First, Year)
+SELECT 1 AS a_name_that_is_longer_than_the_sixty_three_bytes_that_postgresql_keeps_of_one
+SELECT a_name_that_is_longer_than_the_sixty_three_bytes_that_postgresql_keeps_2 FROM (SELECT 1 AS a_name_that_is_longer_than_the_sixty_three_bytes_that_postgresql_keeps_1, 2 AS a_name_that_is_longer_than_the_sixty_three_bytes_that_postgresql_keeps_2)
+SELECT (name), t.order FROM (SELECT name, 1 AS "order" FROM emp) t
+SELECT salary * 2 AS twice, twice + 1 AS more FROM emp WHERE twice > 100
+SELECT dept AS salary, salary AS pay FROM emp WHERE salary > 50
+
+-- Stars
+SELECT * FROM emp
+FROM emp
+FROM emp WHERE salary > 50 ORDER BY emp_id
+SELECT d.*, e.name FROM emp e JOIN dept d USING (dept)
+SELECT * EXCLUDE (salary, hired), 1 AS one FROM emp
+SELECT * EXCLUDE salary FROM emp
+SELECT * EXCLUDE (hired) REPLACE (salary + 1 AS salary, upper(name) AS Name) RENAME (dept AS Unit) FROM emp
+SELECT e.* EXCLUDE (dept), d.title FROM emp e, dept d WHERE e.dept = d.dept
+SELECT name, salary, FROM emp ORDER BY emp_id
+SELECT s.* FROM (SELECT {'a': emp_id, 'B': name} AS s FROM emp)
+
+-- Arithmetic
+SELECT n + 1, n - x, n * 2, n / 2, n // 2, n % 3, -n, +n, n ^ 2, n ** 2, abs(n), @ n, sign(n) FROM num
+SELECT 7 // 0, 7 % 0, -7 // 2, 7.5 // 2, 2 + 3 * 4 // 5, 1*-2, 5 == 5, 5 != 5
+SELECT n & 6, n | 1, xor(n, 5), ~n, abs(n) << 2, abs(n) >> 1 FROM num
+SELECT price * 2, price + 0.005, price * n, price / 3, price * x, n * 0.1, -price, price % 2 FROM num
+SELECT round(x), round(x, 1), round(price), round(price, 1), round(n), round(n, -1), round(n, 2), floor(x), ceil(x), ceiling(price), trunc(x), trunc(price), floor(n) FROM num
+SELECT floor(1e300), round(-1e300), ceil('nan'::double), isfinite(1e308), isnan(x), isinf(x) FROM num
+SELECT sqrt(abs(x)), cbrt(x), exp(x / 10), ln(abs(x) + 1), log(abs(x) + 1), log(2, 8), log2(8), log10(100), power(x, 2), pow(2, 3), pi() FROM num
+SELECT sin(x), cos(x), tan(x), atan(x), atan2(x, 2), asin(0.5), acos(0.5), cot(1), degrees(x), radians(x), sinh(x), cosh(x), tanh(x) FROM num
+SELECT greatest(n, 2, NULL), least(n, x), nullif(n, 3), coalesce(n, x, 0), ifnull(n, -1), if(n > 0, 'up', 'down'), mod(n, 2) FROM num
+
+-- Conditions
+SELECT n > 1, n <= x, n <> 3, n IS NULL, n IS NOT NULL, n ISNULL, n NOTNULL, n IS DISTINCT FROM 3, n IS NOT DISTINCT FROM NULL FROM num
+SELECT flag IS TRUE, flag IS NOT TRUE, flag IS FALSE, flag IS NOT FALSE, flag IS UNKNOWN, NOT flag, flag AND n > 0, flag OR n > 0 FROM num
+SELECT n BETWEEN 0 AND 3, n NOT BETWEEN 0 AND 3, x BETWEEN -1.5 AND n, price BETWEEN 0.06 - 0.01 AND 2.5 FROM num
+SELECT n IN (1, 3), n NOT IN (1, 3), n IN (1, NULL), n NOT IN (1, NULL), n IN (x, 2), n IN ('1', '3') FROM num
+SELECT * FROM num WHERE n = '3' OR x > '2.25' OR flag = 'true'
+SELECT * FROM num WHERE n
+SELECT emp_id, (dept, salary) = (1, 50), (dept, salary) < (2, 60), (dept, salary) IN ((1, 50), (2, 70)) FROM emp WHERE dept IS NOT NULL AND salary IS NOT NULL
+SELECT CASE WHEN n > 2 THEN 'big' WHEN n > 0 THEN 'small' END, CASE n WHEN 1 THEN x WHEN 3 THEN 0 ELSE -1 END, CASE WHEN flag THEN price ELSE 0 END FROM num
+SELECT CASE WHEN s ~ '[0-9]+' THEN s::int ELSE -1 END FROM txt
+SELECT n = ANY ([1, 3]), n <> ALL ([1, 3]), n > ANY (ARRAY[2, NULL]), n < ALL ([5, 9]) FROM num
+
+-- Casts
+SELECT n::text, n::double, CAST(x AS integer), CAST(x AS bigint), x::decimal(9, 2), price::varchar, n::boolean, flag::int, n::smallint, n::tinyint, n::numeric, n::hugeint, n::real FROM num
+SELECT TRY_CAST(s AS int), try_cast(s AS date), try_cast(s AS DOUBLE PRECISION), s::varchar(3), s::string FROM txt
+SELECT '[1, 2]'::int[], '1 day'::interval, hired::timestamp, hired::text, seen::date, seen::time FROM emp
+
+-- Text
+SELECT length(s), len(s), char_length(s), strlen(s), upper(s), lower(s), reverse(s), ascii(s), md5(s), sha256(s), repeat(s, 2) FROM txt
+SELECT s || '!', s || 1 || NULL, concat(s, 1, NULL, 'x'), concat_ws('-', s, NULL, 2), concat(NULL), concat_ws(NULL, s) FROM txt
+SELECT substring(s, 2), substring(s, 2, 3), substr(s, 0, 2), substr(s, -2, 1), substring(s FROM 2 FOR 2), substring(s FOR 2), left(s, 2), left(s, -1), right(s, 2), right(s, -1) FROM txt
+SELECT s[1], s[-1], s[0], s[2:3], s[:2], s[2:], s[-3:-2], 'abc'[2], upper(s)[1:2] FROM txt
+SELECT trim(s), ltrim(s), rtrim(s), trim(s, 'a '), trim(BOTH 'a]' FROM s), trim(LEADING 'a^' FROM s), trim(TRAILING FROM s), rtrim(s, ''), ltrim(s, '\-.') FROM txt
+SELECT lpad(s, 5, '*'), rpad(s, 5, 'xy'), lpad(s, 2, '0'), lpad(s, 9, 'abc') FROM txt
+SELECT position('a' IN s), strpos(s, 'b'), instr(s, 'zz'), contains(s, 'b'), starts_with(s, 'a'), ends_with(s, 'c'), s ^@ 'a', replace(s, 'a', 'AA'), translate(s, 'ab', 'x'), levenshtein(s, 'abc') FROM txt
+SELECT split_part(s, ' ', 1), split_part(s, ' ', 2), split_part(s, ' ', -1), split_part(s, ' ', 9), string_split(s, ' '), string_split(s, ' ')[1], regexp_split_to_array(s, '[ b]') FROM txt WHERE s IS NOT NULL
+SELECT s LIKE 'a%', s NOT LIKE '%b%', s ILIKE 'A_C', s NOT ILIKE 'a%', s LIKE '%!%%' ESCAPE '!', s NOT ILIKE 'A\_%' ESCAPE '\', s ~~ '_b%', s LIKE s FROM txt
+SELECT s ~ 'a.*', s ~ 'b', s !~ 'a.*', s SIMILAR TO '(a|1).*', s NOT SIMILAR TO 'abc', regexp_matches(s, 'b'), regexp_matches(s, 'B', 'i'), regexp_full_match(s, '\d+') FROM txt
+SELECT regexp_extract(s, '[a-z]+'), regexp_extract(s, '(\w) (\w)', 2), regexp_replace(s, '[ab]', '<\0>'), regexp_replace(s, '[ab]', '', 'g'), regexp_replace(s, 'A', '.', 'gi'), regexp_replace(s, '.', '!', 'l') FROM txt
+SELECT hex(255), bin(5), decode(encode('é')), octet_length(encode('é')), bit_length('ab')
+
+-- Dates and times
+SELECT year(hired), month(hired), day(hired), quarter(hired), week(hired), dayofweek(hired), isodow(hired), dayofyear(hired), isoyear(hired), yearweek(hired), decade(hired), century(hired), dayname(hired), monthname(hired), last_day(hired), hour(hired) FROM emp
+SELECT extract(year FROM seen), extract(MONTH FROM seen), extract(dow FROM seen), extract(doy FROM seen), extract(hour FROM seen), extract(minute FROM seen), extract(second FROM seen), extract(epoch FROM seen), extract(epoch FROM hired), date_part('milliseconds', seen), date_part('us', seen), epoch_ms(seen), epoch_us(seen) FROM emp
+SELECT hired + 1, 1 + hired, hired - 30, hired - DATE '2020-01-01', hired + INTERVAL 1 MONTH, hired - INTERVAL '1' YEAR, hired + INTERVAL '2 days 3 hours', hired + INTERVAL (emp_id) DAYS, hired + emp_id * INTERVAL 1 WEEK FROM emp
+SELECT seen + INTERVAL 90 MINUTES, seen - INTERVAL '1.5 seconds', seen - TIMESTAMP '2024-01-01', date_add(seen, INTERVAL 1 DAY), seen + to_days(2) + to_hours(1) + to_months(1), INTERVAL 1 HOUR / 4 FROM emp
+SELECT date_trunc('month', hired), date_trunc('week', seen), date_trunc('hour', seen), date_trunc('YEAR', seen), date_trunc('quarter', hired), date(seen) FROM emp
+SELECT date_diff('day', hired, seen::date), datediff('month', hired, DATE '2025-01-01'), date_diff('hour', TIMESTAMP '2024-01-01', seen), date_diff('year', hired, seen) FROM emp
+SELECT extract(epoch FROM seen - TIMESTAMP '2024-01-01'), extract(day FROM seen - TIMESTAMP '2024-01-01'), extract(hour FROM seen - TIMESTAMP '2024-01-01'), minute(INTERVAL 90 MINUTES) FROM emp
+SELECT time_bucket(INTERVAL 15 MINUTES, seen), time_bucket(INTERVAL 1 WEEK, seen), time_bucket(INTERVAL 3 MONTHS, hired), time_bucket(INTERVAL 5 DAYS, hired) FROM emp
+SELECT strftime(seen, '%Y/%m/%d %H'), strftime('%d %b', hired), strptime('03/02/2021', '%d/%m/%Y'), make_date(2020, emp_id, 1), make_timestamp(2020, 1, 2, 3, 4, 5.5), make_time(1, 2, 3), epoch_ms(1700000000123) FROM emp
+SELECT emp_id FROM emp WHERE hired >= '2021-01-01' AND seen < '2024-06-01 12:00' AND hired < DATE '2020-06-01' + INTERVAL '3' YEAR
+SELECT epoch(to_timestamp(1700000000.5)), (seen AT TIME ZONE 'America/New_York') AT TIME ZONE 'Asia/Tokyo', year(current_date) > 2000, now() > TIMESTAMPTZ '2020-01-01' FROM emp
+
+-- Lists, structs and maps
+SELECT tags, tags[1], tags[-1], tags[0], tags[9], tags[1:2], tags[2:], len(tags), array_length(tags), list_contains(tags, 'a'), list_position(tags, 'b'), list_sort(tags), array_to_string(tags, '+') FROM emp WHERE len(tags) > 0
+SELECT [1, 2] || [3], list_concat([1], [2]), list_append([1], 2), list_prepend(0, [1]), [[1], [2, 3]][2][1], flatten([[1], [2]]), list_sort(list_distinct([2, 1, 2, NULL])), list_value(1, 2), ARRAY['a'], range(3), generate_series(1, 7, 3), [1, 2,]
+SELECT list_sum([1, NULL, 3]), list_avg([1, 2]), list_min([2, 1]), list_max([2, 1]), list_count([1, NULL]), [1, 2] @> [1], [1] <@ [1, 2], [1, 2] && [3], list_has_all([1], [1, 2])
+SELECT list_transform([1, 2], x -> x * emp_id), list_filter([1, 2, 3], x -> x > 1 AND x < 3), list_transform([5, 6], (x, i) -> x + i), list_transform([[1], [2]], lambda l: list_transform(l, lambda y: y + len(l))) FROM emp
+SELECT {'a': 1, B: name} AS s, {'a': {'b': emp_id}}.a.b, struct_pack(x := emp_id).x, struct_extract({'k': 2}, 'k'), {'k': 2}['k'] FROM emp
+SELECT s.a, t.s.a, s.A + 1, (s).b FROM (SELECT {'a': emp_id, 'b': name} AS s FROM emp) t
+SELECT map(['a', 'b'], [1, 2])['b'], map_keys(map(['a'], [1])), map_values(map(['a'], [1])), cardinality(map(['a'], [1])), map_contains(map(['a'], [1]), 'z')
+SELECT emp_id, unnest(tags) AS tag FROM emp
+SELECT unnest([1, 2, 3]) AS a, unnest(['x']) AS b, upper(unnest(['p', 'q'])) AS c
+SELECT emp_id, tag FROM emp, unnest(tags) AS t(tag) WHERE tag <> 'b'
+SELECT emp_id, t.tag FROM emp e CROSS JOIN LATERAL unnest(e.tags) t(tag)
+SELECT emp_id, tag FROM emp LEFT JOIN unnest(tags) AS t(tag) ON true
+SELECT * FROM unnest(['a', 'b']) WITH ORDINALITY t(item, place)
+SELECT emp_id, tag FROM emp, (SELECT unnest(tags) AS tag)
+SELECT * FROM range(5)
+SELECT * FROM range(10, 0, -3) t(i), generate_series(1, 2) u(j)
+SELECT count(*), sum(i) FROM generate_series(1, 200000) t(i)
+SELECT emp_id, i FROM emp, range(emp_id) t(i)
+SELECT * FROM generate_series(DATE '2024-01-30', DATE '2024-02-02', INTERVAL 1 DAY) t(d)
+
+-- Aggregates
+SELECT count(*), count(), count(salary), count(DISTINCT dept), sum(salary), avg(salary), min(name), max(hired), sum(DISTINCT dept), avg(DISTINCT dept), count(DISTINCT (dept, boss)) FROM emp
+SELECT count(*), sum(salary), max(name), string_agg(name, ','), list(name) FROM emp WHERE false
+SELECT dept, stddev(salary), stddev_pop(salary), var_samp(salary), var_pop(salary), median(salary), quantile_cont(salary, 0.25), quantile_disc(salary, 0.5), bool_and(salary > 50), bool_or(salary > 60), bit_or(emp_id), count_if(salary > 50), geomean(salary) FROM emp GROUP BY dept
+SELECT corr(salary, emp_id), covar_pop(salary, emp_id), covar_samp(salary, emp_id), regr_slope(salary, emp_id), regr_intercept(salary, emp_id), regr_r2(salary, emp_id), regr_count(salary, emp_id), regr_sxx(salary, emp_id), regr_syy(salary, emp_id), regr_sxy(salary, emp_id), weighted_avg(salary, emp_id), kurtosis(salary) FROM emp
+SELECT percentile_cont(0.3) WITHIN GROUP (ORDER BY salary), percentile_cont(0.3) WITHIN GROUP (ORDER BY salary DESC), percentile_disc(0.3) WITHIN GROUP (ORDER BY salary), mode() WITHIN GROUP (ORDER BY dept), mode(dept), quantile_cont(salary, [0.25, 0.5]) FROM emp
+SELECT dept, string_agg(name, ', ' ORDER BY name DESC), list(salary ORDER BY emp_id), array_agg(DISTINCT boss ORDER BY boss), first(salary ORDER BY emp_id), last(name ORDER BY emp_id), any_value(dept), arg_max(name, emp_id), min_by(salary, emp_id) FROM emp GROUP BY dept
+SELECT dept, count(*) FILTER (WHERE salary > 50), sum(salary) FILTER (emp_id % 2 = 0), count(DISTINCT boss) FILTER (WHERE salary > 40) FROM emp GROUP BY 1
+SELECT sum(price), avg(price), min(price), sum(price * n), sum(flag::int) FROM num
+
+-- GROUP BY and HAVING
+SELECT dept, count(*) AS n FROM emp GROUP BY dept HAVING n > 1 AND max(salary) > 0
+SELECT salary // 20 AS band, count(*) FROM emp GROUP BY band
+SELECT year(hired) + 1, count(*) FROM emp GROUP BY year(hired)
+SELECT dept, year(hired) AS y, 'k' AS k, sum(salary) FROM emp GROUP BY ALL ORDER BY ALL
+SELECT count(*) FROM emp GROUP BY dept
+SELECT dept FROM emp GROUP BY dept, dept, 1
+SELECT 1 AS one FROM emp HAVING count(*) > 3
+SELECT dept, sum(salary) AS salary FROM emp GROUP BY dept HAVING salary > 100 AND sum(salary) < 1000
+SELECT dept, sum(salary) / (SELECT sum(salary) FROM emp) AS share FROM emp GROUP BY dept HAVING sum(salary) > (SELECT avg(salary) FROM emp)
+SELECT dept, boss, count(*), grouping(dept), grouping(dept, boss) FROM emp GROUP BY ROLLUP (dept, boss)
+SELECT dept, boss, sum(salary) FROM emp GROUP BY CUBE (dept, boss) HAVING grouping(boss) = 1 OR dept = 1
+SELECT dept, boss, year(hired) AS y, max(name) FROM emp GROUP BY GROUPING SETS ((dept, boss), (y), ())
+SELECT dept, boss, count(*), count(dept) FROM emp GROUP BY dept, ROLLUP (boss)
+SELECT dept, rank() OVER (ORDER BY sum(salary)) FROM emp GROUP BY ROLLUP (dept)
+SELECT dept, count(*) FROM emp WHERE false GROUP BY ROLLUP (dept)
+SELECT count(*) FROM emp GROUP BY ()
+
+-- DISTINCT, ORDER BY and LIMIT
+SELECT DISTINCT dept, boss FROM emp
+SELECT DISTINCT dept FROM emp ORDER BY dept DESC
+SELECT DISTINCT dept, dept AS again FROM emp ORDER BY 2 NULLS FIRST
+SELECT DISTINCT ON (dept) dept, name FROM emp ORDER BY dept, salary DESC, emp_id
+SELECT DISTINCT ON (dept % 2) name FROM emp ORDER BY hired DESC, emp_id
+SELECT name FROM emp ORDER BY salary DESC NULLS FIRST, -emp_id
+SELECT name AS salary FROM emp ORDER BY salary, emp_id
+SELECT dept FROM emp GROUP BY dept ORDER BY sum(salary) DESC, 1
+SELECT dept, name FROM emp ORDER BY ALL DESC
+SELECT * FROM (SELECT emp_id FROM emp ORDER BY emp_id DESC LIMIT 3 OFFSET 1) ORDER BY 1
+SELECT * FROM (SELECT emp_id FROM emp ORDER BY 1 OFFSET 6), (SELECT dept FROM dept ORDER BY 1 FETCH FIRST 1 + 1 ROWS ONLY), (SELECT 1 AS one LIMIT ALL)
+SELECT emp_id FROM emp LIMIT 0
+SELECT emp_id FROM emp LIMIT 2
+
+-- Windows
+SELECT emp_id, row_number() OVER (ORDER BY emp_id), rank() OVER (ORDER BY salary), dense_rank() OVER (PARTITION BY dept ORDER BY salary DESC), percent_rank() OVER (ORDER BY salary), cume_dist() OVER (ORDER BY salary), ntile(3) OVER (ORDER BY emp_id) FROM emp
+SELECT emp_id, sum(salary) OVER (), sum(salary) OVER (PARTITION BY dept), sum(salary) OVER (ORDER BY dept), count(*) OVER (ORDER BY dept DESC, boss), avg(salary) OVER (PARTITION BY dept ORDER BY emp_id), count(DISTINCT boss) OVER (PARTITION BY dept) FROM emp
+SELECT emp_id, lag(salary) OVER w, lead(name, 2, '-') OVER w, first_value(salary) OVER w, last_value(salary) OVER w, nth_value(name, 2) OVER w, last_value(salary IGNORE NULLS) OVER w FROM emp WINDOW w AS (ORDER BY emp_id)
+SELECT emp_id, sum(salary) OVER (w ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING), min(salary) OVER (w ROWS 2 PRECEDING), max(salary) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING), count(*) OVER (w ROWS BETWEEN 3 PRECEDING AND 2 PRECEDING), last_value(name) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING), list(emp_id) OVER (w ROWS 1 PRECEDING) FROM emp WINDOW p AS (PARTITION BY emp_id > 2), w AS (p ORDER BY emp_id)
+SELECT emp_id, count(*) OVER (ORDER BY salary RANGE BETWEEN 10 PRECEDING AND 10 FOLLOWING), count(*) OVER (ORDER BY salary DESC RANGE 10 PRECEDING), count(*) OVER (ORDER BY hired RANGE BETWEEN INTERVAL 1 YEAR PRECEDING AND CURRENT ROW), count(*) OVER (ORDER BY seen RANGE INTERVAL '90 days' PRECEDING), sum(emp_id) OVER (ORDER BY dept RANGE BETWEEN CURRENT ROW AND CURRENT ROW) FROM emp
+SELECT emp_id, sum(salary) FILTER (WHERE dept = 1) OVER (ORDER BY emp_id), string_agg(name, '') OVER (ORDER BY emp_id), salary - avg(salary) OVER (PARTITION BY dept), median(salary) OVER (PARTITION BY dept) FROM emp
+SELECT dept, sum(salary), sum(sum(salary)) OVER (ORDER BY dept), sum(salary) / sum(sum(salary)) OVER (), lag(count(*)) OVER (ORDER BY dept), rank() OVER (PARTITION BY count(*) ORDER BY max(emp_id)) FROM emp GROUP BY dept
+SELECT name FROM emp QUALIFY row_number() OVER (PARTITION BY dept ORDER BY salary DESC, emp_id) = 1
+SELECT name, rank() OVER w AS place FROM emp WHERE salary > 0 WINDOW w AS (ORDER BY salary) QUALIFY place <= 3 ORDER BY place, name
+SELECT * FROM (SELECT name FROM emp QUALIFY salary = max(salary) OVER ()) UNION ALL SELECT 'x'
+SELECT name FROM emp ORDER BY row_number() OVER (ORDER BY emp_id DESC)
+
+-- Joins
+SELECT name, title FROM emp JOIN dept ON emp.dept = dept.dept
+SELECT name, title FROM emp e LEFT JOIN dept d ON e.dept = d.dept AND d.budget > 100
+SELECT name, title FROM emp e RIGHT OUTER JOIN dept d ON e.dept = d.dept AND e.salary > 50
+SELECT name, title FROM emp e FULL JOIN dept d ON e.dept = d.dept WHERE name IS NULL OR title IS NULL
+SELECT * FROM emp JOIN dept USING (dept)
+SELECT *, e.dept AS l, d.dept AS r FROM emp e LEFT JOIN dept d USING (dept)
+SELECT *, e.dept AS l, d.dept AS r FROM emp e RIGHT JOIN dept d USING (dept)
+SELECT *, e.dept AS l, d.dept AS r FROM emp e FULL JOIN dept d USING (dept)
+SELECT dept, name, title, city FROM emp FULL JOIN dept USING (dept) FULL JOIN site USING (dept)
+SELECT * FROM dept NATURAL JOIN site
+SELECT * FROM dept NATURAL FULL JOIN site
+SELECT a.name, b.name AS boss, c.name AS top FROM emp a JOIN emp b ON a.boss = b.emp_id LEFT JOIN emp c ON b.boss = c.emp_id
+SELECT name, city FROM emp LEFT JOIN (dept JOIN site USING (dept)) USING (dept)
+SELECT j.title, j.city FROM (dept JOIN site USING (dept)) j
+SELECT name, city FROM emp e, site s, dept d WHERE e.dept = d.dept AND d.dept = s.dept AND budget > salary
+SELECT e.name, s.city FROM emp e, site s, dept d WHERE e.dept + 1 = d.dept AND s.dept * 2 = d.dept + 2 AND e.salary + s.dept > 51
+SELECT e.name, t.s FROM emp e, txt t WHERE t.s ~ '[0-9]+' AND t.s::int % 10 = e.emp_id
+SELECT a.emp_id, b.emp_id AS other FROM emp a, emp b WHERE a.salary < b.salary AND a.dept <> b.dept
+SELECT a.emp_id, b.emp_id AS other FROM emp a JOIN emp b ON a.boss = b.emp_id OR a.dept = b.dept OR a.salary = b.salary
+SELECT a.emp_id, b.emp_id AS other FROM emp a LEFT JOIN emp b ON a.boss = b.emp_id OR a.salary = b.salary + 10
+SELECT a.emp_id, b.emp_id AS other FROM emp a JOIN emp b ON a.dept IS NOT DISTINCT FROM b.dept
+SELECT count(*) FROM emp CROSS JOIN dept, site
+SELECT name, title FROM emp LEFT JOIN dept ON true
+SELECT name, title FROM emp LEFT JOIN dept ON false
+SELECT * FROM emp SEMI JOIN dept USING (dept)
+SELECT name FROM emp e ANTI JOIN dept d ON e.dept = d.dept AND budget > 100
+SELECT * FROM (SELECT name FROM emp) POSITIONAL JOIN (SELECT title FROM dept)
+SELECT name, n FROM emp e ASOF JOIN (SELECT n * 20 AS n FROM num) m ON e.salary >= m.n
+SELECT a.name, b.name AS earlier FROM emp a ASOF LEFT JOIN emp b ON a.dept = b.dept AND a.emp_id > b.emp_id
+SELECT name, title FROM emp e LEFT JOIN dept d ON e.dept = d.dept AND budget > (SELECT min(budget) FROM dept)
+SELECT name, title FROM emp e JOIN dept d ON e.dept = d.dept AND EXISTS (SELECT 1 FROM site s WHERE s.dept = d.dept AND e.salary > 50)
+SELECT title, name FROM dept d, LATERAL (SELECT name FROM emp e WHERE e.dept = d.dept ORDER BY salary DESC, emp_id LIMIT 2)
+SELECT title, n, k FROM dept d LEFT JOIN LATERAL (SELECT name AS n, d.budget + 1 AS k FROM emp e WHERE e.dept = d.dept AND salary > 55) t ON true
+SELECT title, n FROM dept d, LATERAL (SELECT count(*) AS n FROM emp e WHERE e.dept = d.dept) t
+SELECT name, twice FROM emp, LATERAL (SELECT salary * 2 AS twice) t WHERE twice > 100
+
+-- Subqueries
+SELECT name, (SELECT max(salary) FROM emp) - salary, (SELECT 1 WHERE false), (SELECT name) FROM emp
+SELECT name, (SELECT title FROM dept d WHERE d.dept = e.dept), (SELECT count(*) FROM emp o WHERE o.boss = e.emp_id), (SELECT sum(salary) FROM emp o WHERE o.salary < e.salary) FROM emp e
+SELECT name, (SELECT o.name FROM emp o WHERE o.dept = e.dept ORDER BY o.emp_id DESC LIMIT 1) FROM emp e
+SELECT name FROM emp e WHERE salary > (SELECT avg(salary) FROM emp WHERE dept = e.dept)
+SELECT name FROM emp WHERE dept IN (SELECT dept FROM dept WHERE budget > 100)
+SELECT title FROM dept WHERE dept NOT IN (SELECT dept FROM emp)
+SELECT title FROM dept WHERE dept NOT IN (SELECT dept FROM emp WHERE dept IS NOT NULL)
+SELECT name, dept IN (SELECT dept FROM site), dept NOT IN (SELECT dept FROM site WHERE false), 1 IN (SELECT dept FROM site), NULL IN (SELECT dept FROM site) FROM emp
+SELECT name, salary IN (SELECT salary FROM emp o WHERE o.dept = e.dept AND o.emp_id <> e.emp_id), boss NOT IN (SELECT o.boss FROM emp o WHERE o.emp_id < e.emp_id) FROM emp e
+SELECT name FROM emp WHERE (dept, salary) IN (SELECT dept, max(salary) FROM emp GROUP BY dept)
+SELECT name, salary > ALL (SELECT salary FROM emp WHERE dept = 1), salary < ANY (SELECT salary FROM emp WHERE dept = 2), salary <> ALL (SELECT 50), salary = SOME (SELECT budget FROM dept), salary >= ALL (SELECT 1 WHERE false), salary = ALL (SELECT 50) FROM emp
+SELECT name FROM emp e WHERE salary >= ALL (SELECT salary FROM emp o WHERE o.dept = e.dept AND salary IS NOT NULL)
+SELECT dept FROM emp GROUP BY dept HAVING sum(salary) >= ALL (SELECT sum(salary) FROM emp GROUP BY dept)
+SELECT title, EXISTS (SELECT 1 FROM emp e WHERE e.dept = d.dept), NOT EXISTS (SELECT * FROM site), EXISTS (SELECT 1 WHERE d.budget > 100) FROM dept d
+SELECT title FROM dept d WHERE EXISTS (FROM emp e WHERE e.dept = d.dept) OR NOT EXISTS (SELECT 1 FROM site s WHERE s.dept = d.dept)
+SELECT name FROM emp e WHERE EXISTS (SELECT 1 FROM emp o WHERE o.boss = e.emp_id OR o.salary = e.salary + 10)
+SELECT title FROM dept d WHERE EXISTS (SELECT 1 FROM emp e WHERE e.dept = d.dept AND NOT EXISTS (SELECT 1 FROM site s WHERE s.dept = d.dept AND s.dept < e.emp_id - 2))
+SELECT title, (SELECT max(n) FROM (SELECT count(*) AS n FROM emp e WHERE e.dept = d.dept GROUP BY boss)) FROM dept d
+SELECT title, (SELECT count(*) FROM site s JOIN (SELECT dept FROM emp WHERE salary < d.budget) e USING (dept)) FROM dept d
+SELECT title, (SELECT count(e.emp_id) FROM site s LEFT JOIN emp e ON e.dept = s.dept AND e.salary < d.budget WHERE s.dept <= d.dept) FROM dept d
+SELECT title, (SELECT count(*) FROM (SELECT dept FROM emp WHERE dept = d.dept UNION ALL SELECT dept FROM site WHERE dept = d.dept)) FROM dept d
+SELECT dept, (SELECT title FROM dept d WHERE d.dept = e.dept), count(*) FROM emp e GROUP BY dept
+SELECT sum((SELECT budget FROM dept d WHERE d.dept = e.dept)) FROM emp e
+SELECT title, ARRAY(SELECT name FROM emp e WHERE e.dept = d.dept ORDER BY emp_id DESC) FROM dept d
+SELECT name FROM emp e ORDER BY (SELECT budget FROM dept d WHERE d.dept = e.dept), emp_id
+SELECT name, (SELECT count(*) FROM unnest(tags) t(tag) WHERE tag > 'a') FROM emp
+SELECT name, CASE WHEN EXISTS (SELECT 1 FROM emp o WHERE o.boss = e.emp_id) THEN 'boss' ELSE 'staff' END FROM emp e
+
+-- CTEs, sets and VALUES
+WITH rich AS (SELECT * FROM emp WHERE salary > 50), n(Total) AS (SELECT count(*) FROM rich) SELECT name, total FROM rich, n
+WITH emp AS (SELECT name FROM emp WHERE emp_id < 3) SELECT a.name, b.name AS other FROM emp a, EMP b
+WITH t AS MATERIALIZED (SELECT 1 AS x) SELECT * FROM (WITH t AS (SELECT x + 1 AS x FROM t) SELECT * FROM t), t u(y)
+WITH RECURSIVE t AS (SELECT 1 AS x) SELECT (SELECT x FROM t) AS x
+SELECT title, (WITH own AS (SELECT salary FROM emp WHERE emp.dept = d.dept) SELECT max(salary) FROM own) FROM dept d
+SELECT dept FROM emp UNION SELECT dept FROM site ORDER BY dept
+SELECT dept, name FROM emp UNION ALL SELECT budget / 7, title FROM dept UNION ALL SELECT NULL, NULL
+SELECT dept FROM emp INTERSECT SELECT dept FROM site
+SELECT dept FROM emp INTERSECT ALL SELECT dept FROM site
+SELECT dept FROM emp EXCEPT SELECT dept FROM site
+SELECT dept FROM emp EXCEPT ALL SELECT dept FROM site
+SELECT 1 AS a UNION SELECT 2 INTERSECT SELECT 2 EXCEPT SELECT 1
+(SELECT emp_id FROM emp ORDER BY 1 LIMIT 2) UNION ALL (SELECT emp_id FROM emp ORDER BY 1 DESC LIMIT 2) ORDER BY 1 DESC
+SELECT * FROM ((SELECT 1 AS a) UNION (SELECT 2)), ((SELECT 3 AS b) CROSS JOIN (SELECT 4 AS c))
+SELECT dept, title FROM dept UNION ALL BY NAME SELECT city, dept FROM site UNION BY NAME SELECT 'x' AS Title
+VALUES (1, 'a'), (2.5, NULL) ORDER BY 1 DESC
+SELECT * FROM (VALUES (1, DATE '2020-01-01'), (NULL, '2021-02-03')) v(n, Day)
+SELECT name FROM emp JOIN (VALUES (1), ((SELECT max(dept) FROM site))) v(dept) USING (dept)
+TABLE dept
