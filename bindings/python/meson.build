@@ -2,11 +2,15 @@
 python = import('python').find_installation(pure: false)
 package_dir = python.get_install_dir() / 'icefold'
 
+bytecode = []
+foreach folder : ['', '_engines', '_engines/rules', '_engines/spark', '_methods', 'expr']
+  bytecode += folder / '__pycache__'
+endforeach
 install_subdir(
   'icefold',
   install_dir: python.get_install_dir(),
   install_tag: 'python-runtime',
-  exclude_directories: ['__pycache__', '_methods/__pycache__', 'expr/__pycache__'],
+  exclude_directories: bytecode,
 )
 
 shared_module(
