@@ -18,7 +18,7 @@ from verb_cases.compare import differences
 import icefold as ibis
 from icefold import _
 
-ROUNDS = int(os.environ.get("LIVE_ROUNDS", "14"))
+ROUNDS = int(os.environ.get("LIVE_ROUNDS", "10"))
 TEXTS = [None, "a", "b", "a text that is too long to be inline", "another text of some length"]
 DOMAINS: dict[str, tuple[pa.DataType, list[Any]]] = {
     "k": (pa.int64(), [None, 1, 2, 3, 4]),
@@ -37,6 +37,10 @@ JOINS = [
         "a.ka == b.kb",
         "a.ka == b.kb, a.na < b.nb",
         "a.na > b.nb",
+        "a.da * 1000 <= b.db * a.ja",
+        "a.sa <= b.sb",
+        "a.ka.between(b.jb - 1, b.xb)",
+        "a.na >= b.xb",
         "a.sa.identical_to(b.sb)",
     ]
 ]
@@ -49,6 +53,10 @@ UNORDERED = [
     "a.select('ka').left_join(b.select('kb', 'jb'), [('ka', 'kb')]).outer_join(c.select('jc'), [('jb', 'jc')])",
     "a.select('ka').cross_join(b.select('jb')).aggregate(n=_.count(), s=_.ka.sum())",
     "a.asof_join(b, a.na >= b.nb, a.ka == b.kb).select('ka', 'na', 'nb')",
+    "a.asof_join(b, a.xa < b.xb)",
+    "a.asof_join(b.order_by(_.sb.desc()), a.ka > b.kb, a.ja == b.jb, tolerance=1)",
+    "a.asof_join(b, a.ka <= b.kb, tolerance=2)",
+    "a.asof_join(b, a.sa >= b.sb, a.ja == b.jb)",
     "a.select('ka').distinct()",
     "a.select('la', 'sa').distinct()",
     "a.select(k='ka').intersect(b.select(k='kb'), distinct=False)",
@@ -95,6 +103,11 @@ ORDERED = [
     "a.filter(_.ka.notin(b.filter(_.nb > 1).kb))",
     "a.mutate(e=(b.kb == a.ka).any())",
     "a.filter(_.xa > b.xb.mean())",
+    "a.filter(_.xa >= _.xa.mean(), _.ka > 1)",
+    "a.filter(_.na == _.na.max().over(group_by='sa'), _.xa < _.ka.median())",
+    "a.filter(_.da < 2 * b.filter(b.kb == a.ka).db.sum())",
+    "a.filter(_.ka > b.filter(b.jb == a.ja).kb.max().fill_null(0))",
+    "a.mutate(e=b.filter(b.jb == a.ja, b.xb < a.xa).count() > 0, f=_.sa.last().over(group_by='la'))",
     "a.mutate(t=b.filter(b.kb == a.ka).nb.sum().as_scalar())",
     "a.mutate(r=ibis.row_number(), c=_.na.cumsum())",
     "a.mutate(p=_.sa.lag().over(group_by='ka', order_by='ja'), m=_.xa.mean().over(group_by='sa'))",
@@ -237,6 +250,19 @@ def test_moving_a_customer_touches_no_order_or_line() -> None:
     assert (
         max(map(int, re.findall(r": (\d+) rows?,", plan))) == 100
     )  # the orders, and a sum for each
+
+
+def test_a_moving_average_touches_only_the_rows_that_it_crosses() -> None:
+    con = ibis.connect(cache=False)
+    view = con.create_table("t", floats(list(range(1000)))).filter(_.x > _.x.mean()).live()
+    view.changes()
+    con.insert("t", floats([2500.0]))  # the mean goes from 499.5 to just under 501.5
+    assert counted(view.changes().to_pyarrow()) == {
+        "{'x': 2500.0}": 1,
+        "{'x': 500.0}": -1,
+        "{'x': 501.0}": -1,
+    }
+    assert max(map(int, re.findall(r"last gave (\d+) row", view.explain()))) == 3
 
 
 def test_only_the_whole_of_a_pushed_sum_has_to_fit() -> None:

@@ -205,15 +205,10 @@ ice_error *ice__live_aggregate_settle(ice__live_aggregate *self) {
 static ice_error *best_values(const ice__live_aggregate *self, ice__states states, size_t count,
                               ice__vector *out) {
     ice__arena *scratch = &self->worker->scratch;
-    const ice__rows *rows = &self->values.rows.rows;
-    if (!rows->batch.rows) return ice__vector_nulls(scratch, self->term->type, count, out);
     uint32_t *slots = NULL;
     ICE__NEW(slots, scratch, count);
     for (size_t i = 0; i < count; i++) slots[i] = *ICE__STATE(uint32_t, states, i);
-    ICE__TRY(ice__vector_take(scratch, rows->vectors, slots, count, out));
-    ICE__TRY(ice__vector_own_validity(scratch, out, count));
-    for (size_t i = 0; i < count; i++) out->valid[i] &= slots[i] != 0;
-    return NULL;
+    return ice__bag_values(&self->values.rows, scratch, 0, slots, count, out);
 }
 
 ice_error *ice__live_aggregate_results(const ice__live_aggregate *self, char *groups, size_t count,

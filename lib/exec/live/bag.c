@@ -176,6 +176,17 @@ static void move_cells(const ice__vector *column, size_t first, const uint32_t *
         move_cells(&column->children[i], first, slots, count);
 }
 
+static bool has_loose_parts(const ice__column *column) {
+    return column->text.bytes || column->children;
+}
+
+static size_t loose_bytes(const ice__rows *rows) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < rows->batch.column_count; i++)
+        bytes += has_loose_parts(&rows->columns[i]) ? ice__column_bytes(&rows->columns[i]) : 0;
+    return bytes;
+}
+
 static ice_error *append_picked(ice__bag *bag, ice__arena *scratch, const ice__batch *batch,
                                 const uint32_t *rows, size_t count) {
     ice__batch picked = *batch;
@@ -194,6 +205,7 @@ static ice_error *store_values(ice__bag *bag, ice__arena *scratch, const ice__ba
         for (size_t i = 0; i < batch->column_count; i++)
             move_cells(&bag->rows.vectors[i], end, slots, reused);
         cut_rows(&bag->rows, end);
+        if (!bag->has_garbage) bag->tidy_bytes = loose_bytes(&bag->rows);
         bag->has_garbage = true;
     }
     return append_picked(bag, scratch, batch, rows + reused, count - reused);
@@ -213,17 +225,6 @@ static ice_error *store_new(ice__bag *bag, ice__arena *scratch, const ice__batch
     return error;
 }
 
-static bool has_loose_parts(const ice__column *column) {
-    return column->text.bytes || column->children;
-}
-
-static size_t loose_bytes(const ice__rows *rows) {
-    size_t bytes = 0;
-    for (size_t i = 0; i < rows->batch.column_count; i++)
-        bytes += has_loose_parts(&rows->columns[i]) ? ice__column_bytes(&rows->columns[i]) : 0;
-    return bytes;
-}
-
 /* The text and items of overwritten rows stay behind, until their columns have doubled. */
 static ice_error *drop_garbage(ice__bag *bag) {
     ice__rows *rows = &bag->rows;
@@ -241,7 +242,6 @@ static ice_error *drop_garbage(ice__bag *bag) {
         rows->vectors[i] = copy.vector;
     }
     bag->has_garbage = false;
-    bag->tidy_bytes = loose_bytes(rows);
     return NULL;
 }
 
@@ -392,6 +392,16 @@ ice_error *ice__bag_add(ice__bag *bag, ice__arena *scratch, const ice__delta *ch
 ice_error *ice__bag_pick(const ice__bag *bag, ice__arena *arena, const uint32_t *slots,
                          size_t count, ice__batch *out) {
     return ice__batch_pick(arena, &bag->rows.batch, slots, count, out);
+}
+
+ice_error *ice__bag_values(const ice__bag *bag, ice__arena *arena, size_t column,
+                           const uint32_t *slots, size_t count, ice__vector *out) {
+    if (!bag->rows.batch.rows)
+        return ice__vector_nulls(arena, bag->schema.fields[column].type, count, out);
+    ICE__TRY(ice__vector_take(arena, &bag->rows.vectors[column], slots, count, out));
+    ICE__TRY(ice__vector_own_validity(arena, out, count));
+    for (size_t i = 0; i < count; i++) out->valid[i] &= slots[i] != 0;
+    return NULL;
 }
 
 ice_error *ice__bag_list(const ice__bag *bag, ice__arena *arena, uint32_t **slots, size_t *count) {

@@ -59,6 +59,9 @@ void ice__bag_end(ice__bag *bag, bool commit);
 /* The rows in these slots, which must outlive `out`. It lasts until the next row is placed. */
 ICE__MUST_USE ice_error *ice__bag_pick(const ice__bag *bag, ice__arena *arena,
                                        const uint32_t *slots, size_t count, ice__batch *out);
+/* Gathers one column, with a NULL for slot 0. */
+ICE__MUST_USE ice_error *ice__bag_values(const ice__bag *bag, ice__arena *arena, size_t column,
+                                         const uint32_t *slots, size_t count, ice__vector *out);
 /* Lists the slots whose weight is not 0. */
 ICE__MUST_USE ice_error *ice__bag_list(const ice__bag *bag, ice__arena *arena, uint32_t **slots,
                                        size_t *count);

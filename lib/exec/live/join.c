@@ -3,8 +3,8 @@
  * for having a match or for having none, come afterwards, from counts of matches: a key's weight on
  * the other side if the keys decide alone, and otherwise a count that each row keeps. */
 #include "exec/live/keyed.h"
-#include "plan/conditions.h"
 
+/* It starts as an ice__keyed_live does. */
 typedef struct live_join {
     ice__live live;
     ice__keyed rows;
@@ -14,11 +14,6 @@ typedef struct live_join {
     size_t side;                 /* whose journal is in hand */
     bool matched;                /* which of its lone rows are being given */
 } live_join;
-
-static ice_error *push(ice__live *live, size_t side, const ice__delta *change) {
-    return ice__bag_add(&((live_join *)live)->rows.sides[side], &live->worker->scratch, change,
-                        NULL);
-}
 
 /* ---- Pairs ------------------------------------------------------------------------------------
  */
@@ -35,6 +30,15 @@ typedef struct weighing {
 
 static weighing weigh(const ice__bag *bag, uint32_t slot) {
     return (weighing){ice__weight_before(bag, slot), ice__slot_at(bag, slot)->weight};
+}
+
+/* The weight that the side across from `side` has under a key. */
+static weighing matches_of_key(const ice__bag *keys, size_t side, uint32_t key) {
+    if (!key) return (weighing){0};
+    weighing all = weigh(keys, key);
+    weighing left = {*(const int64_t *)ice__journalled_before(keys, key),
+                     *(const int64_t *)ice__journalled_at(keys, key)};
+    return side ? left : (weighing){all.before - left.before, all.now - left.now};
 }
 
 static int64_t matches_gained(weighing row, weighing other) {
@@ -129,6 +133,7 @@ static size_t start_walkers(const live_join *self, size_t first, size_t count, w
     const ice__bag *rows = &self->rows.sides[self->side];
     size_t started = 0;
     for (size_t i = first; i < first + count; i++) {
+        ice__keyed_look_ahead(&self->rows, self->side, i);
         const ice__touch *touch = ice__touch_at(rows, i);
         weighing row = {touch->weight, ice__slot_at(rows, touch->slot)->weight};
         uint32_t key = ice__chain_at(&self->rows, self->side, touch->slot)->key;
@@ -141,11 +146,74 @@ static size_t start_walkers(const live_join *self, size_t first, size_t count, w
     return started;
 }
 
+static ice_error *give_pairs_if_full(live_join *self, pairs *found) {
+    if (found->count < self->live.worker->run->settings.batch_rows) return NULL;
+    ICE__TRY(give_pairs(self, found));
+    return ice__poll(self->live.worker);
+}
+
 /* All chains advance in step, so that their cache misses overlap. */
+static ice_error *walk_chains(live_join *self, walker *walkers, size_t count, pairs *found) {
+    size_t other = !self->side;
+    for (size_t left = 0; count; count = left, left = 0) {
+        for (size_t i = 0; i < count; i++) {
+            walker step = walkers[i];
+            ICE__TRY(meet(self, &step, found));
+            step.at = ice__chain_at(&self->rows, other, step.at)->next;
+            __builtin_prefetch(ice__slot_at(&self->rows.sides[other], step.at));
+            walkers[left] = step;
+            left += step.at != 0;
+            ICE__TRY(give_pairs_if_full(self, found));
+        }
+    }
+    return NULL;
+}
+
+typedef struct range_walk {
+    live_join *join;
+    walker from;
+    pairs *found;
+} range_walk;
+
+static ice_error *meet_in_range(void *context, uint32_t slot) {
+    range_walk *walk = context;
+    walk->from.at = slot;
+    ICE__TRY(meet(walk->join, &walk->from, walk->found));
+    return give_pairs_if_full(walk->join, walk->found);
+}
+
+/* When the right rows of a key have only moved, as a threshold does, a left row beyond them all
+ * keeps its count of matches. So a semi join visits just the rows that the threshold crossed. */
+static uint64_t furthest_affected(const live_join *self, uint32_t key) {
+    const ice__keyed *rows = &self->rows;
+    if (!self->side || ice__join_gives_pairs(self->kind) || rows->join.rest.count > 1)
+        return UINT64_MAX;
+    weighing right = matches_of_key(&rows->keys, 0, key);
+    if (right.before != right.now) return UINT64_MAX;
+    uint32_t strictest = ice__range_first_from(&rows->ranges[1], *ice__range_root(rows, 1, key), 0);
+    return ~ice__range_at(&rows->ranges[1], strictest)->words[0];
+}
+
+static ice_error *walk_ranges(live_join *self, const walker *walkers, size_t count, pairs *found) {
+    const ice__keyed *rows = &self->rows;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t key = ice__chain_at(rows, self->side, walkers[i].slot)->key;
+        const uint64_t *words = ice__range_at(&rows->ranges[self->side], walkers[i].slot)->words;
+        ice__range_search search = {&rows->ranges[!self->side],
+                                    ~words[0],
+                                    furthest_affected(self, key),
+                                    rows->join.bound_count > 1 ? ~words[1] : 0,
+                                    meet_in_range,
+                                    &(range_walk){self, walkers[i], found}};
+        ICE__TRY(ice__range_visit(&search, *ice__range_root(rows, !self->side, key)));
+    }
+    return NULL;
+}
+
 static ice_error *pair_batch(void *context, size_t first, size_t count) {
     live_join *self = context;
     ice__worker *worker = self->live.worker;
-    size_t most = worker->run->settings.batch_rows, other = !self->side;
+    size_t most = worker->run->settings.batch_rows;
     walker *walkers = NULL;
     pairs found = {0};
     ICE__NEW(walkers, &worker->scratch, count);
@@ -153,33 +221,13 @@ static ice_error *pair_batch(void *context, size_t first, size_t count) {
     ICE__NEW(found.slots[0], &worker->scratch, most);
     ICE__NEW(found.slots[1], &worker->scratch, most);
     ICE__NEW(found.weights, &worker->scratch, most);
-    for (size_t left = 0; count; count = left, left = 0) {
-        for (size_t i = 0; i < count; i++) {
-            walker step = walkers[i];
-            ICE__TRY(meet(self, &step, &found));
-            step.at = ice__chain_at(&self->rows, other, step.at)->next;
-            __builtin_prefetch(ice__slot_at(&self->rows.sides[other], step.at));
-            walkers[left] = step;
-            left += step.at != 0;
-            if (found.count < most) continue;
-            ICE__TRY(give_pairs(self, &found));
-            ICE__TRY(ice__poll(worker));
-        }
-    }
+    ICE__TRY(self->rows.join.bound_count ? walk_ranges(self, walkers, count, &found)
+                                         : walk_chains(self, walkers, count, &found));
     return give_pairs(self, &found);
 }
 
 /* ---- Rows on their own ------------------------------------------------------------------------
  */
-
-/* The weight that the side across from `side` has under a key. */
-static weighing matches_of_key(const ice__bag *keys, size_t side, uint32_t key) {
-    if (!key) return (weighing){0};
-    weighing all = weigh(keys, key);
-    weighing left = {*(const int64_t *)ice__journalled_before(keys, key),
-                     *(const int64_t *)ice__journalled_at(keys, key)};
-    return side ? left : (weighing){all.before - left.before, all.now - left.now};
-}
 
 static weighing matches_of(const live_join *self, uint32_t slot) {
     const ice__bag *rows = &self->rows.sides[self->side];
@@ -193,6 +241,7 @@ static weighing matches_of(const live_join *self, uint32_t slot) {
 /* Touches the rows whose key has gained its first match or lost its last, or has one too many. */
 static ice_error *touch_turned_rows(live_join *self) {
     const ice__bag *keys = &self->rows.keys;
+    if (!self->rows.sides[self->side].kept_count) return NULL; /* all are touched */
     for (size_t i = 0; i < keys->touch_count; i++) {
         uint32_t key = ice__touch_at(keys, i)->slot;
         weighing matches = matches_of_key(keys, self->side, key);
@@ -217,6 +266,7 @@ static ice_error *check_single_matches(const live_join *self) {
 
 static int64_t weigh_lone_row(const ice__bag *rows, const ice__touch *touch, void *context) {
     const live_join *self = context;
+    ice__keyed_look_ahead(&self->rows, self->side, ice__slot_at(rows, touch->slot)->touch);
     weighing matches = matches_of(self, touch->slot);
     return ((matches.now != 0) == self->matched ? ice__slot_at(rows, touch->slot)->weight : 0) -
            ((matches.before != 0) == self->matched ? touch->weight : 0);
@@ -280,32 +330,22 @@ static ice_error *flush(ice__live *live) {
     return NULL;
 }
 
-static void end(ice__live *live, bool commit) {
-    ice__keyed_end(&((live_join *)live)->rows, commit);
-}
-
-static void destroy(ice__live *live) { ice__keyed_free(&((live_join *)live)->rows); }
-
-static void measure(const ice__live *live, ice__live_size *size) {
-    ice__keyed_measure(&((const live_join *)live)->rows, size);
-}
-
 ice_error *ice__live_join(ice__run *run, const ice__node *node, ice__live **out) {
-    static const ice__live_class methods = {push,    flush,   end,
-                                            destroy, measure, "both sides by key"};
+    static const ice__live_class methods = {ice__keyed_push,    flush,
+                                            ice__keyed_end,     ice__keyed_destroy,
+                                            ice__keyed_measure, "both sides by key"};
     ICE__NEED(*out = ice__live_new(run, &methods, node, sizeof(live_join)));
     live_join *self = (live_join *)*out;
-    ice__join_keys keys;
-    ICE__TRY(ice__join_keys_of(run, node, &keys));
+    ice__join_keys *keys = &self->rows.join;
+    ICE__TRY(ice__join_keys_of(&(ice__planner){&run->arena, run->settings.isa}, node, keys));
     self->kind = node->join;
     self->is_kept[0] = node->join != ICE__JOIN_INNER && node->join != ICE__JOIN_RIGHT;
     self->is_kept[1] = node->join == ICE__JOIN_RIGHT || node->join == ICE__JOIN_OUTER;
-    self->rows.rejects_null = keys.rejects_null;
-    if (keys.rest.count)
-        ICE__TRY(ice__predicate_compile(run, ice__terms_of(keys.rest), &self->beyond_keys));
+    if (keys->rest.count)
+        ICE__TRY(ice__predicate_compile(run, ice__terms_of(keys->rest), &self->beyond_keys));
     for (size_t side = 0; side < 2; side++)
         ICE__TRY(ice__keyed_add_side(
-            &self->rows, run, node->inputs[side]->schema, ice__terms_of(keys.sides[side]),
+            &self->rows, run, node->inputs[side]->schema, ice__terms_of(keys->sides[side]),
             self->is_kept[side] && self->beyond_keys ? sizeof(int64_t) : 0));
     return NULL;
 }

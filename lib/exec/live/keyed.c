@@ -1,46 +1,69 @@
 #include "exec/live/keyed.h"
 
-#include "plan/conditions.h"
-
-ice_error *ice__join_keys_of(ice__run *run, const ice__node *join, ice__join_keys *out) {
-    const ice__planner planner = {&run->arena, run->settings.isa};
-    size_t left_count = join->inputs[0]->schema.count;
-    *out = (ice__join_keys){0};
-    ICE__NEW(out->rejects_null, &run->arena, join->terms.count);
-    for (size_t i = 0; i < join->terms.count; i++) {
-        ice__condition key;
-        ICE__TRY(ice__condition_of(&planner, join->terms.items[i], left_count, &key));
-        if (!ice__is_key(key) || key.is_loose)
-            ICE__TRY(ice__term_list_add(&run->arena, &out->rest, join->terms.items[i]));
-        if (!ice__is_key(key)) continue;
-        out->rejects_null[out->sides[0].count] = key.sign == ICE__SIDES_EQUAL;
-        ICE__TRY(ice__term_shift(&planner, key.right, 0, -(ptrdiff_t)left_count, &key.right));
-        ICE__TRY(ice__term_list_add(&run->arena, &out->sides[0], key.left));
-        ICE__TRY(ice__term_list_add(&run->arena, &out->sides[1], key.right));
-    }
-    return NULL;
-}
-
 ice_error *ice__keyed_add_side(ice__keyed *self, ice__run *run, ice__schema schema, ice__terms keys,
                                size_t journalled_bytes) {
     ice__memory *memory = run->settings.memory;
-    size_t side = self->side_count++;
+    size_t side = self->side_count++, bounds = self->join.bound_count;
+    size_t heads = self->side_count * (bounds ? 2 : 1);
+    size_t links = sizeof(ice__chain_links) + (bounds ? sizeof(ice__range_links) : 0);
     self->worker = run->workers;
-    self->sides[side] =
-        (ice__bag){memory, schema, true, sizeof(ice__chain_links), journalled_bytes};
-    self->keys =
-        (ice__bag){memory, .plain_bytes = ice__round_up(self->side_count * sizeof(uint32_t), 8),
-                   .journalled_bytes = sizeof(int64_t)};
-    ICE__TRY(ice__terms_schema(run, keys, &self->keys.schema));
+    self->sides[side] = (ice__bag){memory, schema, true, links, journalled_bytes};
+    self->keys = (ice__bag){memory, .plain_bytes = ice__round_up(heads * sizeof(uint32_t), 8),
+                            .journalled_bytes = sizeof(int64_t)};
+    if (bounds) self->ranges[side] = (ice__ranges){&self->sides[side], bounds > 1};
+    ICE__TRY(
+        ice__terms_schema(run, (ice__terms){keys.items, keys.count - bounds}, &self->keys.schema));
     return ice__program_compile(run, keys, &self->key_programs[side]);
 }
 
-/* Leaves out the rows with a key that is NULL and so matches nothing. */
+ice_error *ice__keyed_push(ice__live *live, size_t side, const ice__delta *change) {
+    return ice__bag_add(&((ice__keyed_live *)live)->rows.sides[side], &live->worker->scratch,
+                        change, NULL);
+}
+
+static void link_row(const ice__keyed *self, size_t side, uint32_t slot, uint32_t key) {
+    uint32_t *head = ice__chain_head(self, side, key);
+    *ice__chain_at(self, side, slot) = (ice__chain_links){key, *head, .is_linked = true};
+    if (*head) ice__chain_at(self, side, *head)->previous = slot;
+    *head = slot;
+    if (!self->join.bound_count) return;
+    uint32_t *root = ice__range_root(self, side, key);
+    *root = ice__range_insert(&self->ranges[side], *root, slot);
+}
+
+void ice__keyed_unlink(const ice__keyed *self, size_t side, uint32_t slot) {
+    ice__chain_links *links = ice__chain_at(self, side, slot);
+    if (!links->is_linked) return;
+    links->is_linked = false;
+    if (links->previous)
+        ice__chain_at(self, side, links->previous)->next = links->next;
+    else
+        *ice__chain_head(self, side, links->key) = links->next;
+    if (links->next) ice__chain_at(self, side, links->next)->previous = links->previous;
+    if (!self->join.bound_count) return;
+    uint32_t *root = ice__range_root(self, side, links->key);
+    *root = ice__range_remove(&self->ranges[side], *root, slot);
+}
+
+static ice_error *set_words(const ice__keyed *self, size_t side, size_t bound,
+                            const ice__vector *values, const uint32_t *slots, size_t count) {
+    bool falls = (self->join.bounds[bound].sign == ICE__LEFT_BELOW) != side;
+    ice__vector flat;
+    uint64_t *words = NULL;
+    ICE__TRY(ice__vector_flatten(&self->worker->scratch, values, count, &flat));
+    ICE__NEW(words, &self->worker->scratch, count);
+    ice__range_words(self->worker->run->settings.isa, &flat, count, words);
+    for (size_t i = 0; i < count; i++)
+        ice__range_at(&self->ranges[side], slots[i])->words[bound] = falls ? ~words[i] : words[i];
+    return NULL;
+}
+
+/* Leaves out the rows with a NULL that matches nothing. */
 static ice_error *drop_null_keys(const ice__keyed *self, ice__batch *keys, uint32_t *slots) {
     ice__arena *scratch = &self->worker->scratch;
-    for (size_t k = 0; self->rejects_null && k < keys->column_count; k++) {
+    for (size_t k = 0; self->join.rejects_null && k < keys->column_count; k++) {
         const ice__vector *key = &keys->columns[k];
-        if (!self->rejects_null[k] || !key->valid) continue;
+        if (!self->join.rejects_null[k] || !key->valid) continue;
         uint32_t *picks = NULL;
         size_t count = 0;
         ICE__NEW(picks, scratch, keys->rows);
@@ -54,7 +77,7 @@ static ice_error *drop_null_keys(const ice__keyed *self, ice__batch *keys, uint3
     return NULL;
 }
 
-static ice_error *chain_rows(ice__keyed *self, size_t side, uint32_t *slots, size_t count) {
+static ice_error *link_rows(ice__keyed *self, size_t side, uint32_t *slots, size_t count) {
     ice__arena *scratch = &self->worker->scratch;
     ice__batch rows, keys;
     uint32_t *key_slots = NULL;
@@ -62,13 +85,11 @@ static ice_error *chain_rows(ice__keyed *self, size_t side, uint32_t *slots, siz
     ICE__TRY(ice__program_run_flat(self->key_programs[side], self->worker, &rows, &keys));
     ICE__TRY(drop_null_keys(self, &keys, slots));
     if (!keys.rows) return NULL;
+    keys.column_count -= self->join.bound_count;
+    for (size_t i = 0; i < self->join.bound_count; i++)
+        ICE__TRY(set_words(self, side, i, &keys.columns[keys.column_count + i], slots, keys.rows));
     ICE__TRY(ice__bag_place(&self->keys, scratch, &keys, &key_slots));
-    for (size_t i = 0; i < keys.rows; i++) {
-        uint32_t *head = ice__chain_head(self, side, key_slots[i]);
-        *ice__chain_at(self, side, slots[i]) = (ice__chain_links){key_slots[i], *head};
-        if (*head) ice__chain_at(self, side, *head)->previous = slots[i];
-        *head = slots[i];
-    }
+    for (size_t i = 0; i < keys.rows; i++) link_row(self, side, slots[i], key_slots[i]);
     return NULL;
 }
 
@@ -105,7 +126,7 @@ static ice_error *settle_batch(void *context, size_t first, size_t count) {
         slots[new_count] = touch->slot;
         new_count += !touch->weight && ice__slot_at(rows, touch->slot)->weight;
     }
-    if (new_count) ICE__TRY(chain_rows(self, side, slots, new_count));
+    if (new_count) ICE__TRY(link_rows(self, side, slots, new_count));
     return weigh_keys(self, side, first, first + count);
 }
 
@@ -114,35 +135,32 @@ ice_error *ice__keyed_settle(ice__keyed *self, size_t side) {
                            &(settling){self, side});
 }
 
-static void unchain(const ice__keyed *self, size_t side, uint32_t slot) {
-    ice__chain_links links = *ice__chain_at(self, side, slot);
-    if (!links.key) return;
-    if (links.previous)
-        ice__chain_at(self, side, links.previous)->next = links.next;
-    else
-        *ice__chain_head(self, side, links.key) = links.next;
-    if (links.next) ice__chain_at(self, side, links.next)->previous = links.previous;
-}
-
-void ice__keyed_end(ice__keyed *self, bool commit) {
+void ice__keyed_end(ice__live *live, bool commit) {
+    ice__keyed *self = &((ice__keyed_live *)live)->rows;
     for (size_t side = 0; side < self->side_count; side++) {
         ice__bag *rows = &self->sides[side];
         for (size_t i = 0; i < rows->touch_count; i++) {
+            ice__bag_look_ahead(rows, i);
             const ice__touch *touch = ice__touch_at(rows, i);
+            const ice__chain_links *links = ice__chain_at(self, side, touch->slot);
             if (!(commit ? ice__slot_at(rows, touch->slot)->weight : touch->weight))
-                unchain(self, side, touch->slot);
+                ice__keyed_unlink(self, side, touch->slot);
+            else if (links->key && !links->is_linked)
+                link_row(self, side, touch->slot, links->key);
         }
         ice__bag_end(rows, commit);
     }
     ice__bag_end(&self->keys, commit);
 }
 
-void ice__keyed_free(ice__keyed *self) {
+void ice__keyed_destroy(ice__live *live) {
+    ice__keyed *self = &((ice__keyed_live *)live)->rows;
     for (size_t side = 0; side < self->side_count; side++) ice__bag_free(&self->sides[side]);
     ice__bag_free(&self->keys);
 }
 
-void ice__keyed_measure(const ice__keyed *self, ice__live_size *size) {
+void ice__keyed_measure(const ice__live *live, ice__live_size *size) {
+    const ice__keyed *self = &((const ice__keyed_live *)live)->rows;
     for (size_t side = 0; side < self->side_count; side++)
         ice__measure_bag(&self->sides[side], size);
     size->bytes += ice__bag_bytes(&self->keys);

@@ -90,7 +90,8 @@ ICE__MUST_USE ice_error *ice__bag_changes(const ice__bag *bag, ice__worker *work
 /* Those that are made are destroyed with the run, even if making them fails. */
 typedef ice_error *ice__live_maker(ice__run *run, const ice__node *node, ice__live **out);
 ice__live_maker ice__live_pass, ice__live_scan, ice__live_filter, ice__live_project,
-    ice__live_unnest, ice__live_join, ice__live_group, ice__live_top, ice__live_redo;
+    ice__live_unnest, ice__live_join, ice__live_nearest, ice__live_group, ice__live_top,
+    ice__live_redo;
 
 /* Whether ice__live_group can keep a group node's aggregates. */
 bool ice__live_group_fits(const ice__node *node);

@@ -1,10 +1,11 @@
-/* The live operator for whatever needs whole groups: windows, folds, medians, as-of joins and
- * offsets. It keeps its inputs and its output by group, runs the ordinary operator over the groups
- * that were touched, and gives the difference from the output that it kept. */
+/* The live operator for whatever needs whole groups: windows, folds, medians, unusual as-of joins
+ * and offsets. It keeps its inputs and its output by group, runs the ordinary operator over the
+ * groups that were touched, and gives the difference from the output that it kept. */
 #include "exec/live/keyed.h"
 #include "io/batch_source.h"
-#include "plan/conditions.h"
+#include "optimize/live/passes.h"
 
+/* It starts as an ice__keyed_live does. */
 typedef struct live_redo {
     ice__live live;
     ice__keyed rows; /* the inputs, then the output */
@@ -13,11 +14,6 @@ typedef struct live_redo {
     const ice__node *plan; /* the node over those */
     bool has_run;
 } live_redo;
-
-static ice_error *push(ice__live *live, size_t side, const ice__delta *change) {
-    return ice__bag_add(&((live_redo *)live)->rows.sides[side], &live->worker->scratch, change,
-                        NULL);
-}
 
 /* The rows of one side in the touched groups, oldest first within each. */
 static ice_error *list_touched(const live_redo *self, size_t side, ice__arena *arena,
@@ -103,23 +99,13 @@ static ice_error *flush(ice__live *live) {
                             ice__live_emit, live);
 }
 
-static void end(ice__live *live, bool commit) {
-    ice__keyed_end(&((live_redo *)live)->rows, commit);
-}
-
-static void destroy(ice__live *live) { ice__keyed_free(&((live_redo *)live)->rows); }
-
-static void measure(const ice__live *live, ice__live_size *size) {
-    ice__keyed_measure(&((const live_redo *)live)->rows, size);
-}
-
 /* What says a row's group, on each input and then on the output. */
 static ice_error *group_keys(ice__run *run, const ice__node *node, ice__terms *out) {
     if (node->kind == ICE__JOIN) {
         ice__join_keys keys;
-        ICE__TRY(ice__join_keys_of(run, node, &keys));
-        out[0] = out[2] = ice__terms_of(keys.sides[0]);
-        out[1] = ice__terms_of(keys.sides[1]);
+        ICE__TRY(ice__join_keys_of(&(ice__planner){&run->arena, run->settings.isa}, node, &keys));
+        out[0] = out[2] = (ice__terms){keys.sides[0].items, keys.key_count};
+        out[1] = (ice__terms){keys.sides[1].items, keys.key_count};
     } else if (node->kind == ICE__ANALYZE) {
         out[0] = out[1] = node->terms.items[0]->partition;
     } else {
@@ -143,17 +129,11 @@ static ice_error *plan_over_sources(live_redo *self, ice__run *run) {
                                 &inputs[side]));
     }
     if (node->order.count && node->kind != ICE__FOLD) {
-        ice__term_list order = {0};
-        ptrdiff_t first = node->kind == ICE__JOIN ? (ptrdiff_t)inputs[0]->schema.count : 0;
-        for (size_t i = 0; i < node->order.count; i++) {
-            const ice__term *key = NULL;
-            ICE__TRY(ice__term_shift(&planner, node->order.items[i], 0, -first, &key));
-            ICE__TRY(ice__term_list_add(&run->arena, &order, key));
-        }
+        ice__terms order;
+        ICE__TRY(ice__order_of_last_input(&planner, node, &order));
         const ice__node **last = &inputs[node->input_count - 1];
         ICE__TRY(ice__node_over(
-            &planner, *last,
-            (ice__node){ICE__SORT, .order = ice__terms_of(order), .limit = ICE__NO_LIMIT}, last));
+            &planner, *last, (ice__node){ICE__SORT, .order = order, .limit = ICE__NO_LIMIT}, last));
         draft.order.count = 0;
     }
     draft.inputs = inputs;
@@ -164,7 +144,9 @@ static ice_error *plan_over_sources(live_redo *self, ice__run *run) {
 
 ice_error *ice__live_redo(ice__run *run, const ice__node *node, ice__live **out) {
     static const ice__live_class methods = {
-        push, flush, end, destroy, measure, "its input and output, to redo touched groups"};
+        ice__keyed_push,    flush,
+        ice__keyed_end,     ice__keyed_destroy,
+        ice__keyed_measure, "its input and output, to redo touched groups"};
     ICE__NEED(*out = ice__live_new(run, &methods, node, sizeof(live_redo)));
     live_redo *self = (live_redo *)*out;
     ice__terms keys[ICE__MOST_SIDES] = {0};

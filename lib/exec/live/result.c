@@ -63,7 +63,7 @@ ice_error *ice__live_result(ice__run *run, const ice__node *root, ice__schema sc
     live_result *self = (live_result *)*out;
     self->order = order;
     self->rows = (ice__bag){run->settings.memory, root->schema, true};
-    self->untaken = (ice__bag){run->settings.memory, schema, true};
+    self->untaken = (ice__bag){run->settings.memory, schema};
     return NULL;
 }
 
@@ -109,8 +109,9 @@ static ice_error *contents_of(const ice__bag *bag, ice__arena *arena, ice__delta
     return ice__bag_pick(bag, arena, slots, count, &out->batch);
 }
 
-static ice_error *collect_changes(const ice__bag *changes, ice__schema shown, ice__run *run,
-                                  const char *weight_name, ice__source **out) {
+static ice_error *collect_changes(const ice__bag *changes, ice__run *run, const char *weight_name,
+                                  ice__source **out) {
+    ice__schema shown = changes->schema;
     ice__field *fields = NULL;
     ice__delta all;
     ICE__NEW(fields, &run->arena, shown.count + 1);
@@ -125,18 +126,14 @@ static ice_error *collect_changes(const ice__bag *changes, ice__schema shown, ic
 ice_error *ice__live_result_take_changes(ice__live *result, ice__run *run, const char *weight_name,
                                          ice__source **out) {
     live_result *self = (live_result *)result;
-    ice__schema shown = self->untaken.schema;
-    const ice__bag *changes = &self->untaken;
     ice_error *error = NULL;
-    if (!self->was_taken && self->rows.schema.count == shown.count) {
-        changes = &self->rows;
-    } else if (!self->was_taken) {
+    if (!self->was_taken) {
         ice__delta all;
         ICE__TRY(contents_of(&self->rows, &run->arena, &all));
         error = ice__delta_in_batches(run->workers, &all, add_change,
                                       &(tally){&self->untaken, run->workers});
     }
-    if (!error) error = collect_changes(changes, shown, run, weight_name, out);
+    if (!error) error = collect_changes(&self->untaken, run, weight_name, out);
     if (!error || !self->was_taken) ice__bag_free(&self->untaken);
     self->was_taken |= !error;
     return error;
@@ -145,12 +142,11 @@ ice_error *ice__live_result_take_changes(ice__live *result, ice__run *run, const
 ice_error *ice__live_result_prepared_changes(ice__live *result, ice__run *run,
                                              const char *weight_name, ice__source **out) {
     live_result *self = (live_result *)result;
-    ice__bag changes = {run->settings.memory, self->untaken.schema, true};
+    ice__bag changes = {run->settings.memory, self->untaken.schema};
     ice_error *error = tally_transaction(self, run->workers, &changes);
     ice__bag_end(&changes, true);
     *out = NULL;
-    if (!error && changes.count)
-        error = collect_changes(&changes, changes.schema, run, weight_name, out);
+    if (!error && changes.count) error = collect_changes(&changes, run, weight_name, out);
     ice__bag_free(&changes);
     return error;
 }

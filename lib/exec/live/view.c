@@ -36,7 +36,7 @@ static ice__live_maker *maker_of(const ice__node *node) {
     case ICE__UNNEST: return ice__live_unnest;
     case ICE__SCAN: return ice__live_scan;
     case ICE__SORT: return ice__live_top;
-    case ICE__JOIN: return node->join == ICE__JOIN_ASOF ? ice__live_redo : ice__live_join;
+    case ICE__JOIN: return node->join == ICE__JOIN_ASOF ? ice__live_nearest : ice__live_join;
     case ICE__GROUP: return ice__live_group_fits(node) ? ice__live_group : ice__live_redo;
     case ICE__LIMIT: return node->offset ? ice__live_redo : ice__live_pass;
     default: return ice__live_redo;

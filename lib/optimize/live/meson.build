@@ -1,1 +1,1 @@
-sources += files('factors.c', 'order.c', 'plan.c', 'push_sums.c')
+sources += files('factors.c', 'join_keys.c', 'nested.c', 'order.c', 'plan.c', 'push_sums.c')

@@ -33,6 +33,18 @@ static ice_error *add_key(const ice__planner *planner, size_t column, const ice_
     return ice__term_list_intern(planner->arena, order, key, &column);
 }
 
+ice_error *ice__order_of_last_input(const ice__planner *planner, const ice__node *node,
+                                    ice__terms *out) {
+    size_t first = node->kind == ICE__JOIN ? node->inputs[0]->schema.count : 0;
+    ice__term_list order = {0};
+    for (size_t i = 0; i < node->order.count; i++) {
+        const ice__term *key = node->order.items[i];
+        ICE__TRY(add_key(planner, value_of(key)->index - first, key->type, key, &order));
+    }
+    *out = ice__terms_of(order);
+    return NULL;
+}
+
 static ice_error *concatenate(const ice__planner *planner, ice__terms first, ice__terms second,
                               ice__terms *out) {
     ice__term_list both = {0};

@@ -1,7 +1,7 @@
 /* Turns a checked plan into one that live operators can keep current. */
 #pragma once
 
-#include "plan/node.h"
+#include "optimize/passes.h"
 
 /* Where rows enter: a source that changes, or a part of the plan that reads none. */
 typedef struct ice__live_leaf {
@@ -28,15 +28,21 @@ typedef struct ice__live_plan {
  * or sum too. */
 static inline bool ice__keeps_row_count(const ice__node *group) { return group->keep_empty; }
 
+/* Such a node's `order`, over the columns of its last input alone. */
+ICE__MUST_USE ice_error *ice__order_of_last_input(const ice__planner *planner,
+                                                  const ice__node *node, ice__terms *out);
+
 ICE__MUST_USE ice_error *ice__plan_live(const ice__planner *planner, const ice__node *plan,
                                         ice__source *const *inputs, size_t input_count,
                                         bool optimize, ice__live_plan *out);
 
-/* Its steps. This one pushes sums, means and counts below inner joins. */
-ICE__MUST_USE ice_error *ice__push_sums(const ice__planner *planner, const ice__node *root,
-                                        const ice__node **out);
-/* This one puts the order of rows into columns, and sets plan->order. */
+/* Its steps, in order. */
+ice__pass ice__join_group_windows; /* makes an aggregate over whole partitions a group and a join */
+ice__pass ice__push_sums;          /* below inner joins; means and counts too */
+/* Puts the order of rows into columns, and sets plan->order. */
 ICE__MUST_USE ice_error *ice__spell_out_order(const ice__planner *planner, ice__live_plan *plan);
+ice__pass ice__join_on_comparisons; /* moves a comparison with a subquery into its join */
+ice__pass ice__find_thresholds;     /* makes a join that only compares a semi join to one value */
 
 /* A projection whose first columns have the names of `named`. */
 ICE__MUST_USE ice_error *ice__project_as(const ice__planner *planner, const ice__node *input,

@@ -1,7 +1,6 @@
 /* The steps from a checked plan to a live one, with the two small ones: leaves, and mark joins. */
 #include "io/batch_source.h"
 #include "optimize/live/passes.h"
-#include "optimize/passes.h"
 #include "plan/conditions.h"
 #include "plan/function.h"
 
@@ -133,6 +132,11 @@ static ice_error *lower_mark(void *context, const ice__node *node, const ice__no
                            out);
 }
 
+static ice_error *tidy(const ice__planner *planner, const ice__node **root) {
+    ICE__TRY(ice__prune_columns(planner, *root, root));
+    return ice__fuse_projections(planner, *root, root);
+}
+
 ice_error *ice__plan_live(const ice__planner *planner, const ice__node *plan,
                           ice__source *const *inputs, size_t input_count, bool optimize,
                           ice__live_plan *out) {
@@ -141,9 +145,13 @@ ice_error *ice__plan_live(const ice__planner *planner, const ice__node *plan,
     ICE__TRY((optimize ? ice__optimize : ice__share_subplans)(planner, plan, &out->root));
     ICE__TRY(replace_leaves(&(leaf_finder){planner, inputs, input_count, out, empty, empty}));
     ICE__TRY(ice__node_rewrite(planner, out->root, lower_mark, (void *)planner, &out->root));
+    if (optimize) ICE__TRY(ice__join_group_windows(planner, out->root, &out->root));
     if (optimize) ICE__TRY(ice__push_sums(planner, out->root, &out->root));
     ICE__TRY(ice__spell_out_order(planner, out));
     /* Most of the columns that give an order are read by nothing. */
-    ICE__TRY(ice__prune_columns(planner, out->root, &out->root));
-    return ice__fuse_projections(planner, out->root, &out->root);
+    ICE__TRY(tidy(planner, &out->root));
+    if (!optimize) return NULL;
+    ICE__TRY(ice__join_on_comparisons(planner, out->root, &out->root));
+    ICE__TRY(tidy(planner, &out->root));
+    return ice__find_thresholds(planner, out->root, &out->root);
 }

@@ -6,6 +6,7 @@
  * Tables that add no variable to a neighbour are joined first, so the joins run from the rim
  * inwards, towards the aggregate's keys. Where none is left, the optimiser's order stands. */
 #include "optimize/live/factors.h"
+#include "optimize/live/join_keys.h"
 #include "optimize/live/passes.h"
 #include "plan/coerce.h"
 #include "plan/conditions.h"
@@ -46,18 +47,11 @@ static bool is_one_of(const ice__term *term, const char *functions) {
 /* ---- Which aggregates go down -----------------------------------------------------------------
  */
 
-static ice_error *note_failure(void *found, const ice__term *term, const ice__term **out) {
-    (void)out;
-    *(bool *)found |= term->kernel_can_fail && !is_one_of(term, "add,sub,mul,negate");
-    return NULL;
-}
-
-/* Below the joins a term also sees rows without a match. Overflow on those is taken for an error;
- * for anything else that can fail, such as a cast, the aggregate stays above. */
+/* Below the joins a term also sees rows without a match. */
 static ice_error *can_go_down(const pusher *self, const route *way, bool *out) {
     const ice__term *term = way->term;
     bool fails = false;
-    ICE__TRY(ice__term_rewrite(self->planner, term, note_failure, &fails, &term));
+    ICE__TRY(ice__may_reject_values(self->planner, term, &fails));
     *out = !fails && !term->distinct && __builtin_popcount(way->reads) == 1 &&
            (is_one_of(term, "count") ||
             (is_one_of(term, "sum,mean") && term->args.items[0]->type->kind <= ICE__DECIMAL));
