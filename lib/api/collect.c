@@ -1,4 +1,4 @@
-/* Running a plan into memory, and saying what that would do. */
+/* Running a plan into memory, and showing tables. */
 #include "api/grid.h"
 #include "api/plans/plans.h"
 #include "api/query.h"
@@ -32,22 +32,6 @@ ice_table *ice_collect(ice_table *table) {
                               : ice__table_checked(ice__table_from_source(table->context, rows));
     ice_release(table);
     return result;
-}
-
-ice_error *ice_explain(const ice_table *table, char **out) {
-    ice__query query;
-    ice__buffer text = {0};
-    ice_error *error = ice__query_begin(&query, table, ICE__TO_EXPLAIN);
-    const ice__node *plan = NULL;
-    if (!error) error = ice__query_refresh(&query, &plan);
-    if (!error)
-        ice__buffer_put(&text, query.answer
-                                   ? "The whole result is reused, since its files are unchanged:\n"
-                                   : "Steps that do not say otherwise are computed, since nothing "
-                                     "stored holds for them:\n");
-    if (!error) error = ice__explain(plan, &text);
-    ice__query_end(&query, false);
-    return ice__give_text(error, &text, out);
 }
 
 ice_error *ice_node_hash(const ice_table *table, char **out) {

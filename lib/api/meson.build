@@ -3,6 +3,7 @@ sources += files(
   'as_table.c',
   'collect.c',
   'connection.c',
+  'explain.c',
   'files.c',
   'grid.c',
   'hosting.c',

@@ -14,6 +14,11 @@ static ice_run_stats stats_so_far(const ice__query *self) {
     stats.bytes_parsed += self->run.bytes_parsed;
     stats.bytes_verified += self->run.bytes_verified;
     stats.bytes_spilled += self->run.bytes_spilled;
+    const ice__reuse *reuse = &self->reuse;
+    stats.nodes_reused = reuse->nodes_reused;
+    stats.nodes_refreshed = reuse->nodes_refreshed;
+    stats.nodes_computed =
+        reuse->nodes_computed + self->nodes_run - ICE__MIN(self->nodes_run, reuse->nodes_added);
     return stats;
 }
 
@@ -53,18 +58,15 @@ static ice_error *find_answer(ice__query *self) {
 
 static ice_error *prune(ice__query *self) {
     const ice__planner *planner = &self->executor.planner;
-    self->reuse = (ice__reuse){ice__connection_of(self->table)->cache, ice__witness_for(&self->run),
-                               self->purpose == ICE__TO_EXPLAIN};
     if (self->purpose != ICE__TO_STREAM) ICE__TRY(find_answer(self));
     if (self->answer) {
         self->schema = self->answer->schema;
-        return ice__scan_of_result(planner, self->plan, self->answer, &self->plan,
-                                   &self->stats.nodes_reused);
+        return ice__scan_of_result(planner, &self->reuse, self->plan, self->answer, &self->plan);
     }
     /* A selector that a wrong guess misled gives the shape of some other chain. */
     if (self->relation->chosen_by_type) return NULL;
     return ice__reuse_results(planner, &self->reuse, self->plan, self->purpose != ICE__TO_STREAM,
-                              &self->plan, &self->stats.nodes_reused);
+                              &self->plan);
 }
 
 static ice_error *plan_again(ice__query *self) {
@@ -73,13 +75,22 @@ static ice_error *plan_again(ice__query *self) {
     const ice_connection *connection = ice__connection_of(self->table);
     ICE__TRY(ice__pin_tables(&self->executor.planner, self->relation, &self->plan));
     self->schema = self->plan->schema;
-    self->stats.nodes_reused = self->stats.nodes_refreshed = self->stats.nodes_computed = 0;
+    self->optimized = NULL;
+    self->nodes_run = 0;
+    self->reuse = ice__reuse_for(connection->cache, &self->run, self->purpose == ICE__TO_EXPLAIN);
+    return connection->cache ? prune(self) : NULL;
+}
 
-    if (connection->cache) ICE__TRY(prune(self));
-    self->pruned = self->plan;
+/* The plan as it runs without stored states and columns. */
+static ice_error *optimize(ice__query *self) {
+    if (self->optimized) return NULL;
     /* Without sharing, a DAG would be run as a tree. */
-    ice__pass *passes = connection->optimizes ? ice__optimize : ice__share_subplans;
-    return passes(&self->executor.planner, self->plan, &self->plan);
+    ice__pass *passes =
+        ice__connection_of(self->table)->optimizes ? ice__optimize : ice__share_subplans;
+    const ice__node *plan = NULL;
+    ICE__TRY(passes(&self->executor.planner, self->plan, &plan));
+    self->optimized = plan;
+    return NULL;
 }
 
 /* A chain may be wrong for the files as they were and right for them as they are, so its leaves
@@ -150,8 +161,9 @@ static ice_error *confirm(ice__query *self, unsigned which, bool *changed) {
         column_finder finder = {leaf.source};
         const ice__node *same = NULL;
         ICE__NEW_ZEROED(finder.scanned, &self->run.arena, leaf.source->schema.count);
-        ICE__TRY(
-            ice__node_rewrite(&self->executor.planner, self->plan, mark_scanned, &finder, &same));
+        ICE__TRY(optimize(self));
+        ICE__TRY(ice__node_rewrite(&self->executor.planner, self->optimized, mark_scanned, &finder,
+                                   &same));
         for (size_t c = 0; c < leaf.source->schema.count; c++)
             finder.scanned[c] = which & (finder.scanned[c] ? SCANNED : UNSCANNED);
         ICE__TRY(ice__leaf_confirm(leaf, &self->run, finder.scanned, changed));
@@ -183,12 +195,13 @@ ice_error *ice__query_settle(ice__query *self) {
 ice_error *ice__query_refresh(ice__query *self, const ice__node **out) {
     *out = self->plan;
     if (self->answer) return NULL;
-    if (self->reuse.cache && ice__connection_of(self->table)->optimizes && !self->is_plain)
-        ICE__TRY(ice__refresh(&self->executor, &self->reuse, self->pruned, &self->stats, out));
-    uint64_t count = 0;
-    ICE__TRY(ice__node_count(&self->executor.planner, *out, &count));
-    self->stats.nodes_computed += count;
-    return NULL;
+    if (self->reuse.cache && ice__connection_of(self->table)->optimizes && !self->is_plain) {
+        ICE__TRY(ice__refresh(&self->executor, &self->reuse, self->plan, out));
+    } else {
+        ICE__TRY(optimize(self));
+        *out = self->optimized;
+    }
+    return ice__node_count(&self->executor.planner, *out, &self->nodes_run);
 }
 
 ice_error *ice__query_open(ice__query *self, ice__stream **out) {

@@ -15,7 +15,7 @@ typedef enum ice__query_purpose {
 typedef struct ice__query {
     ice_table *table;
     ice__query_purpose purpose;
-    ice_run_stats stats; /* the bytes are those of the attempts that have ended */
+    ice_run_stats stats; /* of the attempts that have ended */
     uint64_t started;
     /* Names the chain as it was written, over the types as they were first guessed. A result stored
      * under it is found without learning again that a guess was wrong. */
@@ -24,10 +24,11 @@ typedef struct ice__query {
     bool is_plain; /* stored states and columns are not to be used */
 
     ice__relation *relation;
-    const ice__node *pruned; /* with stored results in place of their nodes */
-    const ice__node *plan;   /* that, optimised */
-    ice__schema schema;      /* of the result */
-    ice__source *answer;     /* the whole result, if it was stored */
+    const ice__node *plan;      /* with stored results in place of their nodes */
+    const ice__node *optimized; /* NULL until it is needed */
+    uint64_t nodes_run;
+    ice__schema schema;  /* of the result */
+    ice__source *answer; /* the whole result, if it was stored */
     ice__run run;
     ice__reuse reuse;
     ice__executor executor;

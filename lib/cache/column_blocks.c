@@ -1,30 +1,20 @@
-/* A column of a block is its batches, each as a header and then its encoding. Integers are written
- * as narrow as a batch allows. */
 #include "cache/column_blocks.h"
-
-#include "column/encode.h"
-#include "kernel/masks.h"
-
-typedef struct batch_header {
-    uint64_t bytes; /* with this header */
-    uint64_t kind;  /* that the values were narrowed to, or 0 */
-} batch_header;
 
 static void close_writer(void *writer) {
     ice__block_writer *self = writer;
-    for (size_t i = 0; i < self->buffer_count; i++) ice__buffer_free(&self->buffers[i]);
+    for (size_t i = 0; i < self->encoder_count; i++) ice__column_encoder_free(&self->encoders[i]);
     if (self->is_open) ice_error_free(ice__cache_draft_end(&self->draft, NULL, NULL));
 }
 
-ice_error *ice__block_writer_open(const ice__cache *cache, ice__run *run, size_t column_count,
+ice_error *ice__block_writer_open(const ice__cache *cache, ice__run *run, ice__schema schema,
                                   ice__block_writer **out) {
     ice__block_writer *self = NULL;
     ICE__NEW(self, &run->arena, 1);
-    *self = (ice__block_writer){.column_count = column_count,
-                                .buffer_count = column_count * run->settings.threads};
-    ICE__NEW(self->buffers, &run->arena, self->buffer_count);
-    for (size_t i = 0; i < self->buffer_count; i++)
-        self->buffers[i] = (ice__buffer){run->settings.memory};
+    *self = (ice__block_writer){.schema = schema,
+                                .encoder_count = schema.count * run->settings.threads};
+    ICE__NEW(self->encoders, &run->arena, self->encoder_count);
+    for (size_t i = 0; i < self->encoder_count; i++)
+        self->encoders[i] = (ice__column_encoder){{run->settings.memory}};
     ICE__TRY(ice__arena_defer(&run->arena, close_writer, self));
     ICE__TRY(ice__cache_draft_begin(cache, &run->arena, &self->draft));
     self->is_open = true;
@@ -32,57 +22,38 @@ ice_error *ice__block_writer_open(const ice__cache *cache, ice__run *run, size_t
     return NULL;
 }
 
-static ice_error *narrow(ice__worker *worker, size_t rows, ice__vector *vector) {
-    if (vector->type->storage != ICE__I64 || vector->picks) return NULL;
-    const int64_t *values = vector->values;
-    ice__range range =
-        ICE__FOR_ISA(ice__masks, worker->run->settings.isa)->range(values, vector->valid, rows);
-#define NARROW_TO(KIND, T)                                                                         \
-    if (range.low >= KIND##_MIN && range.high <= KIND##_MAX) {                                     \
-        T *narrowed = ice__arena_alloc(&worker->scratch, rows, sizeof(T));                         \
-        ICE__NEED(narrowed);                                                                       \
-        for (size_t i = 0; i < rows; i++) narrowed[i] = (T)values[i];                              \
-        *vector = (ice__vector){ICE__TYPE(KIND), narrowed, vector->valid};                         \
-        return NULL;                                                                               \
-    }
-    /* NOLINTBEGIN(bugprone-macro-parentheses) */
-    NARROW_TO(INT8, int8_t)
-    NARROW_TO(INT16, int16_t)
-    NARROW_TO(INT32, int32_t)
-    /* NOLINTEND(bugprone-macro-parentheses) */
-    return NULL;
-}
-
-static ice_error *encode_column(ice__worker *worker, const ice__vector *column, size_t rows,
-                                ice__buffer *out) {
-    ice__vector written = *column;
-    size_t start = out->length;
-    ICE__TRY(narrow(worker, rows, &written));
-    ice__buffer_append(out,
-                       &(batch_header){0, written.type == column->type ? 0 : written.type->kind},
-                       sizeof(batch_header));
-    ICE__TRY(ice__batch_encode(&worker->scratch, &(ice__batch){&written, 1, rows}, out));
-    ((batch_header *)(out->bytes + start))->bytes = out->length - start;
-    return NULL;
+static ice__column_encoder *encoder_of(ice__block_writer *self, const ice__worker *worker,
+                                       size_t column) {
+    return &self->encoders[worker->index * self->schema.count + column];
 }
 
 void ice__block_writer_add(ice__block_writer *self, ice__worker *worker, const ice__batch *batch) {
     ice__arena_mark mark = ice__arena_here(&worker->scratch);
-    for (size_t i = 0; !self->failed && i < self->column_count; i++) {
-        ice_error *error = encode_column(worker, &batch->columns[i], batch->rows,
-                                         &self->buffers[worker->index * self->column_count + i]);
+    for (size_t i = 0; !self->failed && i < self->schema.count; i++) {
+        ice_error *error = ice__column_encode(encoder_of(self, worker, i), worker,
+                                              &batch->columns[i], batch->rows);
         if (error) self->failed = true;
         ice_error_free(error);
         ice__arena_rewind(&worker->scratch, mark);
     }
 }
 
+static ice__digest form_of(const ice__field *column) {
+    ice__digest form = {0};
+    ice__type_digest(&form, column->type);
+    return form;
+}
+
 void ice__block_writer_flush(ice__block_writer *self, ice__worker *worker,
                              ice__stored_block *columns) {
-    for (size_t i = 0; !self->failed && i < self->column_count; i++) {
-        ice__buffer *column = &self->buffers[worker->index * self->column_count + i];
-        if (ice__stored_block_write(self->draft.descriptor, &self->size, column, &columns[i]) != 0)
+    for (size_t i = 0; !self->failed && i < self->schema.count; i++) {
+        ice__column_encoder *encoder = encoder_of(self, worker, i);
+        ice_error *error = ice__column_encoder_end(encoder, worker);
+        if (error || ice__stored_block_write(self->draft.descriptor, &self->size,
+                                             form_of(&self->schema.fields[i]), &encoder->bytes,
+                                             &columns[i]) != 0)
             self->failed = true;
+        ice_error_free(error);
     }
 }
 
@@ -92,43 +63,33 @@ ice_error *ice__block_writer_publish(ice__block_writer *self, const char *path) 
         &self->draft, path, self->failed ? ice__fail(ICE_IO, "cannot write to the cache") : NULL);
 }
 
-static ice_error *decode_column(ice__worker *worker, const ice__type *type, char **cursor,
-                                ice__vector *out, size_t *rows) {
-    const batch_header *header = (batch_header *)*cursor;
-    ice__field field = {"", header->kind ? &ice__simple_types[header->kind] : type};
-    ice__batch batch;
-    ICE__TRY(ice__batch_decode(&worker->scratch, (ice__schema){&field, 1}, *cursor + sizeof *header,
-                               &batch));
-    *cursor += header->bytes;
-    *out = batch.columns[0];
-    *rows = batch.rows;
-    if (!header->kind) return NULL;
-    ICE__TRY(ice__vector_new(&worker->scratch, type, batch.rows, out));
-    out->valid = batch.columns->valid;
-    (void)ICE__FOR_ISA(ice__masks, worker->run->settings.isa)
-        ->widen(batch.columns, batch.rows, out->values);
-    return NULL;
-}
-
 ice_error *ice__block_read(ice__worker *worker, int descriptor, const ice__stored_block *block,
                            ice__schema schema, const size_t *columns, size_t count,
                            ice__consumer *out) {
     /* A scan of no columns still needs one, to count the rows. */
     size_t read_count = ICE__MAX(count, 1);
     columns = count ? columns : &(size_t){0};
-    char **cursors = NULL;
+    ice__column_decoder *decoders = NULL;
     ice__vector *vectors = NULL;
-    ICE__NEW(cursors, &worker->scratch, read_count);
+    ICE__NEW(decoders, &worker->scratch, read_count);
     ICE__NEW(vectors, &worker->scratch, read_count);
-    for (size_t i = 0; i < read_count; i++)
-        ICE__TRY(
-            ice__stored_block_read(descriptor, &block[columns[i]], &worker->scratch, &cursors[i]));
+    for (size_t i = 0; i < read_count; i++) {
+        const ice__field *field = &schema.fields[columns[i]];
+        char *bytes = NULL;
+        ICE__TRY(ice__stored_block_read(descriptor, &block[columns[i]], form_of(field),
+                                        &worker->scratch, &bytes));
+        ICE__TRY(ice__column_decoder_start(&decoders[i], &worker->scratch, field->type, bytes,
+                                           block[columns[i]].length));
+    }
     ice__arena_mark mark = ice__arena_here(&worker->scratch);
-    for (const char *end = cursors[0] + block[columns[0]].length; cursors[0] < end;) {
+    while (decoders->next < decoders->end) {
         ice__batch batch = {vectors, count};
-        for (size_t i = 0; i < read_count; i++)
-            ICE__TRY(decode_column(worker, schema.fields[columns[i]].type, &cursors[i], &vectors[i],
-                                   &batch.rows));
+        for (size_t i = 0; i < read_count; i++) {
+            size_t rows = 0;
+            ICE__TRY(ice__column_decode(&decoders[i], worker, &vectors[i], &rows));
+            if (i && rows != batch.rows) return ice__fail_damaged();
+            batch.rows = rows;
+        }
         ICE__TRY(ice__push_all(out, worker, &batch));
         ice__arena_rewind(&worker->scratch, mark);
     }

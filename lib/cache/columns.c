@@ -41,6 +41,7 @@ typedef struct ice__column_scan {
     size_t wanted_count;
     stored_columns old;
     ice__tagged_stretches held;
+    ice__gaps missing;
 
     ice__stretch_stream *parser;
     unit *units;
@@ -56,14 +57,8 @@ static ice__digest key_of(const ice__source *source, const char *purpose) {
     return key;
 }
 
-static uint64_t size_of(const ice__source *source) {
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < source->file_count; i++) bytes += ice__file_size(source->files[i]);
-    return bytes;
-}
-
 /* Storing would mean reading the partitions that a filter rules out. */
-static bool has_stored_columns(const ice__source *source) {
+bool ice__has_stored_columns(const ice__source *source) {
     ice__file_set_traits traits;
     return source->cacheable && ice__file_set_traits_of(source, &traits) && traits.is_text &&
            !traits.has_path_columns;
@@ -99,15 +94,21 @@ static void close_layers(void *columns) {
     }
 }
 
-static const char *read_index(const ice__entry_record *entry, stored_columns *out) {
-    out->counts = *(const index_counts *)entry->evidence;
-    out->layers = (const ice__digest *)(entry->evidence + sizeof out->counts);
-    out->block_layers = (const uint64_t *)(out->layers + out->counts.layers);
-    out->blocks = (const ice__stored_block *)(out->block_layers + out->counts.blocks);
-    return (const char *)(out->blocks + out->counts.blocks * entry->schema.count);
+static ice_error *read_index(ice__cursor *cursor, size_t width, stored_columns *out) {
+    const index_counts *counts = NULL;
+    ICE__TAKE(counts, cursor, 1);
+    ICE__TAKE(out->layers, cursor, counts->layers);
+    ICE__TAKE(out->block_layers, cursor, counts->blocks);
+    ICE__TAKE(out->blocks, cursor, counts->blocks * width);
+    for (size_t i = 0; i < counts->blocks; i++) {
+        if (out->block_layers[i] >= counts->layers) return ice__fail_damaged();
+    }
+    if (!width || counts->layers > MOST_LAYERS) return ice__fail_damaged();
+    out->counts = *counts;
+    return NULL;
 }
 
-static ice_error *match_blocks(column_scan *self, const char *cursor) {
+static ice_error *match_blocks(column_scan *self, ice__cursor *cursor) {
     ice__arena *arena = &self->reuse->witness.run->arena;
     stored_columns *old = &self->old;
     ICE__TRY(ice__arena_defer(arena, close_layers, old));
@@ -117,13 +118,25 @@ static ice_error *match_blocks(column_scan *self, const char *cursor) {
         ICE__NEED(path);
         ice__cache_touch(old->descriptors[old->open_count] = open(path, O_RDONLY | O_CLOEXEC));
     }
-    ICE__TRY(ice__stretches_match(&self->reuse->witness, self->all, &cursor, &self->held));
+    ice__matched_stretches matched;
+    ICE__TRY(ice__stretches_match(&self->reuse->witness, self->all, cursor, old->counts.blocks,
+                                  &matched));
+    self->held = matched.all;
     size_t count = self->held.count;
-    for (ice__tagged_stretch *block = self->held.items; block < self->held.items + count; block++)
-        block->holds &= old->descriptors[old->block_layers[block->tag]] >= 0;
+    for (ice__tagged_stretch *block = self->held.items; block < self->held.items + count; block++) {
+        if (old->descriptors[old->block_layers[block->tag]] < 0) block->fate = ICE__GONE;
+    }
     ice__stretches_tidy(&self->held);
-
     return NULL;
+}
+
+static ice_error *find_stored(column_scan *self, const ice__entry_record *entry) {
+    ice__cursor cursor = entry->evidence;
+    ICE__TRY(read_index(&cursor, entry->schema.count, &self->old));
+    if (!ice__schema_equal(entry->schema, self->schema) || self->old.counts.layers == MOST_LAYERS)
+        return NULL;
+    ICE__TRY(match_blocks(self, &cursor));
+    return ice__entry_renew(self->reuse, key_of(self->all.source, "columns"), entry);
 }
 
 /* Chooses the columns, and finds the stored blocks that have them and still hold. */
@@ -142,11 +155,8 @@ static ice_error *find_blocks(column_scan *self, ice__scanned wanted) {
                 ice__type_equal(stored->type, wanted.source->schema.fields[column].type);
     }
     ICE__TRY(use_columns(self, arena, marked, wanted));
-    if (!entry) return NULL;
-    const char *stretches = read_index(entry, &self->old);
-    return ice__schema_equal(entry->schema, self->schema) && self->old.counts.layers < MOST_LAYERS
-               ? match_blocks(self, stretches)
-               : NULL;
+    if (entry) ICE__TRY(ice__unless_harmless(find_stored(self, entry)));
+    return ice__stretches_missing(arena, wanted.source, self->held, &self->missing);
 }
 
 /* Says whether all these columns have been read before, and notes that they are now. */
@@ -177,12 +187,12 @@ static ice_error *start_storing(column_scan *self, ice__scanned wanted) {
     ice__run *run = reuse->witness.run;
     double bytes =
         wanted.source->estimated_rows * (double)self->all.column_count * sizeof(uint64_t);
-    bool worth_while =
-        self->held.count || size_of(wanted.source) <= SMALL_BYTES_A_ROW * run->settings.batch_rows;
+    bool worth_while = self->held.count || ice__source_bytes(wanted.source) <=
+                                               SMALL_BYTES_A_ROW * run->settings.batch_rows;
     if (!worth_while && wanted.column_count) ICE__TRY(note_reading(reuse, wanted, &worth_while));
     if (!worth_while || !self->all.column_count || bytes > (double)reuse->cache->limit / 4)
         return NULL;
-    return ice__block_writer_open(reuse->cache, run, self->all.column_count, &self->writer);
+    return ice__block_writer_open(reuse->cache, run, self->schema, &self->writer);
 }
 
 typedef struct column_tap {
@@ -259,9 +269,11 @@ static ice_error *arrange_units(column_scan *self, ice__arena *arena) {
 }
 
 ice_error *ice__columns_scan(ice__reuse *reuse, ice__source *source, const ice__scan *scan,
-                             ice__stretch_stream **out) {
+                             ice__stretch_stream **out, uint64_t *stored) {
     ice__run *run = reuse->witness.run;
-    if (!has_stored_columns(source)) return ice__scan_stretches(source, run, scan, NULL, 0, out);
+    *stored = 0;
+    if (!ice__has_stored_columns(source))
+        return ice__scan_stretches(source, run, scan, NULL, 0, out);
     ice__scanned wanted = {source, scan->columns, scan->column_count};
     column_scan *self = NULL;
     ICE__NEW(self, &run->arena, 1);
@@ -269,11 +281,8 @@ ice_error *ice__columns_scan(ice__reuse *reuse, ice__source *source, const ice__
     bool risked = reuse->took_risks;
     reuse->took_risks = true;
     ICE__TRY(find_blocks(self, wanted));
-    ice__stretch *missing = NULL;
-    size_t count = 0;
-    ICE__TRY(
-        ice__stretches_missing(&run->arena, source, self->held, &missing, &count, &(uint64_t){0}));
-    if (count) ICE__TRY(ice__unless_harmless(start_storing(self, wanted)));
+    *stored = ice__source_bytes(source) - self->missing.bytes;
+    if (self->missing.count) ICE__TRY(ice__unless_harmless(start_storing(self, wanted)));
     reuse->took_risks =
         risked || self->held.count || (self->writer && self->all.column_count > scan->column_count);
     if (!self->held.count && !self->writer)
@@ -282,7 +291,8 @@ ice_error *ice__columns_scan(ice__reuse *reuse, ice__source *source, const ice__
     ice__scan *wider = NULL;
     ICE__NEW(wider, &run->arena, 1);
     *wider = (ice__scan){self->all.columns, self->all.column_count};
-    ICE__TRY(ice__scan_stretches(source, run, wider, missing, count, &self->parser));
+    ICE__TRY(ice__scan_stretches(source, run, wider, self->missing.items, self->missing.count,
+                                 &self->parser));
     reuse->column_scans = self;
     *out = &self->stream;
     return arrange_units(self, &run->arena);
@@ -321,7 +331,7 @@ static ice_error *write_index(const column_scan *self, ice__digest new_layer, ic
     for (size_t i = 0; i < count; i++) {
         const ice__stored_block *blocks = self->units[i].is_stored ? old->blocks : self->written;
         ice__buffer_append(out, &blocks[self->units[i].index * width], width * sizeof *blocks);
-        stretches.items[i] = (ice__tagged_stretch){places[i], i, true};
+        stretches.items[i] = (ice__tagged_stretch){places[i], i};
     }
     ice__stretches_tidy(&stretches);
     return ice__stretches_write(&self->reuse->witness, self->all, stretches, out, sound);
@@ -339,8 +349,7 @@ static ice_error *commit(const column_scan *self) {
     ice__buffer index = {0};
     bool sound = true;
     ice_error *error = write_index(self, layer, &index, &sound);
-    ice__entry_record entry = {self->schema, .evidence = index.bytes,
-                               .evidence_length = index.length};
+    ice__entry_record entry = {self->schema, .evidence = ice__cursor_over(&index)};
     if (!error && sound)
         error = ice__block_writer_publish(self->writer,
                                           ice__cache_path(reuse->cache, arena, layer, "columns"));
@@ -356,52 +365,11 @@ ice_error *ice__columns_commit(ice__reuse *reuse) {
     return NULL;
 }
 
-ice_error *ice__columns_preview(ice__reuse *reuse, ice__scanned scanned, uint64_t *stored,
-                                uint64_t *parsed) {
-    ice__arena *arena = &reuse->witness.run->arena;
+ice_error *ice__columns_preview(ice__reuse *reuse, ice__scanned scanned, uint64_t *stored) {
     column_scan *self = NULL;
-    ICE__NEW(self, arena, 1);
-    *self = (column_scan){.reuse = reuse};
-    if (has_stored_columns(scanned.source)) ICE__TRY(find_blocks(self, scanned));
-    *parsed = 0;
-    ICE__TRY(ice__stretches_missing(arena, scanned.source, self->held, &(ice__stretch *){0},
-                                    &(size_t){0}, parsed));
-    *stored = size_of(scanned.source) - *parsed;
-    return NULL;
-}
-
-static void statistics(ice__source *source, size_t column, ice__column_statistics *out) {
-    ice__source *original = ((ice__stand_in *)source)->original;
-    if (column < original->schema.count) original->methods->statistics(original, column, out);
-}
-
-void ice__stand_in_init(ice__stand_in *self, ice__reuse *reuse, ice__source *original,
-                        ice_error *(*scan)(ice__source *, ice__run *, const ice__scan *,
-                                           ice__stream **)) {
-    *self = (ice__stand_in){
-        {&self->methods, .schema = original->schema, .description = original->description,
-         .identity = original->identity, .estimated_rows = original->estimated_rows},
-        {.applies_tests = original->methods->applies_tests, .scan = scan, .statistics = statistics},
-        original,
-        reuse};
-}
-
-static ice_error *scan_stand_in(ice__source *source, ice__run *run, const ice__scan *scan,
-                                ice__stream **out) {
-    const ice__stand_in *self = (ice__stand_in *)source;
-    ice__stretch_stream *stream = NULL;
-    (void)run;
-    ICE__TRY(ice__columns_scan(self->reuse, self->original, scan, &stream));
-    *out = &stream->stream;
-    return NULL;
-}
-
-ice_error *ice__columns_source(ice__reuse *reuse, ice__source *source, ice__source **out) {
-    *out = source;
-    if (!has_stored_columns(source)) return NULL;
-    ice__stand_in *self = NULL;
     ICE__NEW(self, &reuse->witness.run->arena, 1);
-    ice__stand_in_init(self, reuse, source, scan_stand_in);
-    *out = &self->source;
+    *self = (column_scan){.reuse = reuse};
+    ICE__TRY(find_blocks(self, scanned));
+    *stored = ice__source_bytes(scanned.source) - self->missing.bytes;
     return NULL;
 }

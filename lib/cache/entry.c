@@ -1,4 +1,5 @@
-/* The file is a header, the blocks of the rows, the evidence, and the schema as a struct type. */
+/* The file is a header, the blocks of the rows, the evidence, the rows if they are few, and the
+ * schema as a struct type. */
 #include "cache/entry.h"
 
 #include <fcntl.h>
@@ -8,31 +9,49 @@
 #include "io/spill.h"
 
 /* Raised when this file, the evidence or the encoding of rows changes. */
-#define FORMAT "2"
+#define FORMAT 3
 
 typedef struct header {
-    ice__digest checksum; /* of the rest, the key and the versions */
+    ice__digest checksum; /* of the rest and the key */
+    ice__digest version;  /* of the library and the format */
     ice__digest rows_name;
-    uint64_t has_rows, row_bytes, block_count, evidence_length;
+    uint64_t has_rows, holds_rows, row_bytes, block_count, evidence_length;
 } header;
 
+static ice__digest this_version(void) {
+    ice__digest version = {FORMAT};
+    ice__digest_text(&version, ICE__VERSION);
+    return version;
+}
+
 static ice__digest checksum_of(ice__digest key, const char *file, size_t length) {
-    ice__digest_text(&key, ICE__VERSION " " FORMAT);
     ice__digest_bytes(&key, file + sizeof(ice__digest), length - sizeof(ice__digest));
     return key;
 }
 
-static ice_error *parse(ice__arena *arena, const char *file, ice__entry_record **out) {
-    const header *head = (const header *)file;
-    const ice__stored_block *blocks = (const ice__stored_block *)(head + 1);
-    const char *evidence = (const char *)(blocks + head->block_count);
+void ice__entry_seal(ice__digest key, char *file, size_t length) {
+    ice__digest checksum = checksum_of(key, file, length);
+    memcpy(file, &checksum, sizeof checksum);
+}
+
+static ice_error *parse(ice__arena *arena, ice__cursor file, ice__entry_record *out) {
+    const header *head = NULL;
     const ice__type *columns = NULL;
-    ICE__TRY(ice__type_parse(arena, evidence + head->evidence_length, &columns));
-    ICE__NEW(*out, arena, 1);
-    **out = (ice__entry_record){columns->children, head->has_rows,
-                                head->row_bytes,   {head->rows_name, blocks, head->block_count},
-                                evidence,          head->evidence_length};
-    return NULL;
+    ICE__TAKE(head, &file, 1);
+    if (!ice__digest_equal(head->version, this_version()) || file.end[-1] ||
+        (head->holds_rows && head->block_count != 1))
+        return ice__fail_damaged();
+    *out = (ice__entry_record){.has_rows = head->has_rows,
+                               .row_bytes = head->row_bytes,
+                               .rows = {head->rows_name, .block_count = head->block_count}};
+    ICE__TAKE(out->rows.blocks, &file, head->block_count);
+    ICE__TAKE(out->evidence.at, &file, head->evidence_length);
+    out->evidence.end = file.at;
+    if (head->holds_rows) ICE__TAKE(out->rows.bytes, &file, out->rows.blocks->length);
+    if (file.at == file.end) return ice__fail_damaged();
+    ICE__TRY(ice__type_parse(arena, file.at, &columns));
+    out->schema = columns->children;
+    return columns->kind == ICE__STRUCT ? NULL : ice__fail_damaged();
 }
 
 ice_error *ice__entry_read(const ice__cache *cache, ice__arena *arena, ice__digest key,
@@ -52,34 +71,34 @@ ice_error *ice__entry_read(const ice__cache *cache, ice__arena *arena, ice__dige
         ice__digest_equal(((const header *)file)->checksum, checksum_of(key, file, length));
     if (whole) ice__cache_touch(descriptor);
     (void)close(descriptor);
-    return whole ? parse(arena, file, out) : NULL;
+    if (!whole) return NULL;
+    ice__entry_record *entry = NULL;
+    ICE__NEW(entry, arena, 1);
+    ice_error *error = parse(arena, (ice__cursor){file, file + length}, entry);
+    if (!error) *out = entry;
+    return ice__unless_harmless(error);
 }
 
 ice_error *ice__entry_write(const ice__cache *cache, ice__arena *arena, ice__digest key,
                             const ice__entry_record *entry) {
-    header head = {{0},
-                   entry->rows.name,
-                   entry->has_rows,
-                   entry->row_bytes,
-                   entry->rows.block_count,
-                   entry->evidence_length};
+    header head = {.version = this_version(),
+                   .rows_name = entry->rows.name,
+                   .has_rows = entry->has_rows,
+                   .holds_rows = entry->rows.bytes != NULL,
+                   .row_bytes = entry->row_bytes,
+                   .block_count = entry->rows.block_count,
+                   .evidence_length = (uint64_t)(entry->evidence.end - entry->evidence.at)};
     ice__buffer file = {0};
     ice__buffer_append(&file, &head, sizeof head);
     ice__buffer_append(&file, entry->rows.blocks, head.block_count * sizeof *entry->rows.blocks);
-    ice__buffer_append(&file, entry->evidence, entry->evidence_length);
+    ice__buffer_append(&file, entry->evidence.at, head.evidence_length);
+    if (head.holds_rows) ice__buffer_append(&file, entry->rows.bytes, entry->rows.blocks->length);
     ice__type_format(&file, &(ice__type){.kind = ICE__STRUCT, .children = entry->schema});
     ice__buffer_append(&file, "", 1);
 
-    ice__cache_draft draft;
     ice_error *error = ice__buffer_check(&file);
-    if (!error) error = ice__cache_draft_begin(cache, arena, &draft);
-    if (!error) {
-        ((header *)file.bytes)->checksum = checksum_of(key, file.bytes, file.length);
-        int cause = ice__write_fully(draft.descriptor, file.bytes, file.length, 0);
-        error = ice__cache_draft_end(&draft, ice__cache_path(cache, arena, key, "entry"),
-                                     cause ? ice__fail_system(cause, "cannot write to the cache")
-                                           : NULL);
-    }
+    if (!error) ice__entry_seal(key, file.bytes, file.length);
+    if (!error) error = ice__cache_put(cache, arena, key, "entry", file.bytes, file.length);
     ice__buffer_free(&file);
     return error;
 }

@@ -8,9 +8,16 @@ typedef struct ice__entry_record {
     bool has_rows; /* if not, the entry only notes that the plan has been run before */
     uint64_t row_bytes;
     ice__stored_rows rows;
-    const char *evidence;
-    size_t evidence_length;
+    ice__cursor evidence;
 } ice__entry_record;
+
+static inline ice__cursor ice__cursor_over(const ice__buffer *buffer) {
+    return (ice__cursor){buffer->bytes,
+                         buffer->length ? buffer->bytes + buffer->length : buffer->bytes};
+}
+
+/* Gives an entry's file the checksum that it has when it is whole. */
+void ice__entry_seal(ice__digest key, char *file, size_t length);
 
 /* Gives NULL in `*out` if there is none, or it is damaged or of another version. */
 ICE__MUST_USE ice_error *ice__entry_read(const ice__cache *cache, ice__arena *arena,

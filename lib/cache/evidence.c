@@ -15,18 +15,27 @@ ice_error *ice__file_evidence_write(ice__witness *witness, ice__file *const *fil
     return ice__buffer_check(out);
 }
 
-const ice__file_evidence *ice__file_evidence_read(const char **cursor,
-                                                  const ice__read_record **records) {
-    const ice__file_evidence *evidence = (const ice__file_evidence *)*cursor;
-    *records = (const ice__read_record *)(evidence + 1);
-    *cursor = (const char *)(*records + evidence->record_count);
-    return evidence;
+ice_error *ice__file_evidence_read(ice__cursor *cursor, const ice__file_evidence **out,
+                                   const ice__read_record **records) {
+    ICE__TAKE(*out, cursor, 1);
+    ICE__TAKE(*records, cursor, (*out)->record_count);
+    return NULL;
 }
 
 bool ice__file_evidence_stands(const ice__file_evidence *evidence, const ice__file *file,
                                bool append_only) {
     return (evidence->settled || append_only) &&
            ice__same_stamp(evidence->stamp, ice__file_stamp(file));
+}
+
+void ice__file_evidence_renew(ice__witness *witness, const ice__file_evidence *evidence,
+                              const ice__file *file) {
+    if (!ice__file_settled(file) || evidence->stamp.size != ice__file_size(file) ||
+        ice__file_evidence_stands(evidence, file, false))
+        return;
+    *(ice__file_evidence *)evidence =
+        (ice__file_evidence){ice__file_stamp(file), true, evidence->record_count};
+    witness->has_renewed = true;
 }
 
 /* Several sources may read one path, each through a file of its own. */
@@ -99,51 +108,88 @@ ice_error *ice__evidence_write(ice__witness *witness, const ice__node *const *no
     return ice__buffer_check(out);
 }
 
+static bool may_be_unchanged(const read_path *path, const ice__file_evidence *evidence) {
+    for (size_t i = 0; i < path->file_count; i++) {
+        if (!ice__same_stamp(ice__file_stamp(path->files[0]), ice__file_stamp(path->files[i])))
+            return false;
+    }
+    return evidence->stamp.size == ice__file_size(path->files[0]);
+}
+
 /* Checks what stamps can settle, and lists the rest as claims. */
-static ice__verdict compare_stamps(const survey *files, const char *cursor, atomic_bool *refuted,
-                                   ice__buffer *claims) {
-    ice__verdict verdict = ICE__UNCHANGED;
+static ice_error *compare_stamps(const survey *files, ice__cursor cursor, atomic_bool *refuted,
+                                 ice__buffer *claims, ice__finding *out) {
     for (const read_path *path = files->first; path; path = path->next) {
         const ice__read_record *records = NULL;
-        const ice__file_evidence *evidence = ice__file_evidence_read(&cursor, &records);
+        const ice__file_evidence *evidence = NULL;
         ice__file *file = path->files[0];
-        for (size_t i = 0; i < path->file_count; i++) {
-            if (!ice__same_stamp(ice__file_stamp(file), ice__file_stamp(path->files[i])))
-                return ICE__CHANGED;
+        ICE__TRY(ice__file_evidence_read(&cursor, &evidence, &records));
+        if (!may_be_unchanged(path, evidence)) {
+            out->changed = file;
+            return NULL;
         }
-        if (evidence->stamp.size != ice__file_size(file)) return ICE__CHANGED;
         if (ice__file_evidence_stands(evidence, file, !path->may_be_edited)) continue;
-        if (ice__file_settled(file)) verdict = ICE__NEWLY_SETTLED;
         for (size_t i = 0; i < evidence->record_count; i++)
             ice__buffer_append(claims, &(ice__claim){file, records[i], refuted},
                                sizeof(ice__claim));
     }
-    return verdict;
+    return ice__buffer_check(claims);
+}
+
+static ice_error *compare_files(ice__witness *witness, const survey *files, ice__cursor cursor,
+                                ice__finding *out) {
+    atomic_bool refuted = false;
+    ice__buffer listed = {0};
+    ice_error *error = compare_stamps(files, cursor, &refuted, &listed, out);
+    ice__claim *claims = (ice__claim *)listed.bytes;
+    size_t count = listed.length / sizeof *claims;
+    if (!error && !out->changed) error = ice__witness_test(witness, claims, count);
+    for (size_t i = 0; !error && !out->changed && i < count; i++) {
+        if (!claims[i].holds) out->changed = claims[i].file;
+    }
+    ice__buffer_free(&listed);
+    return error;
 }
 
 ice_error *ice__evidence_check(ice__witness *witness, const ice__node *const *nodes, size_t count,
-                               const char **cursor, ice__verdict *out) {
+                               ice__cursor *cursor, ice__finding *out) {
     survey files;
+    const ice__digest *listing = NULL;
+    *out = (ice__finding){0};
     ICE__TRY(survey_files(witness->run, nodes, count, &files));
-    *out = ICE__CHANGED;
-    if (memcmp(*cursor, &files.listing, sizeof files.listing) != 0) return NULL;
-    *cursor += sizeof files.listing;
-
-    atomic_bool refuted = false;
-    ice__buffer claims = {0};
-    ice__verdict verdict = compare_stamps(&files, *cursor, &refuted, &claims);
-    ice_error *error = ice__buffer_check(&claims);
-    if (!error && verdict != ICE__CHANGED)
-        error = ice__witness_test(witness, (ice__claim *)claims.bytes,
-                                  claims.length / sizeof(ice__claim));
-    ice__buffer_free(&claims);
-    if (error || refuted || verdict == ICE__CHANGED) return error;
-
+    ICE__TAKE(listing, cursor, 1);
+    if (!ice__digest_equal(*listing, files.listing)) return NULL;
+    ICE__TRY(compare_files(witness, &files, *cursor, out));
+    if (out->changed) return NULL;
     for (const read_path *path = files.first; path; path = path->next) {
         const ice__read_record *records = NULL;
-        size_t record_count = ice__file_evidence_read(cursor, &records)->record_count;
-        ICE__TRY(ice__witness_vouch(witness, path->files[0], records, record_count));
+        const ice__file_evidence *evidence = NULL;
+        ICE__TRY(ice__file_evidence_read(cursor, &evidence, &records));
+        ICE__TRY(ice__witness_vouch(witness, path->files[0], records, evidence->record_count));
+        if (path->may_be_edited) ice__file_evidence_renew(witness, evidence, path->files[0]);
     }
-    *out = verdict;
+    out->holds = true;
+    return NULL;
+}
+
+const char *ice__finding_text(ice__arena *arena, ice__finding finding) {
+    return finding.changed
+               ? ice__arena_format(arena, "%s has changed", ice__file_name(finding.changed))
+               : "the list of files has changed";
+}
+
+ice_error *ice__inherit_files(ice__run *run, const ice__node *node, ice__source *rows) {
+    survey files;
+    size_t count = 0;
+    ICE__TRY(survey_files(run, &node, 1, &files));
+    for (const read_path *path = files.first; path; path = path->next) count += path->file_count;
+    ice__file **all = ice__arena_alloc(&run->arena, count, sizeof(void *));
+    ICE__NEED(rows->files = all);
+    for (const read_path *path = files.first; path; path = path->next) {
+        for (size_t i = 0; i < path->file_count; i++) all[rows->file_count++] = path->files[i];
+    }
+    rows->identity = node->shape;
+    ice__digest_add(&rows->identity, files.listing);
+    rows->cacheable = true;
     return NULL;
 }

@@ -10,6 +10,8 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "io/spill.h"
+
 #define DRAFT_PREFIX "icefold-draft-"
 /* A draft this old belongs to a process that died. */
 #define ABANDONED_SECONDS 3600
@@ -55,6 +57,16 @@ ice_error *ice__cache_draft_end(ice__cache_draft *draft, const char *path, ice_e
         error = ice__fail_system(errno, "cannot write %s", path);
     if (error) (void)unlink(draft->path);
     return error;
+}
+
+ice_error *ice__cache_put(const ice__cache *cache, ice__arena *arena, ice__digest name,
+                          const char *ending, const void *bytes, size_t length) {
+    ice__cache_draft draft;
+    ICE__TRY(ice__cache_draft_begin(cache, arena, &draft));
+    int cause = ice__write_fully(draft.descriptor, bytes, length, 0);
+    return ice__cache_draft_end(&draft, ice__cache_path(cache, arena, name, ending),
+                                cause ? ice__fail_system(cause, "cannot write to the cache")
+                                      : NULL);
 }
 
 void ice__cache_touch(int descriptor) { (void)futimens(descriptor, NULL); }
@@ -114,7 +126,7 @@ ice_error *ice__cache_trim(const ice__cache *cache, uint64_t limit, uint64_t *re
         const listed_file *file = &all.files[i];
         if ((seen += file->bytes) <= limit) {
             *bytes = seen;
-            *results += strstr(file->name, "-rows") != NULL;
+            *results += strstr(file->name, "-entry") != NULL;
         } else if (unlinkat(dirfd(folder), file->name, 0) != 0 && errno != ENOENT) {
             error = ice__fail_system(errno, "cannot remove a file from %s", cache->path);
         }
@@ -133,6 +145,13 @@ ice_error *ice__cache_grew(const ice__cache *cache, uint64_t written) {
     if (ice__digest_of(&now, sizeof now).low % span > written + 2 * (uint64_t)DISK_BLOCK)
         return NULL;
     return ice__cache_trim(cache, cache->limit, &(uint64_t){0}, &(uint64_t){0});
+}
+
+bool ice__cache_retain(const ice__cache *cache, ice__arena *arena, ice__digest name,
+                       const char *ending) {
+    const char *path = ice__cache_path(cache, arena, name, ending);
+    /* A cache that is read-only has its files all the same. */
+    return path && (utimensat(AT_FDCWD, path, NULL, 0) == 0 || access(path, R_OK) == 0);
 }
 
 void ice__cache_remove(const ice__cache *cache, ice__arena *arena, ice__digest name,

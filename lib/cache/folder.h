@@ -27,6 +27,11 @@ ICE__MUST_USE ice_error *ice__cache_draft_begin(const ice__cache *cache, ice__ar
 ICE__MUST_USE ice_error *ice__cache_draft_end(ice__cache_draft *draft, const char *path,
                                               ice_error *error);
 
+/* Both at once, for a file that is in memory. */
+ICE__MUST_USE ice_error *ice__cache_put(const ice__cache *cache, ice__arena *arena,
+                                        ice__digest name, const char *ending, const void *bytes,
+                                        size_t length);
+
 /* Marks an open file as just used, which puts off its eviction. */
 void ice__cache_touch(int descriptor);
 
@@ -37,6 +42,9 @@ ICE__MUST_USE ice_error *ice__cache_trim(const ice__cache *cache, uint64_t limit
 
 /* Call this after writing about so many bytes. Now and then it trims the folder to its limit. */
 ICE__MUST_USE ice_error *ice__cache_grew(const ice__cache *cache, uint64_t written);
+/* Puts off the eviction of a file that may be needed later. False if it is gone. */
+bool ice__cache_retain(const ice__cache *cache, ice__arena *arena, ice__digest name,
+                       const char *ending);
 /* Removes a file that has been superseded. */
 void ice__cache_remove(const ice__cache *cache, ice__arena *arena, ice__digest name,
                        const char *ending);

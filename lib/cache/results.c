@@ -6,6 +6,22 @@
 /* The share of a first run's time that may go on storing a result that may never be wanted. */
 #define SPARE_TIME 0.1
 
+ice_error *ice__note_down(ice__reuse *reuse, ice__digest subject, ice__note note) {
+    if (!reuse->only_looks) return NULL;
+    const ice__note *kept = ice__arena_copy(reuse->notes.arena, &note, 1, sizeof note);
+    ICE__NEED(kept);
+    ICE__NEED(note.reason);
+    return ice__memo_put(&reuse->notes, subject, kept);
+}
+
+ice_error *ice__entry_renew(ice__reuse *reuse, ice__digest key, const ice__entry_record *entry) {
+    bool is_due = reuse->witness.has_renewed && !reuse->only_looks;
+    reuse->witness.has_renewed = false;
+    return is_due ? ice__unless_harmless(
+                        ice__entry_write(reuse->cache, &reuse->witness.run->arena, key, entry))
+                  : NULL;
+}
+
 static ice_error *note_summary(void *summarises, const ice__node *node, const ice__node **out) {
     (void)out;
     *(bool *)summarises |= node->kind == ICE__GROUP || node->kind == ICE__FOLD;
@@ -23,8 +39,7 @@ static ice_error *write_entries(ice__reuse *self, const ice__digest *keys, size_
     bool sound = true;
     ice_error *error =
         entry.has_rows ? ice__evidence_write(&self->witness, &node, 1, &evidence, &sound) : NULL;
-    entry.evidence = evidence.bytes;
-    entry.evidence_length = evidence.length;
+    entry.evidence = ice__cursor_over(&evidence);
     for (size_t i = 0; !error && sound && i < key_count; i++)
         error = ice__entry_write(self->cache, &self->witness.run->arena, keys[i], &entry);
     ice__buffer_free(&evidence);
@@ -46,18 +61,21 @@ static ice_error *find(ice__reuse *self, ice__digest key, const ice__node *node,
     if (use == ICE__AS_INPUT && ice__memory_tight(run->settings.memory, 2 * entry->row_bytes))
         return NULL;
 
-    ice__verdict verdict = ICE__CHANGED;
-    ICE__TRY(
-        ice__evidence_check(&self->witness, &node, 1, &(const char *){entry->evidence}, &verdict));
-    if (verdict == ICE__CHANGED) return NULL;
-    if (verdict == ICE__NEWLY_SETTLED)
-        ICE__TRY(ice__unless_harmless(write_entries(self, &key, 1, node, *entry)));
+    ice__finding finding;
+    ice__cursor evidence = entry->evidence;
+    ICE__TRY(ice__evidence_check(&self->witness, &node, 1, &evidence, &finding));
+    if (!finding.holds)
+        return ice__note_down(self, key,
+                              (ice__note){ICE_COMPUTED, ice__finding_text(&run->arena, finding)});
+    ICE__TRY(ice__entry_renew(self, key, entry));
 
     ice__source *rows = NULL;
     ICE__TRY(self->only_looks
                  ? ice__memory_source_from_chunks(run, entry->schema, &(ice__chunks){0}, &rows)
                  : ice__rows_load(self->cache, run, &entry->rows, entry->schema, &rows));
     ICE__TRY(ice__source_release_with(&run->arena, rows));
+    /* So that an aggregate over a join with these rows can still be resumed. */
+    if (use == ICE__AS_INPUT) ICE__TRY(ice__inherit_files(run, node, rows));
     *out = rows;
     return NULL;
 }

@@ -17,7 +17,31 @@ typedef struct ice__reuse {
     bool took_risks;  /* it has used stored parts or held more than it had to, so a failure may be
                          the cache's doing */
     struct ice__column_scan *column_scans; /* see columns.h */
+    ice__memo notes;                       /* for explain */
+    ice__memo parses; /* rows that several scans read: see exec/refresh/stand_in.h */
+    /* The nodes that stored work stood in for, and those that were added to read it. */
+    uint64_t nodes_reused, nodes_refreshed, nodes_computed, nodes_added;
 } ice__reuse;
+
+static inline ice__reuse ice__reuse_for(const ice__cache *cache, ice__run *run, bool only_looks) {
+    return (ice__reuse){cache, ice__witness_for(run), only_looks, .notes = {&run->arena},
+                        .parses = {&run->arena}};
+}
+
+/* What explain says of a node or a source. */
+typedef struct ice__note {
+    ice_verdict verdict;
+    const char *reason;
+    uint64_t bytes;
+    const ice__node *stands_for; /* of a source: the plan to show in its place, or NULL */
+} ice__note;
+
+/* Does nothing unless the query only looks. A reason of NULL means that memory ran out. */
+ICE__MUST_USE ice_error *ice__note_down(ice__reuse *reuse, ice__digest subject, ice__note note);
+
+/* Writes an entry again if checking its evidence has renewed that. */
+ICE__MUST_USE ice_error *ice__entry_renew(ice__reuse *reuse, ice__digest key,
+                                          const ice__entry_record *entry);
 
 /* What a stored result must be like to be of use. */
 typedef enum ice__result_use {
@@ -25,7 +49,8 @@ typedef enum ice__result_use {
     ICE__AS_INPUT /* of the node's types, and not so large that a scan with push-downs is quicker */
 } ice__result_use;
 
-/* Gives the rows stored under `key` for `node`, or NULL. The source lives as long as the run. */
+/* Gives the rows stored under `key` for `node`, or NULL. The source lives as long as the run. If
+ * they are stale, a note under `key` says why. */
 ICE__MUST_USE ice_error *ice__result_find(ice__reuse *reuse, ice__digest key, const ice__node *node,
                                           ice__result_use use, ice__source **out);
 

@@ -4,6 +4,11 @@
 
 #include "base/buffer.h"
 
+/* Some processors copy several times slower to a place that is this little further into its page
+ * than the source is. */
+#define CLOSE_BYTES 64
+#define PAGE_BYTES 4096
+
 ice__digest ice__path_digest(const ice__file *file) {
     return ice__digest_of(ice__file_path(file), strlen(ice__file_path(file)));
 }
@@ -28,7 +33,8 @@ static ice_error *test_claim(void *context, ice__worker *worker, size_t index) {
     if (claim->refuted && *claim->refuted) return NULL;
     if (!self->known[index] && record->offset <= size && record->length <= size - record->offset) {
         char *bytes = NULL;
-        ICE__NEW(bytes, &worker->scratch, record->length);
+        ICE__NEW(bytes, &worker->scratch, record->length + CLOSE_BYTES);
+        if (((uintptr_t)bytes - record->offset) % PAGE_BYTES < CLOSE_BYTES) bytes += CLOSE_BYTES;
         ICE__TRY(ice__file_digest(claim->file, record->offset, record->length, bytes,
                                   &self->digests[index]));
         worker->run->bytes_verified += record->length;

@@ -9,6 +9,7 @@ typedef struct ice__witness {
     ice__run *run;
     ice__memo hashed;  /* ranges that this query has hashed */
     ice__memo vouched; /* for each path, the records that stored work rests on */
+    bool has_renewed;  /* some evidence, since its entry was read: see ice__entry_renew */
 } ice__witness;
 
 static inline ice__witness ice__witness_for(ice__run *run) {

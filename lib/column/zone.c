@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/digest.h"
 #include "column/calendar.h"
 #include "column/parse.h"
 
@@ -34,6 +35,7 @@ struct ice__zone {
     uint32_t *index;      /* for each stretch, the change that applies at its start */
     int64_t index_start;
     size_t stretch_count;
+    uint64_t version;
 };
 
 static size_t change_at(const ice__zone *zone, int64_t instant) {
@@ -243,6 +245,7 @@ static ice_error *parse_file(ice__arena *arena, const char *name, const char *by
     if (read_block(bytes, bytes + size, 4, &narrow) &&
         read_block(narrow.end, bytes + size, 8, &wide) && read_offset(&wide, 0, &first_offset)) {
         ICE__TRY(begin_zone(arena, wide.change_count + (size_t)2 * RULE_YEARS, first_offset, zone));
+        zone->version = ice__digest_of(bytes, size).low;
         if (read_changes(&wide, zone) && unroll_rule(zone, wide.end)) return NULL;
     }
     return ice__fail(ICE_MALFORMED, "the file of the time zone '%s' is damaged", name);
@@ -289,3 +292,5 @@ ice_error *ice__zone_load(ice__arena *arena, const char *name, const ice__zone *
     *out = zone;
     return finish_zone(arena, zone);
 }
+
+uint64_t ice__zone_version(const ice__zone *zone) { return zone->version; }

@@ -17,14 +17,11 @@ sources += files(
   'partitions.c',
   'program.c',
   'progress.c',
-  'refresh/feed.c',
-  'refresh/refresh.c',
-  'refresh/resume.c',
-  'refresh/stored_state.c',
   'rowwise.c',
   'scan.c',
   'unnest.c',
 )
+subdir('refresh')
 subdir('sort')
 isa_sources += files(
   'group/pack.c',

@@ -18,6 +18,18 @@ void *ice__file_new(const ice__file_class *methods, size_t size, const char *pat
     return file;
 }
 
+ice_error *ice__file_view(ice__arena *arena, const ice__file_class *methods, size_t size,
+                          const ice__file *original, uint64_t file_size, ice__file **out) {
+    ice__file *view = *out = ice__arena_zeroed(arena, 1, size);
+    ICE__NEED(view);
+    view->methods = methods;
+    view->name = original->name;
+    view->path = original->path;
+    view->size = file_size;
+    view->distant = original->distant;
+    return NULL;
+}
+
 ice__file *ice__file_retain(ice__file *file) {
     atomic_fetch_add(&file->references, 1);
     return file;
@@ -116,7 +128,7 @@ static ice_error *enter_in_ledger(ice__file *file, const ice__read_record *recor
     return NULL;
 }
 
-static ice_error *read_within(ice__file *file, uint64_t offset, size_t length, void *out) {
+ice_error *ice__file_peek(ice__file *file, uint64_t offset, size_t length, void *out) {
     uint64_t size = file->size;
     if (offset > size || length > size - offset)
         return ice__fail(ICE_MALFORMED, "%s ends at byte %llu, but %zu bytes were expected at %llu",
@@ -126,13 +138,13 @@ static ice_error *read_within(ice__file *file, uint64_t offset, size_t length, v
 
 ice_error *ice__file_digest(ice__file *file, uint64_t offset, size_t length, void *room,
                             ice__digest *out) {
-    ICE__TRY(read_within(file, offset, length, room));
+    ICE__TRY(ice__file_peek(file, offset, length, room));
     *out = ice__digest_of(room, length);
     return NULL;
 }
 
 ice_error *ice__file_read(ice__file *file, uint64_t offset, size_t length, void *out) {
-    if (!file->hashed || !length) return read_within(file, offset, length, out);
+    if (!file->hashed || !length) return ice__file_peek(file, offset, length, out);
     ice__read_record record = {offset, length};
     ICE__TRY(ice__file_digest(file, offset, length, out, &record.digest));
     size_t reach = length - ICE__MIN(length, ICE__LANDMARK_BYTES);

@@ -53,8 +53,8 @@ typedef struct ice__part_scan {
      * columns are numbered instead. A later file's list starts with the same names. */
     const char *const *known;
     size_t known_count;
-    /* For a format with `reading`: the stretch, whose end is 0 if it is the whole text; and, unless
-     * that is NULL when a morsel is read, where to note the morsel's end. */
+    /* For a format whose files divide: the stretch, whose end is 0 if it is the whole file; and,
+     * unless that is NULL when a morsel is read, where to note the morsel's end. */
     uint64_t start, end;
     ice__morsel_place *places;
 } ice__part_scan;
@@ -91,6 +91,10 @@ typedef struct ice__format {
     /* Optional: how the scan would read the file, leaving aside the columns' types. Without it the
      * types decide all, and a file cannot be divided. */
     ice__reading (*reading)(const ice__part_scan *scan);
+    /* Optional, for a format with row groups: lists them, and notes the ends of the morsels of a
+     * stream that `scan` gave. */
+    ice_error *(*row_groups)(const ice__part_scan *scan, ice__arena *arena, ice__row_groups *out);
+    void (*place_morsels)(const ice__stream *stream, ice__morsel_place *places);
     /* Optional, as in ice__source_class. */
     void (*explain_type)(ice__run *run, const ice__sighting *sightings, size_t count,
                          ice__buffer *out);

@@ -3,12 +3,16 @@
 
 #include "io/source.h"
 
-/* Whole records of one of source->files: its bytes start..end-1. One that starts at 0 includes the
- * header. A file that cannot be divided has only the stretch from 0 to its size. */
+/* Whole records or row groups of one of source->files: its bytes start..end-1. One that starts at 0
+ * includes the header. A file that cannot be divided has only the stretch from 0 to its size. */
 typedef struct ice__stretch {
     size_t file;
     uint64_t start, end;
 } ice__stretch;
+
+static inline bool ice__stretch_before(ice__stretch a, ice__stretch b) {
+    return a.file != b.file ? a.file < b.file : a.start < b.start;
+}
 
 typedef struct ice__file_set_traits {
     bool is_text;
@@ -44,6 +48,28 @@ ICE__MUST_USE ice_error *ice__readings_of(const ice__source *source, ice__arena 
                                           const size_t *columns, size_t column_count,
                                           ice__reading **out);
 
+typedef struct ice__row_group {
+    uint64_t start; /* of its pages, which reach to the next group's */
+    /* Covers all that the footer says of some of its columns, but not where the group lies. */
+    ice__digest digest;
+} ice__row_group;
+
+/* A columnar file may be divided where a group starts, other than the first. */
+typedef struct ice__row_groups {
+    const ice__row_group *items;
+    size_t count; /* 0 if the file cannot be divided so */
+    uint64_t pages_end, footer_start;
+} ice__row_groups;
+
+ICE__MUST_USE ice_error *ice__row_groups_of(const ice__source *source, size_t file,
+                                            ice__arena *arena, const size_t *columns,
+                                            size_t column_count, ice__row_groups *out);
+
+/* A source, in the arena, whose scans read `views[i]` in place of each plain text file for which
+ * that is not NULL. It keeps the same `files`, and lasts only as long as the original. */
+ICE__MUST_USE ice_error *ice__source_viewing(const ice__source *source, ice__arena *arena,
+                                             ice__file *const *views, ice__source **out);
+
 /* Where a morsel lies. The morsels of a stretch tile it, and some may be empty. */
 typedef struct ice__morsel_place {
     size_t file;
@@ -57,6 +83,10 @@ typedef struct ice__stretch_stream {
     ice__stream stream;
     ice__morsel_place *places; /* for each morsel */
 } ice__stretch_stream;
+
+/* Gives the morsels of columnar files the ends of their row groups at once, in place of UINT64_MAX.
+ * It leaves any stream alone that ice__scan_stretches did not give. */
+void ice__divide_at_row_groups(ice__stretch_stream *stream);
 
 /* Gives each morsel's stretch, once all have been read. */
 void ice__morsel_stretches(const ice__source *source, const ice__stretch_stream *stream,

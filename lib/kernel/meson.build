@@ -3,6 +3,7 @@ sources += files(
   'aggregate/collect.c',
   'aggregate/exact_sum.c',
   'aggregate/moments.c',
+  'aggregate/packed.c',
   'aggregate/quantiles.c',
   'aggregate/saved.c',
   'aggregate/signed.c',

@@ -14,6 +14,7 @@ sources += files(
   'resumable.c',
   'resumable_fold.c',
   'resumable_input.c',
+  'resumable_retract.c',
   'reuse_results.c',
   'share_scans.c',
   'share_subplans.c',

@@ -1,7 +1,8 @@
 /* The plans that make, merge and finish states.
  *
  * An aggregate's table of states has its keys, the values of which distinct ones are wanted, the
- * saved state of each other aggregate, and the segment. A top-k's has its rows and the segment. */
+ * saved state of each other aggregate, and the segment. A top-k's or a filter's has its rows, in
+ * order, and the segment. */
 #include "optimize/resumable.h"
 
 #include "kernel/aggregate/aggregates.h"
@@ -19,9 +20,8 @@ static ice_error *as_segment_zero(const ice__planner *planner, const ice__node *
     return ice__node_extend(planner, node, ICE__TERMS(zero), out);
 }
 
-/* The keys of the table of states, without the segment. */
-static ice_error *state_keys(const ice__planner *planner, const ice__node *group,
-                             ice__term_list *out) {
+ice_error *ice__state_keys(const ice__planner *planner, const ice__node *group,
+                           ice__term_list *out) {
     ICE__TRY(ice__term_list_add_all(planner->arena, out, group->keys));
     for (size_t i = 0, place = 0; i < group->terms.count; i++) {
         const ice__term *term = group->terms.items[i];
@@ -33,25 +33,64 @@ static ice_error *state_keys(const ice__planner *planner, const ice__node *group
     return NULL;
 }
 
-static ice_error *saving_twin(const ice__planner *planner, const ice__term *term,
-                              const ice__aggregator **out) {
+ice_error *ice__join_on_keys(const ice__planner *planner, ice__join_kind kind,
+                             const ice__node *left, ice__terms keys, const ice__node *right,
+                             size_t count, const ice__node **out) {
+    ice__term_list conditions = {0};
+    for (size_t i = 0; i < count; i++) {
+        const ice__term *own = keys.count ? keys.items[i] : NULL, *other = NULL;
+        if (!own) ICE__TRY(ice__node_column(planner, left, i, &own));
+        ICE__TRY(ice__term_column(planner, left->schema.count + i, right->schema.fields[i].type,
+                                  &other));
+        ICE__TRY(ice__term_call(planner, "identical_to", ICE__TERMS(own, other), &own));
+        ICE__TRY(ice__term_list_add(planner->arena, &conditions, own));
+    }
+    return ice__node_join(planner, kind, left, right, ice__terms_of(conditions), out);
+}
+
+ice_error *ice__in_segment(const ice__planner *planner, const ice__node *states, int64_t segment,
+                           const ice__node **out) {
+    const ice__term *column = NULL, *wanted = NULL;
+    ICE__TRY(ice__node_column(planner, states, states->schema.count - 1, &column));
+    ICE__TRY(ice__term_literal(planner, ICE__TYPE(INT64), &segment, &wanted));
+    ICE__TRY(ice__term_call(planner, "eq", ICE__TERMS(column, wanted), &wanted));
+    return ice__node_over(planner, states, (ice__node){ICE__FILTER, .terms = ICE__TERMS(wanted)},
+                          out);
+}
+
+ice_error *ice__term_saving(const ice__planner *planner, const ice__term *term,
+                            const ice__term **out) {
+    ice__term draft = *term;
     ice__aggregator *saving = NULL;
     ICE__NEW(saving, planner->arena, 1);
-    *out = saving;
-    return ice__aggregator_saving(planner->arena, term->aggregator, saving);
+    ICE__TRY(ice__aggregator_saving(planner->arena, term->aggregator, saving));
+    draft.aggregator = saving;
+    draft.type = saving->type;
+    return ice__term_make(planner, &draft, out);
+}
+
+ice_error *ice__term_resuming(const ice__planner *planner, const ice__term *term, ice__terms args,
+                              const ice__term **out) {
+    ice__aggregator resuming = ice__aggregator_resuming(term->aggregator);
+    ice__term draft = {
+        ICE__TERM_AGGREGATE,
+        term->type,
+        term->digest.low,
+        .function = &resume_function,
+        .args = args,
+        .aggregator = ice__arena_copy(planner->arena, &resuming, 1, sizeof resuming)};
+    ICE__NEED(draft.aggregator);
+    return ice__term_make(planner, &draft, out);
 }
 
 static ice_error *group_states(const ice__planner *planner, const ice__node *group,
                                const ice__node *input, bool segmented, const ice__node **out) {
     ice__term_list keys = {0}, states = {0};
-    ICE__TRY(state_keys(planner, group, &keys));
+    ICE__TRY(ice__state_keys(planner, group, &keys));
     for (size_t i = 0; i < group->terms.count; i++) {
-        ice__term draft = *group->terms.items[i];
         const ice__term *saved = NULL;
-        if (draft.distinct) continue;
-        ICE__TRY(saving_twin(planner, group->terms.items[i], &draft.aggregator));
-        draft.type = draft.aggregator->type;
-        ICE__TRY(ice__term_make(planner, &draft, &saved));
+        if (group->terms.items[i]->distinct) continue;
+        ICE__TRY(ice__term_saving(planner, group->terms.items[i], &saved));
         ICE__TRY(ice__term_list_add(planner->arena, &states, saved));
     }
     const ice__term *segment = NULL;
@@ -67,12 +106,15 @@ static ice_error *group_states(const ice__planner *planner, const ice__node *gro
 ice_error *ice__resumable_states(const ice__planner *planner, const ice__resumable *self,
                                  const ice__node *input, bool segmented, const ice__node **out) {
     const ice__node *node = self->node;
-    if (node->kind == ICE__GROUP) return group_states(planner, node, input, segmented, out);
-    ice__node draft = *node;
-    draft.shared = false;
-    ICE__TRY(node->kind == ICE__FOLD ? ice__fold_with_order(planner, node, input, out)
-                                     : ice__node_over(planner, input, draft, out));
-    return as_segment_zero(planner, *out, out);
+    *out = input;
+    if (self->kind == ICE__STATE_OF_GROUPS)
+        return group_states(planner, node, input, segmented, out);
+    if (self->kind == ICE__STATE_OF_FOLD) ICE__TRY(ice__fold_with_order(planner, node, input, out));
+    if (self->kind == ICE__STATE_OF_TOP)
+        ICE__TRY(ice__node_over(planner, input,
+                                (ice__node){ICE__SORT, .order = node->order, .limit = self->depth},
+                                out));
+    return segmented ? NULL : as_segment_zero(planner, *out, out);
 }
 
 typedef enum outcome { MERGED_STATE, MERGED_RESULT, LONE_RESULT } outcome;
@@ -80,24 +122,14 @@ typedef enum outcome { MERGED_STATE, MERGED_RESULT, LONE_RESULT } outcome;
 /* What becomes of one aggregate, given its saved state and the segment. */
 static ice_error *resume_term(const ice__planner *planner, const ice__term *term, ice__terms args,
                               outcome wanted, const ice__term **out) {
-    const ice__aggregator *inner = term->aggregator;
-    if (wanted == MERGED_STATE) ICE__TRY(saving_twin(planner, term, &inner));
-    ice__term draft = {ICE__TERM_CALL,   inner->type,
-                       term->digest.low, .function = &finish_function,
-                       .args = args,     .kernel = ice__finish_saved,
-                       .detail = inner,  .kernel_can_fail = true};
-    if (wanted != LONE_RESULT) {
-        ice__aggregator resuming = ice__aggregator_resuming(inner);
-        draft = (ice__term){
-            ICE__TERM_AGGREGATE,
-            inner->type,
-            term->digest.low,
-            .function = &resume_function,
-            .args = args,
-            .aggregator = ice__arena_copy(planner->arena, &resuming, 1, sizeof resuming)};
-        ICE__NEED(draft.aggregator);
-    }
-    return ice__term_make(planner, &draft, out);
+    if (wanted == MERGED_STATE) ICE__TRY(ice__term_saving(planner, term, &term));
+    if (wanted != LONE_RESULT) return ice__term_resuming(planner, term, args, out);
+    return ice__term_make(planner,
+                          &(ice__term){ICE__TERM_CALL, term->type, term->digest.low,
+                                       .function = &finish_function, .args = args,
+                                       .kernel = ice__finish_saved, .detail = term->aggregator,
+                                       .kernel_can_fail = true},
+                          out);
 }
 
 /* An aggregate over distinct values, reading them from the keys of the table of states. */
@@ -120,7 +152,7 @@ static ice_error *over_state_keys(const ice__planner *planner, const ice__term *
 static ice_error *resume_group(const ice__planner *planner, const ice__node *group,
                                const ice__node *states, outcome wanted, const ice__node **out) {
     ice__term_list keys = {0}, columns = {0}, terms = {0};
-    ICE__TRY(state_keys(planner, group, &keys));
+    ICE__TRY(ice__state_keys(planner, group, &keys));
     ICE__TRY(ice__node_columns(planner, states, &columns));
     bool has_distinct = false;
     for (size_t i = 0; i < group->terms.count; i++) has_distinct |= group->terms.items[i]->distinct;
@@ -147,33 +179,39 @@ static ice_error *resume_group(const ice__planner *planner, const ice__node *gro
 }
 
 /* Rows that tie come in the order of their segments, and within one as they are. */
-static ice_error *merge_top(const ice__planner *planner, const ice__node *sort,
-                            const ice__node *states, const ice__node **out) {
+static ice_error *merge_rows(const ice__planner *planner, const ice__resumable *self,
+                             const ice__node *states, const ice__node **out) {
     ice__term_list order = {0};
     const ice__term *segment = NULL;
-    ICE__TRY(ice__node_column(planner, states, sort->schema.count, &segment));
+    ICE__TRY(ice__node_column(planner, states, states->schema.count - 1, &segment));
     ICE__TRY(ice__term_make(
         planner, &(ice__term){ICE__TERM_SORT_KEY, segment->type, .args = ICE__TERMS(segment)},
         &segment));
-    ICE__TRY(ice__term_list_add_all(planner->arena, &order, sort->order));
+    ICE__TRY(ice__term_list_add_all(planner->arena, &order, self->node->order));
     ICE__TRY(ice__term_list_add(planner->arena, &order, segment));
-    ICE__TRY(ice__node_over(
-        planner, states,
-        (ice__node){ICE__SORT, .order = ice__terms_of(order), .limit = sort->limit}, out));
-    return ice__node_pick(planner, *out, NULL, sort->schema.count, out);
+    uint64_t limit = self->kind == ICE__STATE_OF_TOP ? self->depth : ICE__NO_LIMIT;
+    return ice__node_over(planner, states,
+                          (ice__node){ICE__SORT, .order = ice__terms_of(order), .limit = limit},
+                          out);
 }
 
 ice_error *ice__resumable_merge(const ice__planner *planner, const ice__resumable *self,
-                                const ice__node *states, const ice__node **out) {
-    ICE__TRY(self->node->kind == ICE__GROUP
+                                const ice__node *states, bool segmented, const ice__node **out) {
+    *out = states;
+    if (self->kind != ICE__STATE_OF_GROUPS) ICE__TRY(merge_rows(planner, self, states, out));
+    if (segmented) return NULL;
+    ICE__TRY(self->kind == ICE__STATE_OF_GROUPS
                  ? resume_group(planner, self->node, states, MERGED_STATE, out)
-                 : merge_top(planner, self->node, states, out));
+                 : ice__node_pick(planner, *out, NULL, self->node->schema.count, out));
     return as_segment_zero(planner, *out, out);
 }
 
 ice_error *ice__resumable_result(const ice__planner *planner, const ice__resumable *self,
                                  const ice__node *states, bool merged, const ice__node **out) {
-    if (self->node->kind == ICE__GROUP)
+    if (self->kind == ICE__STATE_OF_GROUPS)
         return resume_group(planner, self->node, states, merged ? LONE_RESULT : MERGED_RESULT, out);
+    if (self->kind == ICE__STATE_OF_TOP)
+        ICE__TRY(ice__node_over(planner, states,
+                                (ice__node){ICE__LIMIT, .limit = self->node->limit}, &states));
     return ice__node_pick(planner, states, NULL, self->node->schema.count, out);
 }

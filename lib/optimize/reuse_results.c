@@ -4,19 +4,19 @@ typedef struct pruner {
     const ice__planner *planner;
     ice__reuse *reuse;
     ice__memo done;
-    uint64_t *reused;
     const ice__node *known_absent;
 } pruner;
 
-ice_error *ice__scan_of_result(const ice__planner *planner, const ice__node *node,
-                               ice__source *rows, const ice__node **out, uint64_t *reused) {
+ice_error *ice__scan_of_result(const ice__planner *planner, ice__reuse *reuse,
+                               const ice__node *node, ice__source *rows, const ice__node **out) {
     uint64_t count = 0;
-    char digits[ICE__DIGEST_TEXT_SIZE];
     ICE__TRY(ice__node_count(planner, node, &count));
-    ice__digest_format(node->shape, digits);
-    ICE__NEED(rows->description =
-                  ice__arena_format(&rows->arena, "stored result %s (reused)", digits));
-    *reused += count;
+    reuse->nodes_reused += count;
+    reuse->nodes_added++;
+    ICE__TRY(
+        ice__note_down(reuse, ice__memo_key(rows),
+                       (ice__note){ICE_REUSED, "its result is stored, and its files are unchanged",
+                                   .stands_for = node}));
     return ice__node_make(planner, &(ice__node){ICE__SCAN, .source = rows}, out);
 }
 
@@ -27,7 +27,7 @@ static ice_error *prune(pruner *self, const ice__node *node, const ice__node **o
     if (node != self->known_absent)
         ICE__TRY(ice__result_find(self->reuse, node->shape, node, ICE__AS_INPUT, &rows));
     if (rows) {
-        ICE__TRY(ice__scan_of_result(self->planner, node, rows, out, self->reused));
+        ICE__TRY(ice__scan_of_result(self->planner, self->reuse, node, rows, out));
     } else {
         const ice__node **inputs =
             ice__arena_alloc(self->planner->arena, node->input_count, sizeof(void *));
@@ -39,10 +39,8 @@ static ice_error *prune(pruner *self, const ice__node *node, const ice__node **o
     return ice__memo_put(&self->done, key, *out);
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): `reused` is written through the pruner */
 ice_error *ice__reuse_results(const ice__planner *planner, ice__reuse *reuse, const ice__node *root,
-                              bool below_root, const ice__node **out, uint64_t *reused) {
-    return prune(
-        &(pruner){planner, reuse, {.arena = planner->arena}, reused, below_root ? root : NULL},
-        root, out);
+                              bool below_root, const ice__node **out) {
+    return prune(&(pruner){planner, reuse, {.arena = planner->arena}, below_root ? root : NULL},
+                 root, out);
 }

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import math
 import os
 import random
 
@@ -26,11 +27,46 @@ def fold(t, _shops):
     return ordered.fold(mix=(0, lambda s: (s.mix * 3 + _.shop) % 1009))
 
 
+def fold_by(*order, keys=("city",), where=True):
+    def chain(t, _shops):
+        rows = t.filter(where) if where is not True else t
+        ordered = (rows.group_by(*keys) if keys else rows).order_by(*order)
+        return ordered.fold(
+            mix=(0, lambda s: (s.mix * 3 + _.shop) % 1009), start=(_.id, lambda s: s.start)
+        )
+
+    return chain
+
+
+def many(t, **more):
+    return t.group_by(k=_.id % 701).agg(total=_.amount.sum(), **more)
+
+
+def label(prefix):
+    return prefix + _.id.cast("string").lpad(6, "0")
+
+
 CHAINS = {
     "totals": lambda t, _s: t.group_by("city").agg(total=_.amount.sum(), n=_.count()),
     "whole": lambda t, _s: t.agg(low=_.amount.min(), high=_.city.max(), mean=_.amount.mean()),
     "filtered": lambda t, _s: t.filter(_.shop > 3).group_by("shop").agg(sd=_.amount.std()),
-    "many_groups": lambda t, _s: t.group_by(k=_.id % 701).agg(total=_.amount.sum()),
+    "many_groups": lambda t, _s: many(t),
+    "many_ends": lambda t, _s: many(t, low=_.amount.min(), high=_.shop.max(where=_.amount > 9)),
+    "many_reals": lambda t, _s: many(t, mean=(_.amount / 7).mean(), sd=_.amount.std()),
+    "many_sets": lambda t, _s: many(t, shops=_.shop.nunique(), n=_.count()),
+    "many_distinct": lambda t, _s: t.select("city", k=_.id // 3).distinct(),
+    "many_joined": lambda t, s: many(t.join(s, "shop"), regions=_.region.sum()),
+    "two_totals": lambda t, _s: many(t).join(t.group_by(k="shop").agg(n=_.count()), "k"),
+    "rare_rows": lambda t, _s: t.filter(_.amount > 990).select("id", twice=_.amount * 2),
+    "fold_of_all": fold_by("id", keys=()),
+    "fold_of_none": fold_by("id", keys=(), where=_.id > 3500),
+    "fold_by_ties": fold_by(_.id // 50),
+    "fold_by_text": fold_by(label("row ")),
+    "fold_by_long_text": fold_by(label("a text that only its end tells apart: ")),
+    "fold_backwards": fold_by(_.shop.cast("int8").desc(), label("").desc(), keys=("amount",)),
+    "fold_per_amount": fold_by("id", keys=("amount",)),
+    "fold_early": fold_by("id", where=_.id < 1500),
+    "fold_later": fold_by("id", where=_.id < 3300),
     "ends": lambda t, _s: t.group_by("shop").agg(a=_.id.first(), z=_.city.last()),
     "best": lambda t, _s: t.group_by("shop").agg(latest=_.city.argmax(_.id)),
     "nunique": lambda t, _s: t.group_by("city").agg(shops=_.shop.nunique(), n=_.count()),
@@ -68,6 +104,10 @@ def batch_rows(monkeypatch):
     """Sets the rows of a batch, by which blocks and segments are sized too."""
     monkeypatch.delenv("ICEFOLD_BATCH_ROWS", raising=False)
     return lambda rows: monkeypatch.setenv("ICEFOLD_BATCH_ROWS", str(rows))
+
+
+def exact_part(row):
+    return repr([round(value, 3) if isinstance(value, float) else value for value in row])
 
 
 class Sales:
@@ -151,30 +191,30 @@ class Sales:
     def answer(self, chain, reading=None, **options):
         con = icefold.connect(**options)
         table = self.table(con, chain, **reading or {}).to_pyarrow()
-        rows = [
-            tuple(
-                float(f"{value:.9g}") if isinstance(value, float) else value
-                for value in row.values()
-            )
-            for row in table.to_pylist()
-        ]
-        is_ordered = chain in ("top", "tied_top", "rows", "head")
-        return (table.schema, rows if is_ordered else sorted(rows, key=repr)), con.last_run
+        rows = [tuple(row.values()) for row in table.to_pylist()]
+        is_ordered = chain in ("top", "tied_top", "rows", "rare_rows", "head")
+        return (table.schema, rows if is_ordered else sorted(rows, key=exact_part)), con.last_run
 
     def checked_run(self, chain, reading=None, **options):
         """What a new connection did for an answer that is a fresh run's."""
-        found, stats = self.answer(chain, reading, cache=self.folder / "cache", **options)
-        assert found == self.answer(chain, cache=False)[0]
+        (schema, rows), stats = self.answer(chain, reading, cache=self.folder / "cache", **options)
+        (fresh_schema, fresh_rows), _stats = self.answer(chain, cache=False)
+        assert schema == fresh_schema
+        for row, fresh in zip(rows, fresh_rows, strict=True):
+            for value, wanted in zip(row, fresh, strict=True):
+                assert value == wanted or (
+                    isinstance(wanted, float) and math.isclose(value, wanted, rel_tol=1e-9)
+                )
         return stats
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ICEFOLD_TEST_SEEDS", "16"))))
 def test_random_changes_between_random_chains(tmp_path, batch_rows, seed):
     sales = Sales(tmp_path, "jsonl" if seed % 4 == 3 else "csv", seed)
-    chains = sales.random.sample(sorted(CHAINS), 4)
+    chains = sales.random.sample(sorted(CHAINS), 5)
     batch_rows(sales.random.choice([3, 16, 64, 1024]))
     for _step in range(14):
-        for chain in sales.random.sample(chains, 3):
+        for chain in sales.random.sample(chains, 4):
             print(chain)
             sales.checked_run(chain, threads=1 + seed % 3)
         print([sales.change() for _count in range(sales.random.choice([1, 1, 2]))])

@@ -116,7 +116,9 @@ def test_a_widened_type_is_not_learnt_twice_nor_lent_to_another_chain(cache, sal
 @pytest.mark.parametrize("ending", ["rows", "entry", "columns", "*"])
 @pytest.mark.parametrize("damage", ["flip", "cut", "remove"])
 @pytest.mark.parametrize("more", ["", "Lima,0\n"])
-def test_damage_costs_only_time(cache, sales, ending, damage, more):
+def test_damage_costs_only_time(cache, sales, monkeypatch, ending, damage, more):
+    monkeypatch.setenv("ICEFOLD_BATCH_ROWS", "1")  # so that two rows get a file of their own
+
     def doubled(con, path):
         return con.read_csv(path).group_by("city").agg(total=(_.amount * 2).sum())
 

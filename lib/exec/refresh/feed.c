@@ -1,5 +1,11 @@
 #include "exec/refresh/feed.h"
 
+#include "kernel/masks.h"
+#include "plan/function.h"
+
+/* A long stretch is cut into at most this many segments. */
+#define MOST_CUTS 64
+
 typedef struct feed_stream {
     ice__stream stream;
     ice__feed *feed;
@@ -30,8 +36,8 @@ static ice_error *tag_batch(ice__consumer *consumer, ice__worker *worker, const 
 static ice_error *read_morsel(ice__stream *stream, ice__worker *worker, size_t morsel,
                               ice__consumer *out) {
     ice__feed *feed = ((feed_stream *)stream)->feed;
-    tagger through = {
-        {tag_batch}, (feed_stream *)stream, (int64_t)feed->segments[morsel], .out = out};
+    size_t tag = feed->cutoff ? morsel : feed->segments[morsel];
+    tagger through = {{tag_batch}, (feed_stream *)stream, (int64_t)tag, .out = out};
     ICE__TRY(feed->stream->stream.read(&feed->stream->stream, worker, morsel, &through.consumer));
     feed->rows_read += through.rows;
     feed->morsels_read++;
@@ -46,6 +52,11 @@ static bool opens_stretch(const ice__morsel_place *place) {
     return place[-1].file != place->file || place[-1].stretch_start != place->stretch_start;
 }
 
+/* Morsels of one row group, or of a file that cannot be divided, have one end. */
+static bool may_cut_before(const ice__morsel_place *place) {
+    return opens_stretch(place) || !place->end || place->end != place[-1].end;
+}
+
 /* Each stretch starts a segment if there are enough to go round, and long ones are cut. A segment
  * never spans what is held, unless there is only one. */
 static void number_segments(ice__feed *feed) {
@@ -53,11 +64,11 @@ static void number_segments(ice__feed *feed) {
     size_t count = feed->stream->stream.morsel_count, stretches = 1;
     for (size_t i = 1; i < count; i++) stretches += opens_stretch(&places[i]);
     bool by_stretch = stretches <= feed->most_segments / 2;
-    size_t longest = ice__ceil_div(count, ICE__MAX(ICE__MIN(feed->most_segments / 2, 64), 1));
+    size_t longest =
+        ice__ceil_div(count, ICE__MAX(ICE__MIN(feed->most_segments / 2, MOST_CUTS), 1));
     for (size_t i = 0, segment = feed->first_segment, length = 0; i < count; i++, length++) {
-        bool opens = i && opens_stretch(&places[i]);
-        if ((opens && by_stretch) ||
-            (length >= longest && (opens || places[i].end != UINT64_MAX))) {
+        if (i && ((by_stretch && opens_stretch(&places[i])) ||
+                  (length >= longest && may_cut_before(&places[i])))) {
             segment++;
             length = 0;
         }
@@ -65,26 +76,53 @@ static void number_segments(ice__feed *feed) {
     }
 }
 
+static ice_error *prepare_cutoff(const ice__feed *feed, ice__arena *arena) {
+    ice__moving_cutoff *cutoff = feed->cutoff;
+    size_t count = feed->stream->stream.morsel_count;
+    ICE__NEW_ZEROED(cutoff->repeats, arena, count);
+    ICE__NEW_ZEROED(cutoff->has_hidden, arena, count);
+    const ice__stretch *gap = feed->missing.items;
+    for (size_t i = 0; cutoff->is_repeated && i < count; i++) {
+        const ice__morsel_place *place = &feed->stream->places[i];
+        while (gap->file != place->file || gap->start != place->stretch_start) gap++;
+        cutoff->repeats[i] = cutoff->is_repeated[gap - feed->missing.items];
+    }
+    return NULL;
+}
+
+static ice_error *open_sample(ice__feed *feed, ice__run *run, const ice__scan *scan) {
+    return ice__scan_stretches(feed->scanned.source, run, scan, feed->missing.items,
+                               ICE__MIN(feed->missing.count, 1), &feed->stream);
+}
+
+static ice_error *open_missing(ice__feed *feed, const ice__scan *scan) {
+    ice__source *view = feed->scanned.source;
+    uint64_t stored = 0;
+    bool is_whole = !feed->held.count && !(feed->cutoff && feed->cutoff->is_repeated);
+    feed->stand_in.gaps = is_whole ? NULL : &feed->missing;
+    if (feed->parity) ICE__TRY(ice__parity_watch(feed->parity, view, feed->missing, &view));
+    ICE__TRY(ice__stand_in_scan(&feed->stand_in, view, scan,
+                                feed->is_shared ? &feed->scanned : NULL, &feed->stream, &stored));
+    if (stored && !feed->needs_parity) feed->parity = NULL;
+    return feed->parity ? ice__parity_begin(feed->parity, feed->stream->stream.morsel_count) : NULL;
+}
+
 static ice_error *scan_feed(ice__source *source, ice__run *run, const ice__scan *scan,
                             ice__stream **out) {
     ice__feed *feed = (ice__feed *)source;
-    ice__source *original = feed->stand_in.original;
     feed_stream *self = NULL;
     ice__scan *own = ice__arena_copy(&run->arena, scan, 1, sizeof *own);
     ICE__NEED(own);
     ICE__NEW(self, &run->arena, 1);
-    bool segmented =
-        scan->column_count && scan->columns[scan->column_count - 1] == original->schema.count;
+    bool segmented = scan->column_count &&
+                     scan->columns[scan->column_count - 1] == feed->scanned.source->schema.count;
     own->column_count -= segmented;
-    if (feed->held.count || feed->samples)
-        ICE__TRY(ice__scan_stretches(
-            original, run, own, feed->missing,
-            feed->samples ? ICE__MIN(feed->missing_count, 1) : feed->missing_count, &feed->stream));
-    else
-        ICE__TRY(ice__columns_scan(feed->stand_in.reuse, original, own, &feed->stream));
+    ICE__TRY(feed->samples ? open_sample(feed, run, own) : open_missing(feed, own));
+    ice__divide_at_row_groups(feed->stream);
     size_t count = feed->stream->stream.morsel_count;
     ICE__NEW(feed->segments, &run->arena, count);
     number_segments(feed);
+    if (feed->cutoff) ICE__TRY(prepare_cutoff(feed, &run->arena));
     feed->morsels_read = feed->rows_read = 0;
     *self = (feed_stream){
         {feed->samples ? ICE__MIN(count, 1) : count, read_morsel, finish}, feed, segmented};
@@ -92,8 +130,9 @@ static ice_error *scan_feed(ice__source *source, ice__run *run, const ice__scan 
     return NULL;
 }
 
-void ice__feed_init(ice__feed *feed, ice__reuse *reuse, const ice__node *scan) {
-    *feed = (ice__feed){.scanned = {scan->source, scan->columns, scan->column_count}};
+void ice__feed_init(ice__feed *feed, ice__reuse *reuse, const ice__node *scan, bool is_shared) {
+    *feed = (ice__feed){.scanned = {scan->source, scan->columns, scan->column_count},
+                        .is_shared = is_shared && !scan->source->methods->cheap_to_rescan};
     ice__stand_in_init(&feed->stand_in, reuse, scan->source, scan_feed);
     /* Two feeds of one source number their segments apart, so they must not be taken for one. */
     ice__digest_add(&feed->stand_in.source.identity, ice__memo_key(feed));
@@ -101,7 +140,8 @@ void ice__feed_init(ice__feed *feed, ice__reuse *reuse, const ice__node *scan) {
 
 ice_error *ice__feed_scan(ice__feed *feed, const ice__planner *planner, bool segmented,
                           const ice__node **out) {
-    ice__schema schema = feed->stand_in.original->schema;
+    const ice__source *original = feed->scanned.source;
+    ice__schema schema = original->schema;
     size_t count = feed->scanned.column_count, *columns = NULL;
     ice__field *fields = NULL;
     ICE__NEW(fields, planner->arena, schema.count + 1);
@@ -110,10 +150,63 @@ ice_error *ice__feed_scan(ice__feed *feed, const ice__planner *planner, bool seg
     for (size_t i = 0; i < count; i++) columns[i] = feed->scanned.columns[i];
     fields[columns[count] = schema.count] = (ice__field){"", ICE__TYPE(INT64)};
     feed->stand_in.source.schema = (ice__schema){fields, schema.count + 1};
+    feed->stand_in.source.estimated_rows = original->estimated_rows *
+                                           (double)(feed->missing.bytes + 1) /
+                                           (double)(ice__source_bytes(original) + 1);
     return ice__node_make(planner,
                           &(ice__node){ICE__SCAN, .source = &feed->stand_in.source,
                                        .columns = columns, .column_count = count + segmented},
                           out);
+}
+
+static ice_error *apply_cutoff(const ice__call *call) {
+    const ice__moving_cutoff *cutoff = call->options;
+    const int64_t *morsels = call->args[1].values, bound = cutoff->bound;
+    const uint8_t *valid = call->args->valid;
+    uint8_t *restrict passes = call->out->values;
+    int64_t *room = NULL;
+    ICE__NEW(room, call->arena, call->rows);
+    const int64_t *values =
+        ICE__FOR_ISA(ice__masks, call->isa)->widen(call->args, call->rows, room);
+    for (size_t i = 0; i < call->rows; i++) passes[i] = values[i] < bound;
+    if (!cutoff->is_repeated && !memchr(passes, 0, call->rows)) return NULL;
+    for (size_t i = 0; i < call->rows; i++) {
+        atomic_bool *has_hidden = &cutoff->has_hidden[morsels[i]];
+        if (!passes[i] && (!valid || valid[i]) &&
+            !atomic_load_explicit(has_hidden, memory_order_relaxed))
+            *has_hidden = true;
+        passes[i] &= !cutoff->repeats[morsels[i]] || values[i] >= cutoff->old_bound;
+    }
+    return NULL;
+}
+
+ice__term ice__feed_cutoff_call(const ice__feed *feed) {
+    static const ice__function function = {"cutoff"};
+    return (ice__term){ICE__TERM_CALL,        ICE__TYPE(BOOL),        (uintptr_t)feed,
+                       .function = &function, .kernel = apply_cutoff, .detail = feed->cutoff};
+}
+
+ice_error *ice__feed_repeat_hiding(ice__feed *feed, ice__arena *arena) {
+    ice__gaps all = {.bytes = feed->missing.bytes};
+    const ice__stretch *gap = feed->missing.items, *gaps_end = gap + feed->missing.count;
+    bool *is_repeated = NULL;
+    ICE__NEW(all.items, arena, feed->missing.count + feed->held.count);
+    ICE__NEW_ZEROED(is_repeated, arena, feed->missing.count + feed->held.count);
+    for (ice__tagged_stretch *next = feed->held.items; next < feed->held.items + feed->held.count;
+         next++) {
+        if (!next->mark) continue;
+        while (gap < gaps_end && ice__stretch_before(*gap, next->at))
+            all.items[all.count++] = *gap++;
+        feed->cutoff->is_repeated = is_repeated;
+        is_repeated[all.count] = true;
+        all.items[all.count++] = next->at;
+        all.bytes += next->at.end - next->at.start;
+        next->fate = ICE__EDITED;
+    }
+    while (gap < gaps_end) all.items[all.count++] = *gap++;
+    feed->missing = all;
+    ice__stretches_tidy(&feed->held);
+    return NULL;
 }
 
 ice_error *ice__feed_settle(ice__feed *feed, ice__arena *arena, bool *complete) {
@@ -126,8 +219,16 @@ ice_error *ice__feed_settle(ice__feed *feed, ice__arena *arena, bool *complete) 
     ICE__NEW(all.items, arena, all.count + count);
     for (size_t i = 0; i < all.count; i++) all.items[i] = feed->held.items[i];
     ice__morsel_stretches(feed->scanned.source, feed->stream, places);
-    for (size_t i = 0; i < count; i++)
-        all.items[all.count++] = (ice__tagged_stretch){places[i], feed->segments[i], true};
+    for (size_t i = 0; i < count; i++) {
+        uint64_t mark = feed->cutoff ? feed->cutoff->has_hidden[i] : 0;
+        if (feed->parity) mark = ice__parity_position(feed->parity, places[i]);
+        /* The morsels of a file that cannot be divided all have its one stretch. */
+        if (i && !ice__stretch_before(places[i - 1], places[i]) &&
+            places[i - 1].end == places[i].end)
+            all.items[all.count - 1].mark |= feed->cutoff ? mark : 0;
+        else
+            all.items[all.count++] = (ice__tagged_stretch){places[i], feed->segments[i], mark};
+    }
     feed->held = all;
     ice__stretches_tidy(&feed->held);
     return NULL;

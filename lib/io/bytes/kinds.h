@@ -37,6 +37,12 @@ struct ice__file {
 /* Gives a zeroed struct of `size` bytes that starts with a file, or NULL. */
 void *ice__file_new(const ice__file_class *methods, size_t size, const char *path,
                     const char *name);
+/* The same in an arena, for a stand-in with another file's names whose class has only `read`. */
+ICE__MUST_USE ice_error *ice__file_view(ice__arena *arena, const ice__file_class *methods,
+                                        size_t size, const ice__file *original, uint64_t file_size,
+                                        ice__file **out);
+/* Reads without hashing, for bytes that are checked in some other way. */
+ICE__MUST_USE ice_error *ice__file_peek(ice__file *file, uint64_t offset, size_t length, void *out);
 /* Hands a new file to the caller, or after an error releases it. Returns `error`. */
 ICE__MUST_USE ice_error *ice__file_deliver(ice__file *file, ice_error *error, ice__file **out);
 /* Notes that the file has changed under a reader, and says so. */

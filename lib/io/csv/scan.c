@@ -118,8 +118,12 @@ static ice_error *scan_part(ice__run *run, const ice__part_scan *request, ice__s
     ICE__NEW(self, &run->arena, 1);
     *self = (scan){.file = file, .typings = request->typings, .column_count = used};
     ICE__NEW_ZEROED(self->is_surely_text, &run->arena, used);
-    ICE__TRY(ice__csv_reader_new(&run->arena, &run->settings, file->layout, fields, count, 0,
-                                 &self->reader));
+    /* The part may have a view of the file that was opened. */
+    ice__csv_layout *layout = ice__arena_copy(&run->arena, file->layout, 1, sizeof *layout);
+    ICE__NEED(layout);
+    layout->file = request->part->file;
+    ICE__TRY(
+        ice__csv_reader_new(&run->arena, &run->settings, layout, fields, count, 0, &self->reader));
     ice__csv_reader_aim(self->reader, request);
     self->stream = (ice__stream){.morsel_count = self->reader->block_count, .read = read_morsel};
     *out = &self->stream;

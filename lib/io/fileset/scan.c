@@ -284,6 +284,14 @@ ice_error *ice__scan_stretches(ice__source *source, ice__run *run, const ice__sc
     return place_morsels(self, &run->arena);
 }
 
+void ice__divide_at_row_groups(ice__stretch_stream *stream) {
+    if (stream->stream.read != read_morsel) return;
+    const set_scan *self = (set_scan *)stream;
+    const ice__format *format = self->set->request->format;
+    for (size_t i = 0; format->place_morsels && i < self->file_count; i++)
+        format->place_morsels(self->files[i].stream, stream->places + self->files[i].first_morsel);
+}
+
 void ice__morsel_stretches(const ice__source *source, const ice__stretch_stream *stream,
                            ice__stretch *out) {
     for (size_t i = 0; i < stream->stream.morsel_count; i++) {
@@ -324,5 +332,34 @@ ice_error *ice__readings_of(const ice__source *source, ice__arena *arena, const 
         }
         ice__arena_rewind(arena, mark);
     }
+    return NULL;
+}
+
+ice_error *ice__row_groups_of(const ice__source *source, size_t file, ice__arena *arena,
+                              const size_t *columns, size_t column_count, ice__row_groups *out) {
+    const ice__fileset *set = (const ice__fileset *)source;
+    *out = (ice__row_groups){0};
+    if (!set->request->format->row_groups || set->members[file]->part.is_empty) return NULL;
+    set_scan self = {.set = set, .scan = &(ice__scan){columns, column_count}};
+    file_scan chosen = {.member = file};
+    size_t *scan_columns;
+    ICE__TRY(invert_columns(&self, arena, &scan_columns));
+    ICE__TRY(choose_columns(&self, arena, scan_columns, &chosen));
+    return set->request->format->row_groups(&chosen.request, arena, out);
+}
+
+ice_error *ice__source_viewing(const ice__source *source, ice__arena *arena,
+                               ice__file *const *views, ice__source **out) {
+    ice__fileset *set = ice__arena_copy(arena, source, 1, sizeof *set);
+    ICE__NEED(set);
+    ICE__NEED(set->members =
+                  ice__arena_copy(arena, set->members, set->member_count, sizeof(void *)));
+    for (size_t i = 0; i < set->member_count; i++) {
+        if (!views[i] || set->members[i]->part.file != set->members[i]->origin) continue;
+        ICE__NEED(set->members[i] =
+                      ice__arena_copy(arena, set->members[i], 1, sizeof(ice__member)));
+        set->members[i]->origin = set->members[i]->part.file = views[i];
+    }
+    *out = &set->source;
     return NULL;
 }

@@ -10,8 +10,7 @@
 #define TRAILER_BYTES 8
 #define MAX_FOOTER_BYTES (512U << 20)
 #define MAX_GROUP_ROWS (INT64_C(1) << 40)
-/* Read from the end at once, in the hope that the whole footer is there. */
-#define LOCAL_TAIL_BYTES 4096
+/* Read from a server at once, in the hope that the whole footer is there. */
 #define REMOTE_TAIL_BYTES (256 << 10)
 
 static ice_error *encrypted(void) {
@@ -30,7 +29,7 @@ static ice_error *not_parquet(ice__file *file) {
 static ice_error *read_footer(ice__arena *arena, ice__pq_file *self) {
     uint64_t size = ice__file_size(self->file);
     if (size < ICE__PQ_MAGIC_BYTES + TRAILER_BYTES) return not_parquet(self->file);
-    size_t tail_length = ICE__MIN(size, self->is_remote ? REMOTE_TAIL_BYTES : LOCAL_TAIL_BYTES);
+    size_t tail_length = ICE__MIN(size, self->is_remote ? REMOTE_TAIL_BYTES : TRAILER_BYTES);
     uint8_t *tail;
     ICE__NEW(tail, arena, tail_length);
     ICE__TRY(ice__file_read(self->file, size - tail_length, tail_length, tail));

@@ -9,6 +9,7 @@ sources += files(
   'nested.c',
   'pages.c',
   'prune.c',
+  'row_groups.c',
   'scan.c',
   'schema.c',
   'source.c',

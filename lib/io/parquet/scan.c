@@ -4,6 +4,7 @@
 
 #include "io/parquet/cursor.h"
 #include "io/parquet/prune.h"
+#include "io/parquet/row_groups.h"
 #include "kernel/scalar/convert.h"
 
 /* A page that straddles two morsels is decompressed twice, so morsels are long. */
@@ -246,7 +247,7 @@ static ice_error *plan_morsels(file_scan *self, ice__run *run) {
     size_t *groups, group_count = 0, total = 0;
     ICE__NEW(groups, &run->arena, footer->groups.count);
     for (size_t i = 0; i < footer->groups.count; i++)
-        if (footer->groups.items[i].rows &&
+        if (footer->groups.items[i].rows && ice__pq_group_is_wanted(self->request, i) &&
             ice__pq_group_may_match(self->request, i, &run->workers->scratch))
             groups[group_count++] = i;
     for (size_t i = 0; i < group_count; i++)
@@ -281,4 +282,15 @@ ice_error *ice__pq_scan(ice__run *run, const ice__part_scan *request, ice__strea
     }
     *out = &self->stream;
     return plan_morsels(self, run);
+}
+
+void ice__pq_place_morsels(const ice__stream *stream, ice__morsel_place *places) {
+    const file_scan *self = (const file_scan *)stream;
+    if (!ice__pq_divides(self->file)) return;
+    uint64_t end = self->request->end ? self->request->end : ice__file_size(self->file->file);
+    for (size_t i = stream->morsel_count; i-- > 0;) {
+        places[i].end = end;
+        if (i && self->morsels[i - 1].group != self->morsels[i].group)
+            end = ice__pq_group_start(self->file, self->morsels[i].group);
+    }
 }

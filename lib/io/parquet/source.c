@@ -1,6 +1,7 @@
 /* Parquet as a format of file sets. */
 #include "io/formats.h"
 #include "io/parquet/prune.h"
+#include "io/parquet/row_groups.h"
 #include "io/parquet/scan.h"
 
 static ice_error *open_part(ice__worker *worker, ice__part *part) {
@@ -53,6 +54,8 @@ ice_error *ice__parquet_open(ice__run *run, const char *path, const ice_parquet_
         .open = open_part,
         .type_column = type_column,
         .scan = ice__pq_scan,
+        .row_groups = ice__pq_row_groups,
+        .place_morsels = ice__pq_place_morsels,
         .statistics = ice__pq_column_statistics,
     };
     return ice__fileset_open(run, &(ice__fileset_request){&format, options, path, options->files},

@@ -85,3 +85,11 @@ ICE__MUST_USE ice_error *ice__aggregator_saving(ice__arena *arena, const ice__ag
 ice__aggregator ice__aggregator_resuming(const ice__aggregator *inner);
 /* The same on each row alone, as a scalar kernel that sees NULLs. Its options are `inner`. */
 ice_error *ice__finish_saved(const ice__call *call);
+
+/* packed.c: an order key as a few int64, which a fold can keep as cheaply as its other numbers. A
+ * long text comes back as one that sorts a little above it, or below if the options say true. */
+#define ICE__MOST_PACKED_WORDS 4
+
+size_t ice__packed_words(const ice__type *type);
+ice_error *ice__pack_word(const ice__call *call);    /* options: a size_t, which word */
+ice_error *ice__unpack_words(const ice__call *call); /* options: a bool */

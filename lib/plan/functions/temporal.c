@@ -253,6 +253,7 @@ static ice_error *bind_zone(ice__signature *call) {
     const ice__zone *zone = NULL;
     ICE__TRY(ice__zone_load(call->planner->arena, name, &zone));
     call->options = zone;
+    call->variant = ice__zone_version(zone);
     return give_in_zone(call, call->kernel == ice__from_wall_time ? name : NULL);
 }
 

@@ -1,0 +1,11 @@
+sources += files(
+  'feed.c',
+  'refresh.c',
+  'resume.c',
+  'resumer.c',
+  'retract.c',
+  'sizing.c',
+  'stand_in.c',
+  'stored_state.c',
+  'verdicts.c',
+)

@@ -1,0 +1,159 @@
+/* Whether a state pays, and in what form. */
+#include "exec/refresh/resumer.h"
+
+/* These are in batches' worth of rows. States are kept apart by segment, so that an edit costs only
+ * its segment, while they have about this many rows in all; and are merged once they have more. */
+#define SEGMENTED_BATCHES 32
+#define MERGED_BATCHES 128
+#define MOST_SEGMENTS 2048
+/* With room for fewer segments than this, retracting the old rows does better. */
+#define FEW_SEGMENTS 32
+/* Below this many bytes for each row of a batch, new rows are too few to be worth sampling. */
+#define SAMPLED_BYTES_A_ROW 2048
+#define STATE_ROW_BYTES 64
+/* A state may have a row for so many of its feeds' rows; one of plain rows, a byte for so many. */
+#define ROWS_A_GROUP 3
+#define BYTES_A_KEPT_BYTE 32
+/* A top-k keeps more rows than it needs, so that an edit may take some away. */
+#define SPARE_TOP_ROWS 64
+
+static const ice__settings *settings_of(const ice__resumer *self) {
+    return &self->executor->run->settings;
+}
+
+static double feed_rows(const ice__stored_state *state) {
+    double rows = 0;
+    for (size_t i = 0; i < state->plan.feed_count; i++)
+        rows += state->feeds[i].scanned.source->estimated_rows;
+    return rows;
+}
+
+static double most_row_bytes(const ice__stored_state *state) {
+    double bytes = 0;
+    for (size_t i = 0; i < state->plan.feed_count; i++)
+        bytes += (double)ice__source_bytes(state->feeds[i].scanned.source);
+    return ICE__MAX(bytes / BYTES_A_KEPT_BYTE, (double)ICE__SMALL_RESULT_BYTES);
+}
+
+static double most_groups(const ice__resumer *self) {
+    const ice__settings *settings = settings_of(self);
+    double groups = ICE__MAX(feed_rows(self->state) / ROWS_A_GROUP,
+                             (double)ICE__SMALL_RESULT_BYTES / STATE_ROW_BYTES);
+    return ICE__MIN(groups, (double)ice__memory_limit(settings->memory) / 16 / STATE_ROW_BYTES);
+}
+
+bool ice__worth_storing(const ice__resumer *self, const ice__memory_source *states) {
+    if (self->state->plan.kind == ICE__STATE_OF_ROWS)
+        return (double)ice__chunks_bytes(&states->chunks) <= 2 * most_row_bytes(self->state);
+    return (double)states->chunks.rows <= 2 * most_groups(self);
+}
+
+typedef struct estimate {
+    double rows, bytes;
+} estimate;
+
+/* From the states of a morsel of each feed. If n rows fall in D groups at random, about n * n / 2D
+ * of them repeat one. */
+static ice_error *estimate_states(const ice__resumer *self, estimate *out) {
+    ice__stored_state *state = self->state;
+    uint64_t parsed = self->executor->run->bytes_parsed;
+    const ice__node *sample = NULL;
+    double rows = 0;
+    for (size_t i = 0; i < state->plan.feed_count; i++) state->feeds[i].samples = true;
+    ICE__TRY(ice__new_states(self, &sample));
+    for (ice__feed *feed = state->feeds; feed < state->feeds + state->plan.feed_count; feed++) {
+        rows += (double)feed->rows_read;
+        feed->samples = false;
+        feed->stream = NULL;
+        feed->morsels_read = 0;
+    }
+    self->executor->run->bytes_parsed = parsed;
+    double seen = (double)ice__row_count_of(sample), all = feed_rows(state);
+    out->rows =
+        seen < rows / 2 ? seen : ICE__MIN(rows * seen / 2 / ICE__MAX(rows - seen, 0.5), all);
+    out->bytes = (double)ice__chunks_bytes(&ice__rows_of(sample)->chunks) * all / ICE__MAX(rows, 1);
+    return NULL;
+}
+
+static bool is_small(const ice__resumer *self) {
+    return ice__stored_state_missing(self->state) <=
+           SAMPLED_BYTES_A_ROW * settings_of(self)->batch_rows;
+}
+
+static bool is_large(const ice__resumer *self) {
+    const ice__stored_state *state = self->state;
+    return state->held_count && state->entry->row_bytes > MERGED_BATCHES *
+                                                              settings_of(self)->batch_rows *
+                                                              STATE_ROW_BYTES;
+}
+
+/* A filter's rows are kept if they are a small part of a large text; a small one's columns are. */
+static ice_error *choose_for_rows(ice__resumer *self) {
+    estimate size = {0};
+    if (!self->state->held_count && !is_small(self)) ICE__TRY(estimate_states(self, &size));
+    double most = ICE__MIN(most_row_bytes(self->state),
+                           (double)ice__memory_limit(settings_of(self)->memory) / 16);
+    self->segments_a_feed =
+        (self->state->held_count || !is_small(self)) && size.bytes <= most ? MOST_SEGMENTS : 0;
+    return NULL;
+}
+
+static ice_error *start_counting_rows(ice__resumer *self) {
+    ice__stored_state *state = self->state;
+    state->form.counts_rows = true;
+    self->segments_a_feed = 1;
+    for (ice__feed *feed = state->feeds; feed < state->feeds + state->plan.feed_count; feed++) {
+        ice__file_set_traits traits = {0};
+        (void)ice__file_set_traits_of(feed->scanned.source, &traits);
+        feed->needs_parity = state->entry != NULL;
+        if (traits.is_text && !traits.append_only && !traits.has_path_columns)
+            ICE__TRY(ice__parity_create(state->reuse, state->key, &feed->parity));
+    }
+    return ice__resumable_count_rows(self->planner, &state->plan);
+}
+
+/* Whether each of several files would have a segment of its own, and so could leave. */
+static bool separates_files(const ice__resumer *self) {
+    size_t files = self->state->feeds->scanned.source->file_count;
+    return files > 1 && files <= self->segments_a_feed / 2;
+}
+
+static ice_error *choose_for_groups(ice__resumer *self) {
+    ice__stored_state *state = self->state;
+    bool is_fold = state->plan.kind == ICE__STATE_OF_FOLD, is_new = !state->held_count;
+    bool is_single = is_fold || state->form.counts_rows || is_large(self);
+    ice__term_list keys = {0};
+    ICE__TRY(ice__state_keys(self->planner, self->node, &keys));
+    bool needs_sample = keys.count && !is_small(self) && (is_new || !is_single);
+    /* A sample would have to read the other sides of joins whole. */
+    bool is_unknown = needs_sample && state->plan.fixed_count;
+    estimate size = {1};
+    if (needs_sample && !is_unknown) ICE__TRY(estimate_states(self, &size));
+    double segments =
+        2 * SEGMENTED_BATCHES * (double)settings_of(self)->batch_rows / ICE__MAX(size.rows, 1);
+    if (!is_single && !is_unknown)
+        self->segments_a_feed = (size_t)ICE__MAX(ICE__MIN(segments, MOST_SEGMENTS), 1);
+    if (!is_new) return NULL;
+    if (size.rows > most_groups(self)) self->segments_a_feed = 0;
+    bool retracts = self->segments_a_feed && self->segments_a_feed < FEW_SEGMENTS &&
+                    !separates_files(self) && ice__can_retract(&state->plan) &&
+                    ice__has_stored_columns(state->feeds->scanned.source);
+    return retracts ? start_counting_rows(self) : NULL;
+}
+
+ice_error *ice__choose_form(ice__resumer *self) {
+    ice__stored_state *state = self->state;
+    uint64_t limit = self->node->limit;
+    self->segments_a_feed = 1;
+    if (state->plan.kind == ICE__STATE_OF_TOP) {
+        if (!state->held_count) state->form.depth = limit + limit / 8 + SPARE_TOP_ROWS;
+        state->plan.depth = state->form.depth;
+        self->segments_a_feed = (double)limit <= most_groups(self) ? MOST_SEGMENTS : 0;
+    } else {
+        ICE__TRY(state->plan.kind == ICE__STATE_OF_ROWS ? choose_for_rows(self)
+                                                        : choose_for_groups(self));
+    }
+    if (state->form.segment_count >= MOST_SEGMENTS)
+        self->segments_a_feed = ICE__MIN(self->segments_a_feed, 1);
+    return NULL;
+}
