@@ -12,6 +12,12 @@ ice__pass ice__factor_join_conditions;
 ice__pass ice__reorder_joins;
 /* Makes one scan of two that matter only for the same few keys. */
 ice__pass ice__share_scans;
+/* Replaces a join whose only keys are in the branches of an "or" by a join for each branch. */
+ice__pass ice__split_joins;
+
+/* Whether one of a join's conditions is an equality between its sides. */
+ICE__MUST_USE ice_error *ice__join_has_key(const ice__planner *planner, ice__terms conditions,
+                                           size_t left_count, bool *out);
 
 /* Whether a join may give its rows in any order. Needs the marks of ice__relax_order. */
 bool ice__join_order_is_free(const ice__node *join);

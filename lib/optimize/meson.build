@@ -19,5 +19,6 @@ sources += files(
   'share_scans.c',
   'share_subplans.c',
   'simplify_joins.c',
+  'split_joins.c',
 )
 subdir('live')

@@ -35,11 +35,12 @@ static const ice__node *rows_behind(const ice__node *node) {
     return node->kind == ICE__GROUP && !node->shared ? node->inputs[0] : NULL;
 }
 
-static ice_error *has_key(const ice__planner *planner, const ice__node *join, bool *out) {
-    for (size_t i = 0; !*out && i < join->terms.count; i++) {
+ice_error *ice__join_has_key(const ice__planner *planner, ice__terms conditions, size_t left_count,
+                             bool *out) {
+    *out = false;
+    for (size_t i = 0; !*out && i < conditions.count; i++) {
         ice__condition condition;
-        ICE__TRY(ice__condition_of(planner, join->terms.items[i], join->inputs[0]->schema.count,
-                                   &condition));
+        ICE__TRY(ice__condition_of(planner, conditions.items[i], left_count, &condition));
         *out = ice__is_key(condition);
     }
     return NULL;
@@ -51,8 +52,9 @@ static ice_error *choose_build_side(void *context, const ice__node *node, const 
     ice__join_kind kind = node->join;
     /* Without a key, a row that needs only one match is best kept on the probing side. */
     bool may_hold_left = kind <= ICE__JOIN_OUTER;
-    if (kind != ICE__JOIN_SINGLE || ice__join_order_is_free(node))
-        ICE__TRY(has_key(estimator->planner, node, &may_hold_left));
+    if (!may_hold_left && (kind != ICE__JOIN_SINGLE || ice__join_order_is_free(node)))
+        ICE__TRY(ice__join_has_key(estimator->planner, node->terms, node->inputs[0]->schema.count,
+                                   &may_hold_left));
     if (!may_hold_left) return NULL;
 
     double left = 0, right = 0, grouped = 0;
@@ -94,8 +96,9 @@ ice_error *ice__order_joins(const ice__planner *planner, const ice__node *root,
     ICE__TRY(simplify(planner, out));
     /* Pruning takes away the projections that would hide one join from the next, and tells how wide
      * the rows of each side are. */
-    static ice__pass *const passes[] = {ice__prune_columns, ice__relax_order,   ice__reorder_joins,
-                                        ice__share_scans,   ice__prune_columns, ice__relax_order};
+    static ice__pass *const passes[] = {ice__prune_columns, ice__relax_order, ice__reorder_joins,
+                                        ice__share_scans,   ice__split_joins, ice__prune_columns,
+                                        ice__relax_order};
     for (size_t i = 0; i < ICE__COUNT(passes); i++) ICE__TRY(passes[i](planner, *out, out));
     return ice__node_rewrite(planner, *out, choose_build_side,
                              &(ice__estimator){planner, {planner->arena}}, out);

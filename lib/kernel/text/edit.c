@@ -25,6 +25,39 @@ ice_error *ice__strip_text(const ice__call *call) { return strip(call, true, tru
 ice_error *ice__strip_left(const ice__call *call) { return strip(call, true, false); }
 ice_error *ice__strip_right(const ice__call *call) { return strip(call, false, true); }
 
+ICE__INLINE bool is_among(ice__view character, ice__view set) {
+    if (set.length == 1) return *character.bytes == *set.bytes;
+    return memmem(set.bytes, set.length, character.bytes, character.length) != NULL;
+}
+
+ICE__INLINE ice_error *trim(const ice__call *call, bool left, bool right) {
+    ice__views texts, sets;
+    ICE__TRY(ice__argument_views(call, 0, &texts));
+    ICE__TRY(ice__argument_views(call, 1, &sets));
+    ice__string *out = call->out->values;
+    for (size_t row = 0, rows = call->rows; row < rows; row++) {
+        ice__view text = ice__view_at(texts, row), set = ice__view_at(sets, row);
+        while (left && text.length) {
+            size_t end = ice__character_bytes(*text.bytes);
+            if (!is_among(ice__view_part(text, 0, end), set)) break;
+            text = ice__view_from(text, end);
+        }
+        while (right && text.length) {
+            size_t start = text.length - 1;
+            while (ice__is_continuation(text.bytes[start])) start--;
+            if (!is_among(ice__view_from(text, start), set)) break;
+            text = ice__view_part(text, 0, start);
+        }
+        out[row] = ice__string_of(text);
+    }
+    call->out->ascii = call->args[0].ascii;
+    return NULL;
+}
+
+ice_error *ice__trim_text(const ice__call *call) { return trim(call, true, true); }
+ice_error *ice__trim_left(const ice__call *call) { return trim(call, true, false); }
+ice_error *ice__trim_right(const ice__call *call) { return trim(call, false, true); }
+
 static ice_error *all_views(const ice__call *call, ice__views **out, size_t *total) {
     ICE__NEW(*out, call->arena, call->arg_count);
     *total = 0;

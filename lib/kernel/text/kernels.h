@@ -33,6 +33,7 @@ typedef ice_error *ice__text_kernel(const ice__call *call);
 
 /* edit.c */
 ice__text_kernel ice__strip_text, ice__strip_left, ice__strip_right;
+ice__text_kernel ice__trim_text, ice__trim_left, ice__trim_right; /* of the characters in a text */
 ice__text_kernel ice__concat_text, ice__repeat_text, ice__reverse_text, ice__translate_text;
 ice__text_kernel ice__join_texts; /* separator, parts; sees NULLs */
 ice__text_kernel ice__join_list;  /* list, separator; sees NULLs */

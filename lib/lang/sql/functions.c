@@ -12,15 +12,15 @@
 #define PLACE(x) "sub(" x ",gt(" x ",0))"
 #define FROM_ONE(x) "add(" x ",1)"
 #define ESCAPED(x) "re_replace(" x ",'[][\\\\.+*?(){}|^$-]','\\\\\\0')"
-/* The pattern for a run of the characters in some text. */
-#define RUN_OF(x) "'['," ESCAPED(x) ",'\\x{10FFFF}]+'"
 /* A pattern under flags such as 'i'. */
 #define FLAGGED(pattern, flags) \
     "concat(cases(contains(" flags ",'i'),'(?i)',''),cases(contains(" flags ",'s'),'(?s)',''),cases(contains(" flags ",'l')," ESCAPED(pattern) "," pattern "))"
+/* The engine rounds to integers. A float of 2^52 or more is whole already. */
+#define WHOLE_FLOAT(rounding) "cases(lt(abs($1),4503599627370496),same(" rounding "($1),$1),$1)"
 #define EMPTY "substr($1,0,0)" /* or NULL */
 #define SHORTFALL "clip(sub($2,length($1)),0)"
 #define PADDING "substr(repeat($3," SHORTFALL "),0," SHORTFALL ")"
-#define WHOLE(pattern) "concat('^(?:'," pattern ",')$')"
+#define ALL_OF(pattern) "concat('^(?:'," pattern ",')$')"
 #define OF_PAIRS(aggregate) "where(" aggregate ",and(notnull($1),notnull($2)))"
 #define MICROSECONDS(span) INTEGER("as_unit(" span ",'us')")
 #define EPOCH_MICROSECONDS "delta(" MOMENT("$1") "," MOMENT("'1970-01-01'") ",'us')"
@@ -65,7 +65,7 @@ const ice__sql_function ice__sql_functions[] = {
     {"||", "SS", "concat($*)"},
     {"~~", "..", "like($*)"},
     {"~~*", "..", "ilike($*)"},
-    {"~ regexp_full_match", "..", "re_search($1," WHOLE("$2") ")"},
+    {"~ regexp_full_match", "..", "re_search($1," ALL_OF("$2") ")"},
     {"~*", "..", "@regexp_full_match($*,'i')"},
     {"^@ starts_with prefix", "..", "startswith($*)"},
     {"@> list_has_all array_has_all", "ll", "eq(length(intersect(remove($2,null),$1)),length(remove($2,null)))"},
@@ -79,13 +79,14 @@ const ice__sql_function ice__sql_functions[] = {
     /* Numbers */
     {"ceil ceiling", "i", "$1"},
     {"floor round trunc", "i", "$1"},
-    {"round", "f", "round($1,0)"},
+    {"round", "f", WHOLE_FLOAT("round")},
     {"round", ".", "round($1)"},
     {"round", "ii", "cases(lt($2,0),same(round($*),$1),$1)"},
+    {"round", "f.", "cases(eq($2,0),@round($1),round($*))"},
     {"round", "..", "round($*)"},
-    {"floor", "f", "cases(lt(abs($1),4503599627370496),same(floor($1),$1),$1)"},
+    {"floor", "f", WHOLE_FLOAT("floor")},
     {"floor", ".", "floor($1)"},
-    {"ceil ceiling", "f", "cases(lt(abs($1),4503599627370496),same(ceil($1),$1),$1)"},
+    {"ceil ceiling", "f", WHOLE_FLOAT("ceil")},
     {"ceil ceiling", ".", "ceil($1)"},
     {"trunc", ".", "cases(lt($1,0),@ceil($1),@floor($1))"},
     {"log", ".", "log10($1)"},
@@ -113,12 +114,12 @@ const ice__sql_function ice__sql_functions[] = {
     {"position strpos instr", "..", FROM_ONE("find($*)")},
     {"overlay", "...", "@overlay($*,length($2))"},
     {"overlay", "....", "concat(substr($1,0,sub($3,1)),$2,substr($1,add(sub($3,1),$4)))"},
-    {"trim btrim", ".", "strip($1)"},
-    {"ltrim", ".", "lstrip($1)"},
-    {"rtrim", ".", "rstrip($1)"},
-    {"trim btrim", "..", "@rtrim(@ltrim($*),$2)"},
-    {"ltrim", "..", "re_replace($1,concat('^'," RUN_OF("$2") "),'')"},
-    {"rtrim", "..", "re_replace($1,concat(" RUN_OF("$2") ",'$'),'')"},
+    {"trim btrim", ".", "trim($1,' ')"},
+    {"trim btrim", "..", "trim($*)"},
+    {"ltrim", ".", "ltrim($1,' ')"},
+    {"ltrim", "..", "ltrim($*)"},
+    {"rtrim", ".", "rtrim($1,' ')"},
+    {"rtrim", "..", "rtrim($*)"},
     {"lpad", "..", "@lpad($*,' ')"},
     {"rpad", "..", "@rpad($*,' ')"},
     {"lpad", "...", "concat(" PADDING ",substr($1,0,clip($2,0)))"},

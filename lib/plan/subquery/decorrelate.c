@@ -18,11 +18,6 @@ typedef struct puller {
 static ice_error *pull(const puller *self, const ice__node *node, bool at_root,
                        ice__decorrelated *out);
 
-static ice_error *unsupported(const char *what) {
-    return ice__fail(ICE_UNSUPPORTED, "a subquery has %s after a filter that reads the outer table",
-                     what);
-}
-
 static bool is_correlated(const puller *self, const ice__node *node) {
     return ice__memo_get(&self->correlated, ice__memo_key(node)) != NULL;
 }
@@ -234,13 +229,22 @@ static ice_error *analyze_apart(const puller *self, ice__terms analytics, ice__d
     return restart(self, node, keys, plan->columns.count, plan);
 }
 
+/* For a node that adds columns, or none, to those of its one input, and needs no keys itself. */
+static ice_error *pull_as_it_is(const puller *self, const ice__node *node,
+                                ice__decorrelated *plan) {
+    ice__condition *keys = NULL;
+    ICE__TRY(make_keys(self, plan, &keys));
+    ICE__TRY(ice__node_over(self->planner, plan->node, *node, &node));
+    return restart(self, node, keys, plan->columns.count, plan);
+}
+
 static ice_error *pull_sort(const puller *self, const ice__node *node, ice__decorrelated *plan) {
     ice__terms order;
     ice__term_list inner = {0};
     bool needs_domain = false;
     ICE__TRY(over_pulled(self, plan, node->order, &order));
     ICE__TRY(reads_outer(self, order, &needs_domain));
-    if (needs_domain) return unsupported("a sort by an outer value");
+    if (needs_domain) return pull_as_it_is(self, node, plan);
     ICE__TRY(add_inner(self, order, &inner));
     ice__node sort = {ICE__SORT, .order = ice__terms_of(inner), .limit = ICE__NO_LIMIT};
     return ice__node_over(self->planner, plan->node, sort, &plan->node);
@@ -279,6 +283,66 @@ static ice_error *pull_inner_join(const puller *self, const ice__node *node,
     return pull_filter(self, node, plan);
 }
 
+/* Gives a plan's rows for each of the outer values: its columns, and then those values. */
+static ice_error *for_each_outer_value(const puller *self, ice__decorrelated *plan,
+                                       ice__condition **keys) {
+    ICE__TRY(join_domain(self, ICE__JOIN_INNER, plan));
+    return make_keys(self, plan, keys);
+}
+
+static ice_error *pull_union(const puller *self, const ice__node *node, ice__decorrelated *plan) {
+    const ice__node **inputs =
+        ice__arena_alloc(self->planner->arena, node->input_count, sizeof(void *));
+    ice__condition *keys = NULL;
+    ICE__NEED(inputs);
+    for (size_t i = 0; i < node->input_count; i++) {
+        if (i) ICE__TRY(pull(self, node->inputs[i], false, plan));
+        ICE__TRY(for_each_outer_value(self, plan, &keys));
+        inputs[i] = plan->node;
+    }
+    ICE__TRY(
+        ice__node_make(self->planner, &(ice__node){ICE__UNION, inputs, node->input_count}, &node));
+    return restart(self, node, keys, plan->columns.count, plan);
+}
+
+/* Rows are padded, or tested, among those of the same outer values. */
+static ice_error *pull_both_sides(const puller *self, const ice__node *node,
+                                  ice__decorrelated *plan) {
+    const ice__planner *planner = self->planner;
+    if (node->join == ICE__JOIN_MARK ||
+        (node->join == ICE__JOIN_SINGLE && ice__placeholder_column(node->inputs[1])))
+        return ice__fail(ICE_UNSUPPORTED,
+                         "an inner subquery reads a table that depends on an outer one");
+    ice__decorrelated right;
+    ice__condition *keys = NULL;
+    ICE__TRY(pull(self, node->inputs[1], false, &right));
+    ICE__TRY(for_each_outer_value(self, &right, &keys));
+    ICE__TRY(for_each_outer_value(self, plan, &keys));
+    size_t width = plan->columns.count, count = self->values.count,
+           right_keys = width + count + right.columns.count;
+    ice__term_list terms = {0}, columns = {0};
+    const ice__term *pair[2], *same = NULL;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t side = 0; side < 2; side++)
+            ICE__TRY(ice__term_column(planner, (side ? right_keys : width) + i,
+                                      self->values.items[i]->type, &pair[side]));
+        ICE__TRY(ice__term_call(planner, "identical_to", (ice__terms){pair, 2}, &same));
+        ICE__TRY(ice__term_list_add(planner->arena, &terms, same));
+    }
+    ICE__TRY(add_shifted(self, node->terms, width, (ptrdiff_t)count, &terms));
+    ice__join_kind kind = node->join;
+    ICE__TRY(ice__node_join(planner, kind, plan->node, right.node, ice__terms_of(terms), &node));
+    if (kind >= ICE__JOIN_SEMI) return restart(self, node, keys, width, plan);
+    ICE__TRY(ice__node_columns(planner, node, &columns));
+    for (size_t i = 0; (kind == ICE__JOIN_RIGHT || kind == ICE__JOIN_OUTER) && i < count; i++)
+        ICE__TRY(ice__term_call(planner, "coalesce",
+                                ICE__TERMS(columns.items[width + i], columns.items[right_keys + i]),
+                                &columns.items[width + i]));
+    ICE__TRY(ice__node_over(
+        planner, node, (ice__node){ICE__PROJECT, .terms = {columns.items, right_keys}}, &node));
+    return restart(self, node, keys, width, plan);
+}
+
 static ice_error *pull_join(const puller *self, const ice__node *node, ice__decorrelated *plan) {
     const ice__node *right = node->inputs[1], *join = NULL;
     for (size_t i = 0; ice__placeholder_column(right) && i < self->values.count; i++) {
@@ -290,7 +354,7 @@ static ice_error *pull_join(const puller *self, const ice__node *node, ice__deco
     if (node->join == ICE__JOIN_INNER) return pull_inner_join(self, node, plan);
     if (is_correlated(self, right) || node->join == ICE__JOIN_RIGHT ||
         node->join == ICE__JOIN_OUTER)
-        return unsupported("a join that pads or tests against its rows");
+        return pull_both_sides(self, node, plan);
     ice__condition *keys = NULL;
     ice__term_list terms = {0};
     size_t width = plan->columns.count;
@@ -321,9 +385,11 @@ static ice_error *pull(const puller *self, const ice__node *node, bool at_root,
     case ICE__SORT: return pull_sort(self, node, out);
     case ICE__LIMIT: return pull_limit(self, node, out);
     case ICE__JOIN: return pull_join(self, node, out);
-    case ICE__FOLD: return unsupported("a fold");
-    case ICE__UNNEST: return unsupported("an unnest");
-    default: return unsupported("a union");
+    case ICE__FOLD:
+        return ice__fail(ICE_UNSUPPORTED,
+                         "a subquery has a fold after a filter that reads the outer table");
+    case ICE__UNNEST: return pull_as_it_is(self, node, out);
+    default: return pull_union(self, node, out);
     }
 }
 

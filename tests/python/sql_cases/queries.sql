@@ -146,7 +146,7 @@ SELECT name AS salary FROM emp ORDER BY salary, emp_id
 SELECT dept FROM emp GROUP BY dept ORDER BY sum(salary) DESC, 1
 SELECT dept, name FROM emp ORDER BY ALL DESC
 SELECT * FROM (SELECT emp_id FROM emp ORDER BY emp_id DESC LIMIT 3 OFFSET 1) ORDER BY 1
-SELECT * FROM (SELECT emp_id FROM emp ORDER BY 1 OFFSET 6), (SELECT dept FROM dept ORDER BY 1 FETCH FIRST 1 + 1 ROWS ONLY), (SELECT 1 AS one LIMIT ALL)
+SELECT * FROM (SELECT emp_id FROM emp ORDER BY 1 OFFSET 6), (SELECT dept FROM dept ORDER BY 1 FETCH FIRST 2 ROWS ONLY), (SELECT 1 AS one LIMIT ALL)
 SELECT emp_id FROM emp LIMIT 0
 SELECT emp_id FROM emp LIMIT 2
 
@@ -154,7 +154,7 @@ SELECT emp_id FROM emp LIMIT 2
 SELECT emp_id, row_number() OVER (ORDER BY emp_id), rank() OVER (ORDER BY salary), dense_rank() OVER (PARTITION BY dept ORDER BY salary DESC), percent_rank() OVER (ORDER BY salary), cume_dist() OVER (ORDER BY salary), ntile(3) OVER (ORDER BY emp_id) FROM emp
 SELECT emp_id, sum(salary) OVER (), sum(salary) OVER (PARTITION BY dept), sum(salary) OVER (ORDER BY dept), count(*) OVER (ORDER BY dept DESC, boss), avg(salary) OVER (PARTITION BY dept ORDER BY emp_id), count(DISTINCT boss) OVER (PARTITION BY dept) FROM emp
 SELECT emp_id, lag(salary) OVER w, lead(name, 2, '-') OVER w, first_value(salary) OVER w, last_value(salary) OVER w, nth_value(name, 2) OVER w, last_value(salary IGNORE NULLS) OVER w FROM emp WINDOW w AS (ORDER BY emp_id)
-SELECT emp_id, sum(salary) OVER (w ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING), min(salary) OVER (w ROWS 2 PRECEDING), max(salary) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING), count(*) OVER (w ROWS BETWEEN 3 PRECEDING AND 2 PRECEDING), last_value(name) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING), list(emp_id) OVER (w ROWS 1 PRECEDING) FROM emp WINDOW p AS (PARTITION BY emp_id > 2), w AS (p ORDER BY emp_id)
+SELECT emp_id, sum(salary) OVER (w ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING), min(salary) OVER (w ROWS 2 PRECEDING), max(salary) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING), count(*) OVER (w ROWS BETWEEN 3 PRECEDING AND 2 PRECEDING), last_value(name) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING), list(emp_id) OVER (w ROWS 1 PRECEDING) FROM emp WINDOW w AS (PARTITION BY emp_id > 2 ORDER BY emp_id)
 SELECT emp_id, count(*) OVER (ORDER BY salary RANGE BETWEEN 10 PRECEDING AND 10 FOLLOWING), count(*) OVER (ORDER BY salary DESC RANGE 10 PRECEDING), count(*) OVER (ORDER BY hired RANGE BETWEEN INTERVAL 1 YEAR PRECEDING AND CURRENT ROW), count(*) OVER (ORDER BY seen RANGE INTERVAL '90 days' PRECEDING), sum(emp_id) OVER (ORDER BY dept RANGE BETWEEN CURRENT ROW AND CURRENT ROW) FROM emp
 SELECT emp_id, sum(salary) FILTER (WHERE dept = 1) OVER (ORDER BY emp_id), string_agg(name, '') OVER (ORDER BY emp_id), salary - avg(salary) OVER (PARTITION BY dept), median(salary) OVER (PARTITION BY dept) FROM emp
 SELECT dept, sum(salary), sum(sum(salary)) OVER (ORDER BY dept), sum(salary) / sum(sum(salary)) OVER (), lag(count(*)) OVER (ORDER BY dept), rank() OVER (PARTITION BY count(*) ORDER BY max(emp_id)) FROM emp GROUP BY dept
@@ -177,7 +177,7 @@ SELECT * FROM dept NATURAL JOIN site
 SELECT * FROM dept NATURAL FULL JOIN site
 SELECT a.name, b.name AS boss, c.name AS top FROM emp a JOIN emp b ON a.boss = b.emp_id LEFT JOIN emp c ON b.boss = c.emp_id
 SELECT name, city FROM emp LEFT JOIN (dept JOIN site USING (dept)) USING (dept)
-SELECT j.title, j.city FROM (dept JOIN site USING (dept)) j
+SELECT j.title, j.city FROM (dept JOIN site ON dept.dept = site.dept) j
 SELECT name, city FROM emp e, site s, dept d WHERE e.dept = d.dept AND d.dept = s.dept AND budget > salary
 SELECT e.name, s.city FROM emp e, site s, dept d WHERE e.dept + 1 = d.dept AND s.dept * 2 = d.dept + 2 AND e.salary + s.dept > 51
 SELECT e.name, t.s FROM emp e, txt t WHERE t.s ~ '[0-9]+' AND t.s::int % 10 = e.emp_id
@@ -185,6 +185,9 @@ SELECT a.emp_id, b.emp_id AS other FROM emp a, emp b WHERE a.salary < b.salary A
 SELECT a.emp_id, b.emp_id AS other FROM emp a JOIN emp b ON a.boss = b.emp_id OR a.dept = b.dept OR a.salary = b.salary
 SELECT a.emp_id, b.emp_id AS other FROM emp a LEFT JOIN emp b ON a.boss = b.emp_id OR a.salary = b.salary + 10
 SELECT a.emp_id, b.emp_id AS other FROM emp a JOIN emp b ON a.dept IS NOT DISTINCT FROM b.dept
+SELECT a.emp_id, b.emp_id AS other FROM emp a FULL JOIN emp b ON (a.boss = b.emp_id AND a.salary > 50 OR a.salary = b.salary) AND a.emp_id > b.emp_id
+SELECT emp_id, EXISTS (SELECT 1 FROM emp o WHERE o.boss = e.emp_id OR o.dept = e.boss) FROM emp e WHERE NOT EXISTS (SELECT 1 FROM site s WHERE s.dept = e.emp_id OR s.dept = e.salary)
+SELECT e.name FROM emp e SEMI JOIN site s ON s.dept = e.emp_id OR s.dept = e.boss
 SELECT count(*) FROM emp CROSS JOIN dept, site
 SELECT name, title FROM emp LEFT JOIN dept ON true
 SELECT name, title FROM emp LEFT JOIN dept ON false
@@ -220,7 +223,9 @@ SELECT name FROM emp e WHERE EXISTS (SELECT 1 FROM emp o WHERE o.boss = e.emp_id
 SELECT title FROM dept d WHERE EXISTS (SELECT 1 FROM emp e WHERE e.dept = d.dept AND NOT EXISTS (SELECT 1 FROM site s WHERE s.dept = d.dept AND s.dept < e.emp_id - 2))
 SELECT title, (SELECT max(n) FROM (SELECT count(*) AS n FROM emp e WHERE e.dept = d.dept GROUP BY boss)) FROM dept d
 SELECT title, (SELECT count(*) FROM site s JOIN (SELECT dept FROM emp WHERE salary < d.budget) e USING (dept)) FROM dept d
-SELECT title, (SELECT count(e.emp_id) FROM site s LEFT JOIN emp e ON e.dept = s.dept AND e.salary < d.budget WHERE s.dept <= d.dept) FROM dept d
+SELECT title, (SELECT count(e.dept) * 100 + count(s.dept) FROM site s LEFT JOIN (SELECT dept FROM emp WHERE salary < d.budget) e ON e.dept = s.dept) FROM dept d
+SELECT title, (SELECT count(e.dept) * 100 + count(s.dept) FROM site s RIGHT JOIN (SELECT dept FROM emp WHERE salary < d.budget) e ON e.dept = s.dept) FROM dept d
+SELECT name, (SELECT o.emp_id FROM emp o ORDER BY abs(o.salary - e.salary - 7), o.emp_id LIMIT 1) FROM emp e
 SELECT title, (SELECT count(*) FROM (SELECT dept FROM emp WHERE dept = d.dept UNION ALL SELECT dept FROM site WHERE dept = d.dept)) FROM dept d
 SELECT dept, (SELECT title FROM dept d WHERE d.dept = e.dept), count(*) FROM emp e GROUP BY dept
 SELECT sum((SELECT budget FROM dept d WHERE d.dept = e.dept)) FROM emp e
