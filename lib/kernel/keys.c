@@ -72,6 +72,7 @@ ICE__INLINE void hash_column(const ice__vector *key, size_t rows, uint64_t *rest
     switch (key->type->storage) {
         ICE__INTEGER_STORAGES(HASH_INTEGERS)
         ICE__FLOAT_STORAGES(HASH_FLOATS)
+        HASH_CASE(ICE__I128, ice__i128, wide_word(values[i]))
         HASH_CASE(ICE__TEXT, ice__string, string_word(&values[i]))
     default:
         for (size_t i = 0; i < rows; i++)
@@ -113,6 +114,7 @@ void ice__match_rows(const ice__vector *a, const uint32_t *a_rows, const ice__ve
     case ICE__U32: MATCH_LOOP(uint32_t, *x == *y)
     case ICE__I64:
     case ICE__U64: MATCH_LOOP(uint64_t, *x == *y)
+    case ICE__I128: MATCH_LOOP(ice__i128, *x == *y)
     case ICE__F64: MATCH_LOOP(double, ice__float_word(*x) == ice__float_word(*y))
     case ICE__TEXT: MATCH_LOOP(ice__string, ice__string_equal(x, y))
     default:

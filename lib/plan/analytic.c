@@ -46,18 +46,18 @@ ice_error *ice__as_group_aggregate(const ice__planner *planner, const ice__term 
     return ice__term_make(planner, &draft, out);
 }
 
-static bool same_terms(ice__terms a, ice__terms b) {
+bool ice__terms_equal(ice__terms a, ice__terms b) {
     for (size_t i = 0; a.count == b.count && i < a.count; i++)
         if (!ice__term_equal(a.items[i], b.items[i])) return false;
     return a.count == b.count;
 }
 
 bool ice__same_partition(const ice__term *a, const ice__term *b) {
-    return same_terms(a->partition, b->partition);
+    return ice__terms_equal(a->partition, b->partition);
 }
 
 bool ice__same_window(const ice__term *a, const ice__term *b) {
-    return ice__same_partition(a, b) && same_terms(a->order, b->order);
+    return ice__same_partition(a, b) && ice__terms_equal(a->order, b->order);
 }
 
 /* Giving terms a window */
@@ -201,7 +201,7 @@ static ice_error *check_range_bound(const ice__planner *planner, const ice__term
 static ice_error *keep_nulls(const ice__planner *planner, ice__term *draft) {
     ice__terms order = own_order(draft);
     bool whole = !has_bounds(&draft->frame);
-    if (same_terms(order, draft->order)) order.count = 0;
+    if (ice__terms_equal(order, draft->order)) order.count = 0;
     if (whole) ICE__TRY(merge_orders(planner->arena, order, &draft->order));
     const ice__term *yes = NULL, *bound = NULL;
     ICE__TRY(ice__term_literal(planner, ICE__TYPE(BOOL), &(uint8_t){1}, &yes));
@@ -230,7 +230,7 @@ ice_error *ice__analytic_settle(const ice__planner *planner, const ice__term *te
     } else if (draft.aggregator && !has_bounds(&draft.frame)) {
         bool heeds_order =
             term->function->flags & ICE__TAKES_ORDER || term->aggregator->wants_position;
-        if (!heeds_order || same_terms(own_order(term), term->order)) draft.order.count = 0;
+        if (!heeds_order || ice__terms_equal(own_order(term), term->order)) draft.order.count = 0;
     }
     return ice__term_make(planner, &draft, out);
 }

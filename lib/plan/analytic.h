@@ -45,6 +45,7 @@ bool ice__is_group_aggregate(const ice__term *term);
 ICE__MUST_USE ice_error *ice__as_group_aggregate(const ice__planner *planner, const ice__term *term,
                                                  const ice__term **out);
 
+bool ice__terms_equal(ice__terms a, ice__terms b);
 /* Whether two analytic terms have the same partition, and the same order too. */
 bool ice__same_partition(const ice__term *a, const ice__term *b);
 bool ice__same_window(const ice__term *a, const ice__term *b);

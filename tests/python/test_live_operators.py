@@ -112,6 +112,7 @@ ORDERED = [
     "a.mutate(r=ibis.row_number(), c=_.na.cumsum())",
     "a.mutate(p=_.sa.lag().over(group_by='ka', order_by='ja'), m=_.xa.mean().over(group_by='sa'))",
     "a.mutate(r=ibis.row_number().over(group_by='ka', order_by=_.na.desc())).filter(_.r < 2)",
+    "a.mutate(r=ibis.dense_rank().over(order_by=[_.sa.desc(), 'xa'])).filter(_.r < 3)",
     "a.mutate(r=ibis.rank().over(group_by='ka', order_by='na')).filter(_.r < 2)",
 ]
 
@@ -263,6 +264,29 @@ def test_a_moving_average_touches_only_the_rows_that_it_crosses() -> None:
         "{'x': 501.0}": -1,
     }
     assert max(map(int, re.findall(r"last gave (\d+) row", view.explain()))) == 3
+
+
+@pytest.mark.parametrize("keys", [[], ["k"]])
+def test_a_fold_goes_on_from_its_states_unless_a_row_is_late_or_leaves(keys: list[str]) -> None:
+    def chain(t: Any) -> Any:
+        ordered = (t.group_by(keys) if keys else t).order_by("at")
+        return ordered.fold(n=(_.at, lambda s: (s.n * 3 + _.at) % 1009), c=(0, lambda s: s.c + 1))
+
+    draw, con = Random(2), ibis.connect(cache=False)
+    rows = [{"k": at % 3, "at": at} for at in range(90)]
+    view = chain(con.create_table("t", pa.Table.from_pylist(rows))).live()
+    for now in range(90, 130):
+        added = [
+            {"k": draw.randrange(4), "at": now - draw.choice([0, 0, 0, 1, 50])} for _n in range(3)
+        ]
+        batch = con.batch().insert("t", pa.Table.from_pylist(added))
+        rows += added
+        if now % 5 == 0:
+            batch.delete("t", pa.Table.from_pylist([rows.pop(0)]))
+        batch.commit()
+        assert counted(view.to_pyarrow()) == counted(
+            chain(con.memtable(pa.Table.from_pylist(rows))).to_pyarrow()
+        )
 
 
 def test_only_the_whole_of_a_pushed_sum_has_to_fit() -> None:

@@ -2,6 +2,7 @@
 
 #include "exec/group/table.h"
 #include "kernel/masks.h"
+#include "plan/analytic.h"
 
 /* ---- Planning ---------------------------------------------------------------------------------
  */
@@ -25,9 +26,7 @@ static ice_error *column_for(ice__aggregate_planner *planner, const ice__term *t
     return ice__term_list_intern(&planner->run->arena, &planner->evaluated, term, column);
 }
 
-/* Ranks `values` so that the row with the aggregate's result comes first. */
-static ice_error *plan_order(ice__aggregate_planner *planner, ice__live_aggregate *self,
-                             ice__term_list *columns) {
+static ice_error *plan_order(ice__aggregate_planner *planner, ice__live_aggregate *self) {
     const ice__term *term = self->term;
     ice__arena *arena = &planner->run->arena;
     ice__best_row_key by_value = {0};
@@ -49,67 +48,75 @@ static ice_error *plan_order(ice__aggregate_planner *planner, ice__live_aggregat
         ICE__TRY(ice__term_list_add_all(arena, &order, planner->arrival));
     if (best.required_arg != ICE__NONE)
         ICE__TRY(column_for(planner, term->args.items[best.required_arg], &self->required));
-    return ice__ranking_by(&self->values, planner->run, columns, ice__terms_of(order), best.last);
-}
-
-/* The rows of `values` have the arguments, what else ranks them, and the group. */
-static ice_error *plan_values(ice__aggregate_planner *planner, ice__live_aggregate *self,
-                              ice__term_list *columns) {
-    ice__run *run = planner->run;
-    bool ranks = self->upkeep == ICE__BY_HEAP;
-    ice__field *fields = NULL;
-    if (ranks) ICE__TRY(plan_order(planner, self, columns));
-    ICE__NEW(fields, &run->arena, columns->count + 1);
-    for (size_t i = 0; i < columns->count; i++)
-        fields[i] = (ice__field){"", columns->items[i]->type};
-    fields[columns->count] = (ice__field){"", ICE__TYPE(UINT32)};
-    self->values.rows = (ice__bag){run->settings.memory,
-                                   {fields, columns->count + 1},
-                                   ranks,
-                                   ranks ? sizeof(ice__heap_links) : 0};
+    self->order = ice__terms_of(order);
+    self->takes_last = best.last;
     return NULL;
 }
 
-/* A sum and a mean of one column, or a variance and a deviation, differ only in how they finish. */
+/* A sum and a mean of one column differ only in how they finish, and so do values of one best row.
+ */
 static bool same_state(const ice__live_aggregate *a, const ice__live_aggregate *b) {
-    return a->upkeep == b->upkeep && a->upkeep != ICE__BY_HEAP &&
-           a->term->aggregator->step == b->term->aggregator->step && a->where == b->where &&
-           a->column_count == b->column_count &&
-           memcmp(a->columns, b->columns, a->column_count * sizeof *a->columns) == 0;
+    if (a->upkeep != b->upkeep || a->where != b->where || a->required != b->required) return false;
+    if (a->upkeep == ICE__BY_HEAP)
+        return a->takes_last == b->takes_last && ice__terms_equal(a->order, b->order);
+    return a->term->aggregator->step == b->term->aggregator->step &&
+           ice__terms_equal(a->term->args, b->term->args);
 }
 
-ice_error *ice__live_aggregate_plan(ice__aggregate_planner *planner, const ice__term *term,
-                                    ice__live_aggregate *all, size_t index) {
-    ice__live_aggregate *self = &all[index];
+static ice_error *plan_state(ice__aggregate_planner *planner, ice__live_aggregate *all,
+                             ice__live_aggregate *self) {
     ice__bag *groups = planner->groups;
-    ice__term_list columns = {0};
-    *self = (ice__live_aggregate){term,
-                                  ice__upkeep_of(term),
-                                  .worker = planner->run->workers,
-                                  .groups = groups,
-                                  .state_offset = groups->journalled_bytes,
-                                  .root_offset = groups->plain_bytes,
-                                  .where = ICE__NONE,
-                                  .required = ICE__NONE};
-    ICE__TRY(ice__term_list_add_all(&planner->run->arena, &columns, term->args));
-    if (self->upkeep != ICE__BY_STATE) ICE__TRY(plan_values(planner, self, &columns));
-    if (term->where) ICE__TRY(column_for(planner, term->where, &self->where));
-    ICE__NEW(self->columns, &planner->run->arena, columns.count);
-    for (; self->column_count < columns.count; self->column_count++)
-        ICE__TRY(column_for(planner, columns.items[self->column_count],
-                            &self->columns[self->column_count]));
-    if (self->upkeep == ICE__BY_HEAP) {
-        /* The state is a copy of the heap's root, so that the journal has the old best row. */
-        groups->plain_bytes += sizeof(uint64_t);
-        groups->journalled_bytes += sizeof(uint64_t);
-        return NULL;
+    ice__arena *arena = &planner->run->arena;
+    bool by_heap = self->upkeep == ICE__BY_HEAP;
+    if (self->term->where) ICE__TRY(column_for(planner, self->term->where, &self->where));
+    if (by_heap) ICE__TRY(plan_order(planner, self));
+    self->twin = ice__signed_aggregator_of(self->term->aggregator);
+    for (self->keeper = all; !same_state(self->keeper, self);) self->keeper++;
+    if (self->keeper == self) {
+        self->state_offset = groups->journalled_bytes;
+        self->root_offset = groups->plain_bytes;
+        /* A heap's state is a copy of its root, so that the journal has the old best row. */
+        groups->journalled_bytes += by_heap ? sizeof(uint64_t) : self->twin.state_size;
+        groups->plain_bytes += by_heap ? sizeof(uint64_t) : 0;
     }
-    self->twin = ice__signed_aggregator_of(term->aggregator);
-    for (size_t i = 0; i < index && !self->borrows_state; i++) {
-        self->borrows_state = same_state(&all[i], self);
-        if (self->borrows_state) self->state_offset = all[i].state_offset;
+    if (!by_heap) return ice__term_list_add_all(arena, &self->reads, self->term->args);
+    return ice__term_list_intern(arena, &self->keeper->reads, self->term->args.items[0],
+                                 &self->value_column);
+}
+
+static ice_error *plan_columns(ice__aggregate_planner *planner, ice__live_aggregate *self) {
+    ice__run *run = planner->run;
+    bool by_heap = self->upkeep == ICE__BY_HEAP;
+    ice__field *fields = NULL;
+    if (by_heap)
+        ICE__TRY(ice__ranking_by(&self->values, run, &self->reads, self->order, self->takes_last));
+    size_t count = self->reads.count;
+    ICE__NEW(self->columns, &run->arena, count);
+    ICE__NEW(fields, &run->arena, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        fields[i] = (ice__field){"", self->reads.items[i]->type};
+        ICE__TRY(column_for(planner, self->reads.items[i], &self->columns[i]));
     }
-    if (!self->borrows_state) groups->journalled_bytes += self->twin.state_size;
+    fields[count] = (ice__field){"", ICE__TYPE(UINT32)};
+    self->values.rows = (ice__bag){
+        run->settings.memory, {fields, count + 1}, by_heap, by_heap ? sizeof(ice__heap_links) : 0};
+    return NULL;
+}
+
+ice_error *ice__live_aggregates_plan(ice__aggregate_planner *planner, ice__terms terms,
+                                     ice__live_aggregate *out) {
+    for (size_t i = 0; i < terms.count; i++) {
+        out[i] = (ice__live_aggregate){terms.items[i],
+                                       ice__upkeep_of(terms.items[i]),
+                                       .worker = planner->run->workers,
+                                       .groups = planner->groups,
+                                       .where = ICE__NONE,
+                                       .required = ICE__NONE};
+        ICE__TRY(plan_state(planner, out, &out[i]));
+    }
+    for (size_t i = 0; i < terms.count; i++) {
+        if (out[i].keeper == &out[i]) ICE__TRY(plan_columns(planner, &out[i]));
+    }
     return NULL;
 }
 
@@ -129,8 +136,7 @@ static ice_error *step(void *context, const ice__delta *change) {
     return self->twin.step(self->term->aggregator,
                            (ice__states){state_of(self, 0), ice__slot_size(self->groups), scratch},
                            &(ice__aggregate_input){flat.columns, flat.rows,
-                                                   flat.columns[self->column_count].values,
-                                                   scratch},
+                                                   flat.columns[self->reads.count].values, scratch},
                            change->weights);
 }
 
@@ -162,8 +168,8 @@ static ice_error *keep_counted_rows(const ice__live_aggregate *self, const ice__
 
 ice_error *ice__live_aggregate_push(ice__live_aggregate *self, const ice__delta *change,
                                     const uint32_t *groups) {
-    if (self->borrows_state) return NULL;
-    size_t count = self->column_count;
+    if (self->keeper != self) return NULL;
+    size_t count = self->reads.count;
     ice__vector *columns = NULL;
     ICE__NEW(columns, &self->worker->scratch, count + 1);
     for (size_t i = 0; i < count; i++) columns[i] = change->batch.columns[self->columns[i]];
@@ -208,13 +214,15 @@ static ice_error *best_values(const ice__live_aggregate *self, ice__states state
     uint32_t *slots = NULL;
     ICE__NEW(slots, scratch, count);
     for (size_t i = 0; i < count; i++) slots[i] = *ICE__STATE(uint32_t, states, i);
-    return ice__bag_values(&self->values.rows, scratch, 0, slots, count, out);
+    return ice__bag_values(&self->keeper->values.rows, scratch, self->value_column, slots, count,
+                           out);
 }
 
 ice_error *ice__live_aggregate_results(const ice__live_aggregate *self, char *groups, size_t count,
                                        ice__vector *out) {
     ice__arena *scratch = &self->worker->scratch;
-    ice__states states = {groups + self->state_offset, self->groups->journalled_bytes, scratch};
+    ice__states states = {groups + self->keeper->state_offset, self->groups->journalled_bytes,
+                          scratch};
     if (self->upkeep == ICE__BY_HEAP) {
         ICE__TRY(best_values(self, states, count, out));
     } else {
@@ -229,7 +237,7 @@ ice_error *ice__live_aggregate_results(const ice__live_aggregate *self, char *gr
  */
 
 static size_t own_exact_sums(const ice__live_aggregate *self) {
-    return self->borrows_state ? 0 : self->twin.exact_sums;
+    return self->keeper != self ? 0 : self->twin.exact_sums;
 }
 
 static void end_exact_sums(const ice__live_aggregate *self, bool commit) {

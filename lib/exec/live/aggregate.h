@@ -22,13 +22,19 @@ typedef struct ice__live_aggregate {
     ice__worker *worker;
     ice__bag *groups;
     size_t state_offset, root_offset; /* among a group's journalled bytes, and its plain ones */
-    bool borrows_state;               /* from an earlier aggregate, which keeps it current */
+    /* The one that keeps the state current: this, or an earlier one with the same state. */
+    struct ice__live_aggregate *keeper;
+
+    ice__term_list reads; /* of a keeper */
+    ice__terms order;     /* by heap: the best row comes first, or with `takes_last` last */
+    bool takes_last;
+    size_t value_column; /* by heap: among the keeper's `reads` */
 
     /* Places among the columns that the operator evaluates. */
-    size_t *columns, column_count;
+    size_t *columns;        /* of `reads` */
     size_t where, required; /* rows count if the one is true and the other not NULL; or ICE__NONE */
 
-    ice__ranking values; /* unless by state alone: each group's distinct rows of those columns */
+    ice__ranking values; /* unless by state alone: the distinct rows of `reads` and the group */
 } ice__live_aggregate;
 
 /* What the aggregates of one operator share while they are planned. */
@@ -39,10 +45,9 @@ typedef struct ice__aggregate_planner {
     ice__bag *groups;
 } ice__aggregate_planner;
 
-/* Plans all[index], which is zeroed, after those before it. */
-ICE__MUST_USE ice_error *ice__live_aggregate_plan(ice__aggregate_planner *planner,
-                                                  const ice__term *term, ice__live_aggregate *all,
-                                                  size_t index);
+/* `out` has a zeroed aggregate for each term. */
+ICE__MUST_USE ice_error *ice__live_aggregates_plan(ice__aggregate_planner *planner,
+                                                   ice__terms terms, ice__live_aggregate *out);
 /* `change` has the evaluated columns, flat. The groups have been touched. */
 ICE__MUST_USE ice_error *ice__live_aggregate_push(ice__live_aggregate *self,
                                                   const ice__delta *change, const uint32_t *groups);

@@ -12,7 +12,6 @@
 /* A longer journal, such as that of the first load, is freed when its transaction ends. */
 #define MOST_KEPT_TOUCHES 32768
 #define LEAST_GARBAGE_BYTES 16384
-#define LOOK_AHEAD 16
 
 ice_error *ice__weight_overflow(void) {
     return ice__fail(ICE_VALUE, "overflow: a row's multiplicity does not fit int64");
@@ -285,10 +284,11 @@ static void probe(ice__bag *bag, search *self) {
     uint64_t *index = bag->index;
     uint32_t mask = mask_of(bag->index_bits), *rows = self->candidates.rows;
     size_t count = self->candidates.count, added = 0, found = 0;
-    for (size_t i = 0; i < ICE__MIN(count, LOOK_AHEAD); i++)
+    for (size_t i = 0; i < ICE__MIN(count, ICE__LOOK_AHEAD); i++)
         __builtin_prefetch(&index[self->places[rows[i]]]);
     for (size_t i = 0; i < count; i++) {
-        if (i + LOOK_AHEAD < count) __builtin_prefetch(&index[self->places[rows[i + LOOK_AHEAD]]]);
+        if (i + ICE__LOOK_AHEAD < count)
+            __builtin_prefetch(&index[self->places[rows[i + ICE__LOOK_AHEAD]]]);
         uint32_t row = rows[i], tag = tag_of(self->hashes[row]), at = self->places[row];
         while (index[at] && tag_of(index[at]) != tag) at = (at + 1) & mask;
         uint32_t slot = (uint32_t)index[at];

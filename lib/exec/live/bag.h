@@ -9,6 +9,9 @@
 #include "column/column.h"
 #include "exec/live/delta.h"
 
+/* How many rounds ahead a loop starts to fetch what it will want. */
+#define ICE__LOOK_AHEAD 16
+
 /* The owner's bytes follow, and start as zeros. */
 typedef struct ice__slot {
     int64_t weight;
@@ -102,6 +105,6 @@ static inline const void *ice__journalled_before(const ice__bag *bag, uint32_t s
 
 /* For loops over the journal: starts to fetch the slot that a later round will want. */
 static inline void ice__bag_look_ahead(const ice__bag *bag, size_t index) {
-    if (index + 12 < bag->touch_count)
-        __builtin_prefetch(ice__slot_at(bag, ice__touch_at(bag, index + 12)->slot));
+    if (index + ICE__LOOK_AHEAD < bag->touch_count)
+        __builtin_prefetch(ice__slot_at(bag, ice__touch_at(bag, index + ICE__LOOK_AHEAD)->slot));
 }

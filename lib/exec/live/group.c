@@ -147,8 +147,7 @@ ice_error *ice__live_group(ice__run *run, const ice__node *node, ice__live **out
     self->groups = (ice__bag){run->settings.memory, {node->schema.fields, node->keys.count}};
     ICE__TRY(ice__term_list_add_all(&run->arena, &planner.evaluated, node->keys));
     ICE__NEW_ZEROED(self->aggregates, &run->arena, node->terms.count);
-    for (; self->aggregate_count < node->terms.count; self->aggregate_count++)
-        ICE__TRY(ice__live_aggregate_plan(&planner, node->terms.items[self->aggregate_count],
-                                          self->aggregates, self->aggregate_count));
+    ICE__TRY(ice__live_aggregates_plan(&planner, node->terms, self->aggregates));
+    self->aggregate_count = node->terms.count;
     return ice__program_compile(run, ice__terms_of(planner.evaluated), &self->program);
 }

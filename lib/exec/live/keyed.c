@@ -1,5 +1,7 @@
 #include "exec/live/keyed.h"
 
+#include "kernel/sort.h"
+
 ice_error *ice__keyed_add_side(ice__keyed *self, ice__run *run, ice__schema schema, ice__terms keys,
                                size_t journalled_bytes) {
     ice__memory *memory = run->settings.memory;
@@ -21,8 +23,8 @@ ice_error *ice__keyed_push(ice__live *live, size_t side, const ice__delta *chang
                         change, NULL);
 }
 
-static void link_row(const ice__keyed *self, size_t side, uint32_t slot, uint32_t key) {
-    uint32_t *head = ice__chain_head(self, side, key);
+static void link_row(const ice__keyed *self, size_t side, uint32_t slot) {
+    uint32_t key = ice__chain_at(self, side, slot)->key, *head = ice__chain_head(self, side, key);
     *ice__chain_at(self, side, slot) = (ice__chain_links){key, *head, .is_linked = true};
     if (*head) ice__chain_at(self, side, *head)->previous = slot;
     *head = slot;
@@ -77,7 +79,7 @@ static ice_error *drop_null_keys(const ice__keyed *self, ice__batch *keys, uint3
     return NULL;
 }
 
-static ice_error *link_rows(ice__keyed *self, size_t side, uint32_t *slots, size_t count) {
+static ice_error *find_keys(ice__keyed *self, size_t side, uint32_t *slots, size_t count) {
     ice__arena *scratch = &self->worker->scratch;
     ice__batch rows, keys;
     uint32_t *key_slots = NULL;
@@ -89,7 +91,10 @@ static ice_error *link_rows(ice__keyed *self, size_t side, uint32_t *slots, size
     for (size_t i = 0; i < self->join.bound_count; i++)
         ICE__TRY(set_words(self, side, i, &keys.columns[keys.column_count + i], slots, keys.rows));
     ICE__TRY(ice__bag_place(&self->keys, scratch, &keys, &key_slots));
-    for (size_t i = 0; i < keys.rows; i++) link_row(self, side, slots[i], key_slots[i]);
+    for (size_t i = 0; i < keys.rows; i++) {
+        ice__chain_at(self, side, slots[i])->key = key_slots[i];
+        if (!self->join.bound_count) link_row(self, side, slots[i]);
+    }
     return NULL;
 }
 
@@ -126,13 +131,44 @@ static ice_error *settle_batch(void *context, size_t first, size_t count) {
         slots[new_count] = touch->slot;
         new_count += !touch->weight && ice__slot_at(rows, touch->slot)->weight;
     }
-    if (new_count) ICE__TRY(link_rows(self, side, slots, new_count));
+    if (new_count) ICE__TRY(find_keys(self, side, slots, new_count));
     return weigh_keys(self, side, first, first + count);
 }
 
+/* In order, each row finds the way down its tree in cache, left there by the one before. */
+static ice_error *link_in_order(const ice__keyed *self, size_t side) {
+    const ice__bag *rows = &self->sides[side];
+    ice__worker *worker = self->worker;
+    uint32_t *slots = NULL, *order = NULL;
+    uint64_t *words = NULL;
+    size_t count = 0;
+    ICE__NEW(slots, &worker->scratch, rows->touch_count);
+    ICE__NEW(order, &worker->scratch, rows->touch_count);
+    ICE__NEW(words, &worker->scratch, rows->touch_count);
+    for (size_t i = 0; i < rows->touch_count; i++) {
+        const ice__touch *touch = ice__touch_at(rows, i);
+        slots[count] = touch->slot;
+        words[count] = ice__range_at(&self->ranges[side], touch->slot)->words[0];
+        count += !touch->weight && ice__chain_at(self, side, touch->slot)->key;
+    }
+    if (!count) return NULL;
+    ICE__TRY(ice__sort_rows(worker, &(ice__sort_key){{ICE__TYPE(UINT64), words}}, 1, count, order));
+    for (size_t i = 0; i < count; i++) {
+        if (i + ICE__LOOK_AHEAD < count)
+            __builtin_prefetch(ice__chain_at(self, side, slots[order[i + ICE__LOOK_AHEAD]]));
+        if ((i + 1) % ICE__MAX_BATCH_ROWS == 0) ICE__TRY(ice__poll(worker));
+        link_row(self, side, slots[order[i]]);
+    }
+    return NULL;
+}
+
 ice_error *ice__keyed_settle(ice__keyed *self, size_t side) {
-    return ice__in_batches(self->worker, 0, self->sides[side].touch_count, settle_batch,
-                           &(settling){self, side});
+    ice__arena_mark mark = ice__arena_here(&self->worker->scratch);
+    ICE__TRY(ice__in_batches(self->worker, 0, self->sides[side].touch_count, settle_batch,
+                             &(settling){self, side}));
+    if (self->join.bound_count) ICE__TRY(link_in_order(self, side));
+    ice__arena_rewind(&self->worker->scratch, mark);
+    return NULL;
 }
 
 void ice__keyed_end(ice__live *live, bool commit) {
@@ -146,7 +182,7 @@ void ice__keyed_end(ice__live *live, bool commit) {
             if (!(commit ? ice__slot_at(rows, touch->slot)->weight : touch->weight))
                 ice__keyed_unlink(self, side, touch->slot);
             else if (links->key && !links->is_linked)
-                link_row(self, side, touch->slot, links->key);
+                link_row(self, side, touch->slot);
         }
         ice__bag_end(rows, commit);
     }

@@ -63,7 +63,8 @@ static inline uint32_t *ice__range_root(const ice__keyed *self, size_t side, uin
 /* For loops over a side's journal: starts to fetch the key that a later round will want. */
 static inline void ice__keyed_look_ahead(const ice__keyed *self, size_t side, size_t index) {
     const ice__bag *rows = &self->sides[side];
-    if (index + 12 >= rows->touch_count) return;
-    uint32_t key = ice__chain_at(self, side, ice__touch_at(rows, index + 12)->slot)->key;
+    if (index + ICE__LOOK_AHEAD >= rows->touch_count) return;
+    uint32_t key =
+        ice__chain_at(self, side, ice__touch_at(rows, index + ICE__LOOK_AHEAD)->slot)->key;
     if (key) __builtin_prefetch(ice__slot_at(&self->keys, key));
 }

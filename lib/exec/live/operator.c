@@ -38,6 +38,12 @@ ice_error *ice__live_emit(void *live, const ice__delta *change) {
     return NULL;
 }
 
+ice_error *ice__live_emit_own(void *live, const ice__delta *change) {
+    ice__delta own = *change;
+    own.batch.column_count = ((ice__live *)live)->node->schema.count;
+    return ice__live_emit(live, &own);
+}
+
 ice_error *ice__delta_pick(ice__arena *arena, const ice__delta *change, const uint32_t *picks,
                            size_t count, ice__delta *out) {
     *out = *change;

@@ -49,6 +49,8 @@ void *ice__live_new(ice__run *run, const ice__live_class *methods, const ice__no
 ICE__MUST_USE ice_error *ice__live_connect(ice__live *from, ice__live *to, size_t side);
 /* Hands at most settings.batch_rows rows to an operator's readers. It is an ice__delta_taker. */
 ICE__MUST_USE ice_error *ice__live_emit(void *live, const ice__delta *change);
+/* The same, without any columns after the node's own. */
+ICE__MUST_USE ice_error *ice__live_emit_own(void *live, const ice__delta *change);
 
 static inline void ice__measure_bag(const ice__bag *bag, ice__live_size *size) {
     size->rows += bag->count;

@@ -96,19 +96,13 @@ static int64_t copies_gained(const ice__bag *rows, const ice__touch *touch, void
     return *(const int64_t *)ice__journalled_at(rows, touch->slot) - *(const int64_t *)(touch + 1);
 }
 
-static ice_error *give(void *context, const ice__delta *change) {
-    ice__live *live = context;
-    ice__delta rows = *change;
-    rows.batch.column_count = live->node->schema.count;
-    return ice__live_emit(live, &rows);
-}
-
 static ice_error *flush(ice__live *live) {
     live_top *self = (live_top *)live;
     ICE__TRY(take_in_changes(self));
     for (size_t i = 0; i < self->groups.touch_count; i++)
         ICE__TRY(balance(self, ice__touch_at(&self->groups, i)->slot));
-    return ice__bag_changes(&self->ranking.rows, live->worker, copies_gained, give, live);
+    return ice__bag_changes(&self->ranking.rows, live->worker, copies_gained, ice__live_emit_own,
+                            live);
 }
 
 static void end(ice__live *live, bool commit) {

@@ -12,7 +12,7 @@
 static ice_error *join_aggregates(const ice__planner *planner, const ice__node *window,
                                   size_t first, const ice__term **columns, const ice__node **node) {
     ice__terms terms = window->terms, keys = terms.items[first]->partition;
-    ice__term_list aggregates = {0}, conditions = {0};
+    ice__term_list aggregates = {0};
     size_t width = (*node)->schema.count;
     const ice__term *term = NULL;
     const ice__node *group = NULL;
@@ -25,15 +25,10 @@ static ice_error *join_aggregates(const ice__planner *planner, const ice__node *
                                   &columns[i]));
         ICE__TRY(ice__term_list_add(planner->arena, &aggregates, term));
     }
-    for (size_t i = 0; i < keys.count; i++) {
-        ICE__TRY(ice__term_column(planner, width + i, keys.items[i]->type, &term));
-        ICE__TRY(ice__term_call(planner, "identical_to", ICE__TERMS(keys.items[i], term), &term));
-        ICE__TRY(ice__term_list_add(planner->arena, &conditions, term));
-    }
     ICE__TRY(ice__node_over(
         planner, window->inputs[0],
         (ice__node){ICE__GROUP, .keys = keys, .terms = ice__terms_of(aggregates)}, &group));
-    return ice__node_join(planner, ICE__JOIN_SINGLE, *node, group, ice__terms_of(conditions), node);
+    return ice__join_identical(planner, ICE__JOIN_SINGLE, *node, keys, group, node);
 }
 
 static ice_error *join_window(void *context, const ice__node *node, const ice__node **out) {

@@ -131,15 +131,44 @@ static ice_error *spell_limit(const ice__planner *planner, const ice__node *node
     return ice__node_over(planner, self->node, skip, &self->node);
 }
 
-/* Where only low row numbers are wanted, the window needs to see only the first rows. */
+/* Keeps the rows that tie with one of the first `limit` rows of their partition, or if `dense` with
+ * one of its first `limit` distinct values. */
+static ice_error *keep_leading_ties(const ice__planner *planner, const ice__term *window,
+                                    uint64_t limit, bool dense, const ice__node **node) {
+    ice__term_list values = {0}, columns = {0}, order = {0};
+    const ice__node *leaders = NULL;
+    size_t groups = window->partition.count;
+    ICE__TRY(ice__term_list_add_all(planner->arena, &values, window->partition));
+    for (size_t i = 0; i < window->order.count; i++) {
+        const ice__term *key = window->order.items[i];
+        ICE__TRY(add_key(planner, values.count, key->type, key, &order));
+        ICE__TRY(ice__term_list_add(planner->arena, &values, value_of(key)));
+    }
+    ICE__TRY(ice__node_over(planner, *node,
+                            dense ? (ice__node){ICE__GROUP, .keys = ice__terms_of(values)}
+                                  : (ice__node){ICE__PROJECT, .terms = ice__terms_of(values)},
+                            &leaders));
+    ICE__TRY(ice__node_columns(planner, leaders, &columns));
+    ICE__TRY(keep_first(planner, (ice__terms){columns.items, groups}, ice__terms_of(order), limit,
+                        &leaders));
+    return ice__join_identical(planner, ICE__JOIN_SEMI, *node, ice__terms_of(values), leaders,
+                               node);
+}
+
+/* Where only low ranks are wanted, the window needs to see only the first rows. */
 static ice_error *keep_contenders(const ice__planner *planner, const ice__node *node,
                                   ordered *self) {
+    const ice__term *window = node->terms.items[0];
     ice__terms order;
+    bool has_ties = false, dense = false;
     for (size_t i = 0; i < node->terms.count; i++) {
-        if (!node->limit || ice__analytic_of(node->terms.items[i]) != ICE__ROW_NUMBER) return NULL;
+        has_ties |= ice__analytic_of(node->terms.items[i]) != ICE__ROW_NUMBER;
+        dense |= ice__analytic_of(node->terms.items[i]) == ICE__DENSE_RANK;
     }
-    ICE__TRY(concatenate(planner, node->terms.items[0]->order, self->order, &order));
-    return keep_first(planner, node->terms.items[0]->partition, order, node->limit, &self->node);
+    if (has_ties && !window->order.count) return NULL;
+    if (has_ties) return keep_leading_ties(planner, window, node->limit, dense, &self->node);
+    ICE__TRY(concatenate(planner, window->order, self->order, &order));
+    return keep_first(planner, window->partition, order, node->limit, &self->node);
 }
 
 /* Each partitioning gets a node of its own, whose groups are then as small as they can be. */
@@ -147,7 +176,7 @@ static ice_error *spell_windows(const ice__planner *planner, const ice__node *no
     size_t first = node->inputs[0]->schema.count, count = node->terms.count;
     const ice__term **columns = NULL;
     ICE__NEED(columns = ice__arena_zeroed(planner->arena, first + count, sizeof(void *)));
-    if (count) ICE__TRY(keep_contenders(planner, node, self));
+    if (count && node->limit) ICE__TRY(keep_contenders(planner, node, self));
     for (size_t i = 0; i < first; i++) ICE__TRY(ice__node_column(planner, node, i, &columns[i]));
     for (size_t i = 0; i < count; i++) {
         if (columns[first + i]) continue;

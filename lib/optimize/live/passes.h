@@ -48,3 +48,7 @@ ice__pass ice__find_thresholds;     /* makes a join that only compares a semi jo
 ICE__MUST_USE ice_error *ice__project_as(const ice__planner *planner, const ice__node *input,
                                          ice__terms terms, ice__schema named,
                                          const ice__node **out);
+/* A join in which the right's first columns are identical to `keys`, which read the left's. */
+ICE__MUST_USE ice_error *ice__join_identical(const ice__planner *planner, ice__join_kind kind,
+                                             const ice__node *left, ice__terms keys,
+                                             const ice__node *right, const ice__node **out);

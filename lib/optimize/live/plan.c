@@ -13,6 +13,19 @@ ice_error *ice__project_as(const ice__planner *planner, const ice__node *input, 
                           out);
 }
 
+ice_error *ice__join_identical(const ice__planner *planner, ice__join_kind kind,
+                               const ice__node *left, ice__terms keys, const ice__node *right,
+                               const ice__node **out) {
+    ice__term_list conditions = {0};
+    for (size_t i = 0; i < keys.count; i++) {
+        const ice__term *term = NULL;
+        ICE__TRY(ice__term_column(planner, left->schema.count + i, keys.items[i]->type, &term));
+        ICE__TRY(ice__term_call(planner, "identical_to", ICE__TERMS(keys.items[i], term), &term));
+        ICE__TRY(ice__term_list_add(planner->arena, &conditions, term));
+    }
+    return ice__node_join(planner, kind, left, right, ice__terms_of(conditions), out);
+}
+
 typedef struct leaf_finder {
     const ice__planner *planner;
     ice__source *const *inputs;
