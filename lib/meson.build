@@ -1,6 +1,7 @@
-# Each folder adds to these three lists.
+# Each folder adds to these lists.
 sources = []
 isa_sources = [] # built once for each instruction set: see base/isa.h
+inner_libraries = [] # linked whole
 dependencies = [
   dependency('libuv', version: '>=1.44'),
   dependency('libxxhash'),
@@ -8,6 +9,8 @@ dependencies = [
   dependency('threads'),
   cc.find_library('m', required: false),
 ]
+
+private_include = [public_include, include_directories('.')]
 
 # A folder uses only those before it.
 subdir('base')
@@ -21,8 +24,6 @@ subdir('exec')
 subdir('lang')
 subdir('api')
 
-private_include = [public_include, include_directories('.')]
-
 isa_flags = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
   isa_flags += {
@@ -31,9 +32,8 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 
-isa_libraries = []
 foreach isa, flags : isa_flags
-  isa_libraries += static_library(
+  inner_libraries += static_library(
     'kernels_' + isa,
     isa_sources,
     c_args: flags + ['-DICE__THIS_ISA=' + isa],
@@ -47,7 +47,7 @@ endforeach
 libicefold = library(
   'icefold',
   sources,
-  link_whole: isa_libraries,
+  link_whole: inner_libraries,
   include_directories: private_include,
   dependencies: dependencies,
   gnu_symbol_visibility: 'hidden',

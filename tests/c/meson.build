@@ -12,7 +12,7 @@ test_support = declare_dependency(
 # For a program that reaches the library's private functions.
 with_insides = {
   'objects': libicefold.extract_all_objects(recursive: false),
-  'link_whole': isa_libraries,
+  'link_whole': inner_libraries,
   'include_directories': private_include,
   'dependencies': [dependencies, test_support],
 }

@@ -1,5 +1,6 @@
 /* The public functions that write and read a plan's JSON. */
 #include "api/plans/plans.h"
+#include "lang/sql/sql.h"
 #include "optimize/passes.h"
 #include "plan/catalog.h"
 #include "plan/json/document.h"
@@ -84,7 +85,8 @@ static ice_table *open_source(const ice__plan_host *host, size_t position, const
 }
 
 static const ice__verb *find_verb(const char *name) {
-    static const ice__verb *const private_verbs[] = {&ice__plan_part_verb};
+    static const ice__verb *const private_verbs[] = {&ice__sql_statement_verb, &ice__sql_alias_verb,
+                                                     &ice__plan_part_verb};
     for (size_t i = 0; i < ICE__COUNT(private_verbs); i++)
         if (strcmp(private_verbs[i]->name, name) == 0) return private_verbs[i];
     return ice__verb_find(name);

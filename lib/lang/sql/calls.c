@@ -164,8 +164,8 @@ static ice_error *take_within_group(ice__sql_call *call, const char *name, ice__
 /* IGNORE NULLS stands last in the parentheses, or after them. */
 static bool ignores_nulls(const ice__sql_token *name) {
     const ice__sql_token *close = name[1].partner;
-    return close && ((ice__sql_is(close - 2, "ignore") && close[-2].instead) ||
-                     (ice__sql_is(close + 1, "ignore") && close[1].instead));
+    return close && ((ice__sql_is(close - 2, "ignore") && close[-2].is_extension) ||
+                     (ice__sql_is(close + 1, "ignore") && close[1].is_extension));
 }
 
 static ice_error *bind_filter(ice__sql_call *call, const cJSON *body, const char *name,

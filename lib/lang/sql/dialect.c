@@ -198,8 +198,10 @@ static void rewrite_token(const level *self, token *at) {
     if (ice__sql_is(at, "try_cast") && ice__sql_is(at + 1, "(")) mark(at, "CAST");
     if (ice__sql_is(at, "interval")) rewrite_interval(self, at);
     if (ice__sql_is(at, "ignore respect") && ice__sql_is(at + 1, "nulls") &&
-        ice__sql_is(at + 2, ") over"))
-        drop(at, at + 1);
+        ice__sql_is(at + 2, ") over")) {
+        mark(at, "");
+        at[1].instead = "";
+    }
     if (ice__sql_is(at, "or") && ice__sql_is(at - 1, "create") && ice__sql_is(at + 1, "replace"))
         drop(at, at + 1);
     if (ice__sql_is(at, ",") && (at[1].kind == ICE__SQL_END || ice__sql_is(at + 1, ") ] }") ||

@@ -56,8 +56,9 @@ ice_error *ice__sql_add_ctes(ice__sql_scope *scope, const cJSON *body) {
 static ice_error *use_found_table(const ice__sql_scope *scope, const cJSON *body,
                                   const ice__node **out) {
     const ice__sql_lowering *lowering = scope->lowering;
-    const char *key =
-        ice__arena_format(scope->arena, "%zu", ice__sql_token_of(&lowering->syntax, body)->offset);
+    const char *key = ice__arena_format(scope->arena, "%td",
+                                        ice__sql_token_of(&lowering->syntax, body) -
+                                            lowering->syntax.tokens.first);
     ICE__NEED(key);
     const ice_expr *rows = ice__expr_option(lowering->tables, key);
     const ice__relation *relation = NULL;

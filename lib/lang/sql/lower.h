@@ -10,7 +10,7 @@ typedef struct ice__sql_lowering {
     ice__scope scope; /* of the verb; for a statement, without inputs */
     ice__sql_syntax syntax;
     const ice_expr *parameters;
-    const ice_expr *tables; /* a list; each is named by the offset of the token that reads it */
+    const ice_expr *tables; /* a list; each is named by the number of the token that reads it */
     bool repeatable, is_expression;
     bool located;        /* the error on its way up has a position */
     size_t outer_values; /* so far, to tell them apart */

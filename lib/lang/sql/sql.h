@@ -39,6 +39,7 @@ ICE__MUST_USE ice_error *ice__sql_find_alias(const ice_table *table, const char 
 /* Icefold's spelling of a type that SQL names, such as "int64" for BIGINT. NULL without memory. */
 const char *ice__sql_type_spelling(ice__arena *arena, const char *name);
 
+extern const ice__verb ice__sql_statement_verb, ice__sql_alias_verb;
 /* What a context's `sql` points to. */
 extern const struct ice__form ice__sql_form;
 

@@ -10,6 +10,7 @@ typedef struct change {
 
 static ice_error *begin_change(const ice__sql_scope *scope, const cJSON *body, change *out) {
     *out = (change){*scope};
+    if (!ice__sql_get(body, "relation")) return ice__sql_unsupported(body->string);
     ICE__TRY(ice__sql_refuse(
         scope, body,
         (const char *[]){"returningList", "RETURNING", "onConflictClause", "ON CONFLICT", NULL}));
@@ -145,6 +146,7 @@ static ice_error *lower_rename(const ice__sql_scope *scope, const cJSON *body,
     const char *name = scope->lowering->syntax.tokens.end[-1].text;
     change self;
     size_t column = 0;
+    if (!ice__sql_get(body, "subname")) return ice__sql_unsupported(body->string);
     ICE__TRY(begin_change(scope, body, &self));
     ICE__TRY(find_column(&self, ice__sql_text(body, "subname"), &column));
     size_t other = ice__sql_find_name(&self.columns, name);

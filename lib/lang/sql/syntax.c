@@ -95,26 +95,32 @@ static size_t depth_of(const char *json) {
 
 static void delete_json(void *json) { cJSON_Delete(json); }
 
+static ice_error *parse_tokens(ice__arena *scratch, ice__sql_tokens tokens, cJSON **out) {
+    const char *text = NULL;
+    ice__sql_parsed parsed;
+    ICE__TRY(ice__sql_translate(scratch, tokens, &text));
+    ICE__TRY(ice__sql_run_parser(scratch, text, (size_t)(tokens.end - tokens.first), &parsed));
+    if (!parsed.json) return syntax_error(tokens, text, parsed);
+    size_t depth = depth_of(parsed.json);
+    if (depth >= MOST_LEVELS) return too_deep(tokens.first);
+    ICE__TRY(ice__stack_check(depth * STACK_FOR_LEVEL));
+    ICE__NEED(*out = cJSON_Parse(parsed.json));
+    return NULL;
+}
+
 ice_error *ice__sql_parse_next(ice__arena *arena, ice__sql_place *place, ice__sql_syntax *out) {
     *out = (ice__sql_syntax){0};
     ICE__TRY(ice__sql_read_tokens(arena, place, &out->tokens));
-    size_t count = (size_t)(out->tokens.end - out->tokens.first);
-    if (!count) return NULL;
-    const char *text = NULL;
-    ice__sql_parsed parsed;
-    ICE__TRY(ice__sql_translate(arena, out->tokens, &text));
-    ICE__TRY(ice__sql_run_parser(arena, text, count, &parsed));
-    if (!parsed.json) return syntax_error(out->tokens, text, parsed);
-    size_t depth = depth_of(parsed.json);
-    if (depth >= MOST_LEVELS) return too_deep(out->tokens.first);
-    ICE__TRY(ice__stack_check(depth * STACK_FOR_LEVEL));
-    cJSON *json = cJSON_Parse(parsed.json);
-    ICE__NEED(json);
+    if (out->tokens.first == out->tokens.end) return NULL;
+    ice__arena scratch = {0};
+    cJSON *json = NULL;
+    ice_error *error = parse_tokens(&scratch, out->tokens, &json);
+    ice__arena_free(&scratch);
+    ICE__TRY(error);
     ICE__TRY(ice__arena_defer(arena, delete_json, json));
     out->root = ice__sql_get(ice__sql_first(json, "stmts"), "stmt");
-    if (!out->root)
-        return syntax_error(out->tokens, text, (ice__sql_parsed){.message = "syntax error"});
-    return mark_names(arena, out);
+    return out->root ? mark_names(arena, out)
+                     : ice__sql_error_at(out->tokens.first, ice__fail(ICE_INVALID, "syntax error"));
 }
 
 /* ---- Nodes and their tokens ------------------------------------------------------------------ */

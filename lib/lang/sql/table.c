@@ -9,6 +9,24 @@ static int64_t integer_at(const ice_expr *arguments, size_t index) {
     return *(const int64_t *)arguments->items[index]->value.values;
 }
 
+/* A plan that was read from JSON may have any arguments. `kinds` has a letter for each: text, an
+ * integer, a list, or a list of tables. */
+static ice_error *check_arguments(const ice_expr *arguments, const char *kinds) {
+    bool fits = arguments->count == strlen(kinds);
+    for (size_t i = 0; fits && kinds[i]; i++) {
+        const ice_expr *item = arguments->items[i];
+        fits = strchr("si", kinds[i])
+                   ? item->kind == ICE__EXPR_LITERAL &&
+                         item->value.type->kind == (kinds[i] == 's' ? ICE__STRING : ICE__INT64)
+                   : item->kind == ICE__EXPR_LIST;
+        for (size_t k = 0; fits && kinds[i] == 't' && k < item->count; k++)
+            fits = item->items[k]->kind == ICE__EXPR_OPTION &&
+                   item->items[k]->items[0]->kind == ICE__EXPR_ROWS;
+    }
+    return fits ? NULL
+                : ice__fail(ICE_INVALID, "was not made by ice_sql, ice_sql_expr or ice_alias");
+}
+
 static ice_error *begin(const ice__scope *verb, const ice_expr *arguments,
                         ice__sql_lowering *lowering, ice__sql_scope *out) {
     *lowering = (ice__sql_lowering){*verb, .parameters = arguments->items[PARAMETERS]};
@@ -68,6 +86,7 @@ static ice_error *name_apart(const ice__sql_scope *scope, const ice__node **node
 static ice_error *bind_statement(ice__scope *verb, const ice_expr *arguments, ice__relation *out) {
     ice__sql_lowering lowering;
     ice__sql_scope scope;
+    ICE__TRY(check_arguments(arguments, "siilti"));
     ICE__TRY(begin(verb, arguments, &lowering, &scope));
     lowering.scope.input_count = 0;
     lowering.tables = arguments->items[TABLES];
@@ -76,7 +95,7 @@ static ice_error *bind_statement(ice__scope *verb, const ice_expr *arguments, ic
     return name_apart(&scope, &out->node);
 }
 
-static const ice__verb statement_verb = {"sql", 1, NULL, false, bind_statement};
+const ice__verb ice__sql_statement_verb = {"sql", 1, NULL, false, bind_statement};
 
 typedef struct finder {
     const ice__sql_catalog *catalog;
@@ -137,7 +156,8 @@ static ice_error *find_table(void *context, const cJSON *body, const ice__sql_to
                           name.schema ? " in " : "", name.schema ? name.schema : "");
     if (error) return ice__sql_error_at(at, error);
     ice_expr *found =
-        ice_option(ice__arena_format(&self->arena, "%zu", at->offset), ice_rows_of(table));
+        ice_option(ice__arena_format(&self->arena, "%td", at - self->syntax->tokens.first),
+                   ice_rows_of(table));
     if (!self->lead || (table->reads_files && !self->lead->reads_files)) self->lead = table;
     ice_release(table);
     error = ice__error_copy(found->error);
@@ -165,30 +185,35 @@ ice_table *ice__sql_table(const ice__sql_catalog *catalog, const ice__sql_syntax
     ice_expr *arguments =
         ice__expr_extend(text_arguments(syntax, parameters), ice__expr_list_finish(&found.found));
     arguments = ice__expr_extend(arguments, ice_i64(catalog->repeatable));
-    return ice__table_checked(ice__table_apply_row(&statement_verb, input, NULL, arguments));
+    return ice__table_checked(
+        ice__table_apply_row(&ice__sql_statement_verb, input, NULL, arguments));
 }
 
 /* ---- Aliases --------------------------------------------------------------------------------- */
 
 static ice_error *bind_alias(ice__scope *scope, const ice_expr *arguments, ice__relation *out) {
-    if (ice__expr_is_absent(arguments->items[0])) return ice__fail(ICE_INVALID, "the name is NULL");
+    ICE__TRY(check_arguments(arguments, "s"));
     return ice__pass_columns(scope, scope->inputs[0]->node, out);
 }
 
-static const ice__verb alias_verb = {"alias", 1, NULL, false, bind_alias};
+const ice__verb ice__sql_alias_verb = {"alias", 1, NULL, false, bind_alias};
 
 ice_table *ice__sql_alias(ice_table *input, const char *name) {
-    return ice__table_checked(ice__table_apply_row(&alias_verb, input, NULL, ice_str(name)));
+    ice_expr *text =
+        name ? ice_str(name) : ice__expr_failed(ice__fail(ICE_INVALID, "the name is NULL"));
+    return ice__table_checked(ice__table_apply_row(&ice__sql_alias_verb, input, NULL, text));
 }
 
 static ice_error *search_aliases(const ice_table *table, const char *name, ice__memo *seen,
                                  const ice_table **out) {
     if (*out || !table || !table->verb || ice__memo_get(seen, ice__memo_key(table))) return NULL;
     ICE__TRY(ice__memo_put(seen, ice__memo_key(table), table));
-    if (table->verb == &alias_verb && ice__sql_same_name(table->arguments->items[0]->name, name))
+    if (table->verb == &ice__sql_alias_verb &&
+        ice__sql_same_name(table->arguments->items[0]->name, name))
         *out = table;
     for (size_t i = 0; i < 2; i++) ICE__TRY(search_aliases(table->inputs[i], name, seen, out));
-    const ice_expr *read = table->verb == &statement_verb ? table->arguments->items[TABLES] : NULL;
+    const ice_expr *read =
+        table->verb == &ice__sql_statement_verb ? table->arguments->items[TABLES] : NULL;
     for (size_t i = 0; read && i < read->count; i++)
         ICE__TRY(search_aliases(read->items[i]->items[0]->table, name, seen, out));
     return NULL;
@@ -205,14 +230,11 @@ ice_error *ice__sql_find_alias(const ice_table *table, const char *name, ice_tab
 
 /* ---- Expressions ----------------------------------------------------------------------------- */
 
-/* The text is parsed after this, from a column that gives its own first character 1. */
+/* The text is parsed after this, which does not count in its columns. */
 #define SELECT "SELECT "
 
 static ice_error *bind_text(const ice__scope *verb, const ice_expr *call, const ice__term **out) {
-    bool is_ours = call->count == OUTPUT + 1 && call->items[TEXT]->kind == ICE__EXPR_LITERAL &&
-                   call->items[PARAMETERS]->kind == ICE__EXPR_LIST;
-    if (!is_ours)
-        return ice__fail(ICE_INVALID, "SQL text becomes an expression through ice_sql_expr");
+    ICE__TRY(check_arguments(call, "siili"));
     ice__sql_lowering lowering;
     ice__sql_scope scope;
     ICE__TRY(begin(verb, call, &lowering, &scope));
@@ -223,9 +245,10 @@ static ice_error *bind_text(const ice__scope *verb, const ice_expr *call, const 
     for (size_t side = 0, position = 0; side < verb->input_count; side++) {
         ice__schema schema = verb->inputs[side]->node->schema;
         const ice_table *table = verb->inputs[side]->table;
-        const char *alias = table && table->verb == &alias_verb ? table->arguments->items[0]->name
-                            : side                              ? "right"
-                                                                : "left";
+        const char *alias = table && table->verb == &ice__sql_alias_verb
+                                ? table->arguments->items[0]->name
+                            : side ? "right"
+                                   : "left";
         for (size_t i = 0; i < schema.count; i++, position++) {
             scope.from.columns[position] = (ice__sql_column){alias, schema.fields[i].name};
             ICE__TRY(ice__term_column(scope.planner, position, schema.fields[i].type,

@@ -31,7 +31,8 @@ typedef struct ice__sql_token {
     struct ice__sql_token *partner; /* of a bracket */
     size_t number;                  /* of a `?`: which one it is, from 1 */
 
-    /* What the parser is given in its stead, and from which byte on. NULL changes nothing. */
+    /* What the parser is given in its stead, and from which byte on. NULL changes nothing.
+     * These texts last only as long as the translation. */
     const char *before, *instead, *after;
     size_t offset;
     bool is_extension; /* a node that starts here stands for syntax that the parser lacks */
