@@ -214,11 +214,16 @@ static ice_error *add_source(live_redo *self, const ice__planner *planner, size_
 static ice_error *plan_fold(live_redo *self, const ice__planner *planner, const ice__node *input) {
     const ice__node *states = NULL;
     const ice__term *segment = NULL;
+    ice__terms order = self->live.node->order;
+    for (size_t i = 0; i < order.count; i++) {
+        if (!ice__fold_can_keep(order.items[i]->type))
+            return ice__node_with_inputs(planner, self->live.node, &input, &self->plan);
+    }
     ICE__TRY(ice__fold_with_order(planner, self->live.node, input, &self->plan));
     ICE__TRY(add_source(self, planner, 1, self->plan->schema, &states));
     ICE__TRY(ice__term_literal(planner, ICE__TYPE(INT64), &(int64_t){0}, &segment));
     ICE__TRY(ice__node_extend(planner, states, ICE__TERMS(segment), &states));
-    return ice__fold_resumed(planner, self->live.node, states, input, &self->resumed);
+    return ice__fold_resumed(planner, self->live.node, states, input, true, &self->resumed);
 }
 
 static ice_error *plan_over_sources(live_redo *self, const ice__planner *planner) {
