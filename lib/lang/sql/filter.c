@@ -150,6 +150,7 @@ static ice_error *filter_hoisted(const ice__sql_scope *scope, ice__terms conjunc
 ice_error *ice__sql_filter(const ice__sql_scope *scope, const ice__term *condition,
                            const ice__node **node) {
     ice__term_list all = {0}, phases[PHASE_COUNT] = {0};
+    size_t width = (*node)->schema.count;
     ICE__TRY(ice__term_conjuncts(scope->arena, condition, &all));
     for (size_t i = 0; i < all.count; i++) {
         const ice__term *conjunct = without_unknown(all.items[i]);
@@ -163,5 +164,6 @@ ice_error *ice__sql_filter(const ice__sql_scope *scope, const ice__term *conditi
     /* Right above its join, a test of a subquery makes that a semi or an anti join. */
     for (size_t i = 0; i < phases[ON_SUBQUERIES].count; i++)
         ICE__TRY(filter_hoisted(scope, (ice__terms){&phases[ON_SUBQUERIES].items[i], 1}, node));
-    return filter_hoisted(scope, ice__terms_of(phases[LAST]), node);
+    ICE__TRY(filter_hoisted(scope, ice__terms_of(phases[LAST]), node));
+    return ice__node_pick(scope->planner, *node, NULL, width, node);
 }

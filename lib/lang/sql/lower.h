@@ -214,7 +214,7 @@ ICE__MUST_USE ice_error *ice__sql_output_name(const ice__sql_scope *scope, const
 /* A condition on single rows, as WHERE and ON have. */
 ICE__MUST_USE ice_error *ice__sql_bind_condition(const ice__sql_scope *scope, const cJSON *node,
                                                  const ice__term **out);
-/* Keeps the rows where a condition holds. The node may gain columns after its own. */
+/* Keeps the rows where a condition holds. */
 ICE__MUST_USE ice_error *ice__sql_filter(const ice__sql_scope *scope, const ice__term *condition,
                                          const ice__node **node);
 
