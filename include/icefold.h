@@ -862,6 +862,8 @@ ICE_API ice_error *ice_image_remove(ice_connection *connection, const char *spec
 typedef struct ice_store_stats {
     size_t size; /* set this to sizeof(ice_store_stats) */
     uint64_t images, tables, objects, bytes, tags;
+    uint64_t
+        refs_kept; /* tags, or "latest", that a copy left alone since they had gone another way */
 } ice_store_stats;
 
 /* These count what they deleted, checked or copied in `stats`, which may be NULL. */
@@ -877,6 +879,7 @@ typedef struct ice_copy_options {
     const char *remote;     /* the other data folder; default: the repository's upstream */
     const char *repository; /* the name that it has where it arrives; default: the same */
     bool overwrite_tags;    /* moves tags and "latest" there even if they have gone another way */
+    bool verify;            /* reads what is there already, and replaces what is damaged */
 } ice_copy_options;
 
 /* Copy a repository, or given a ref one image and its history, from or to another data folder. */
@@ -912,6 +915,7 @@ typedef struct ice_build_options {
     bool update;
     void (*report)(void *context, const ice_build_event *event); /* on the calling thread */
     void *report_context;
+    bool verify; /* reads each table that would be reused, and computes a damaged one again */
 } ice_build_options;
 
 /* Runs the text of a Splitfile (docs/splitfiles.md). No repository changes unless it succeeds. */

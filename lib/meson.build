@@ -22,6 +22,7 @@ subdir('cache')
 subdir('optimize')
 subdir('exec')
 subdir('lang')
+subdir('image')
 subdir('api')
 
 isa_flags = {'portable': []}

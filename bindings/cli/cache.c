@@ -5,14 +5,6 @@
 
 #include "command.h"
 
-static void print_size(const char *label, uint64_t bytes) {
-    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
-    double size = (double)bytes;
-    size_t unit = 0;
-    for (; size >= 1024 && unit + 1 < CLI_COUNT(units); unit++) size /= 1024;
-    printf("%-9s%.*f %s\n", label, unit > 0, size, units[unit]);
-}
-
 static int run_cache(const cli_call *call) {
     const char *action = call->operands[0];
     bool clears = strcmp(action, "clear") == 0;
@@ -28,8 +20,8 @@ static int run_cache(const cli_call *call) {
                stats.results == 1 ? "" : "s", stats.folder);
     } else {
         printf("Folder:  %s\nResults: %" PRIu64 "\n", stats.folder, stats.results);
-        print_size("Size:", stats.bytes);
-        print_size("Limit:", stats.limit);
+        cli_size_text size = cli_format_size(stats.bytes), limit = cli_format_size(stats.limit);
+        printf("Size:    %s\nLimit:   %s\n", size.text, limit.text);
     }
     return CLI_OK;
 }

@@ -50,6 +50,8 @@ struct cli_call {
 };
 
 extern const cli_command cli_cache_commands[];
+extern const cli_command cli_change_commands[], cli_report_commands[], cli_row_commands[],
+    cli_build_commands[], cli_copy_commands[];
 extern const cli_command cli_sql_commands[];
 
 /* ---- Options: arguments.c -------------------------------------------------------------------- */
@@ -97,3 +99,10 @@ extern const cli_option cli_write_options[]; /* --format and --output */
 int cli_write(const cli_call *call, ice_table *table);
 /* The same, to `path` (NULL for standard output) in `format` (NULL to go by the path). */
 int cli_write_as(ice_table *table, const char *format, const char *path);
+
+typedef struct cli_size_text {
+    char text[32];
+} cli_size_text;
+
+/* "512 bytes", "2.6 KiB". */
+cli_size_text cli_format_size(uint64_t bytes);

@@ -6,6 +6,11 @@
 
 static const cli_section sections[] = {
     {"SQL", cli_sql_commands},
+    {"Making images", cli_change_commands},
+    {"Looking at images", cli_report_commands},
+    {"The rows of images", cli_row_commands},
+    {"Builds", cli_build_commands},
+    {"Other data folders", cli_copy_commands},
     {"Upkeep", cli_cache_commands},
 };
 
@@ -15,6 +20,7 @@ const cli_option cli_common_options[] = {
     {"no-cache", 0, NULL, "neither reuse nor store results"},
     {"cache-dir", 0, "FOLDER", "default: $ICEFOLD_CACHE_DIR, else ~/.cache/icefold"},
     {"cache-limit", 0, "SIZE", "the cache's bound (default: 4GiB)"},
+    {"data-dir", 0, "FOLDER", "of images; default: $ICEFOLD_DATA_DIR, else ~/.local/share/icefold"},
     {"stats", 0, NULL, "say on standard error what the last query parsed and reused"},
     {"help", 'h', NULL, "show this help"},
     {0},
@@ -36,6 +42,7 @@ static int open_connection(cli_call *call) {
     ice_options options = {.size = sizeof options,
                            .no_cache = cli_flag(call, "no-cache"),
                            .cache_dir = cli_value(call, "cache-dir"),
+                           .data_dir = cli_value(call, "data-dir"),
                            .interrupted = interrupted};
     uint64_t threads = 0;
     if (cli_number(call, "threads", &threads) ||

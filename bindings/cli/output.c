@@ -93,3 +93,13 @@ int cli_write_as(ice_table *table, const char *format, const char *path) {
 int cli_write(const cli_call *call, ice_table *table) {
     return cli_write_as(table, cli_value(call, "format"), cli_value(call, "output"));
 }
+
+cli_size_text cli_format_size(uint64_t bytes) {
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < CLI_COUNT(units); unit++) size /= 1024;
+    cli_size_text made;
+    (void)snprintf(made.text, sizeof made.text, "%.*f %s", unit > 0, size, units[unit]);
+    return made;
+}

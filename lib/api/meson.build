@@ -7,6 +7,8 @@ sources += files(
   'files.c',
   'grid.c',
   'hosting.c',
+  'image_list.c',
+  'images.c',
   'inspect.c',
   'mutable.c',
   'names.c',

@@ -107,7 +107,11 @@ typedef struct ice__fileset_request {
     const char *path;
     const ice_file_options *files; /* may be NULL */
     const char *encoding;          /* of text; NULL for UTF-8 */
+    const char *description;       /* for plans; by default, the format and the path */
 } ice__fileset_request;
 
 ICE__MUST_USE ice_error *ice__fileset_open(ice__run *run, const ice__fileset_request *request,
                                            ice__source **out);
+
+/* The options that `format` kept for a source, or NULL if that is not a file set of this format. */
+const void *ice__fileset_options(const ice__source *source, const ice__format *format);

@@ -9,6 +9,7 @@ sources += files(
   'aggregate/signed.c',
   'call.c',
   'keys.c',
+  'row_digests.c',
 )
 isa_sources += files(
   'aggregate/totals.c',

@@ -1,1 +1,2 @@
 subdir('sql')
+subdir('splitfile')

@@ -8,7 +8,8 @@ import pytest
 
 @pytest.fixture(autouse=True, scope="session")
 def private_cache(tmp_path_factory):
-    """No test reads or fills the user's cache."""
+    """No test reads or fills the user's cache, or images."""
+    os.environ["ICEFOLD_DATA_DIR"] = str(tmp_path_factory.mktemp("data"))
     os.environ["ICEFOLD_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
 
 

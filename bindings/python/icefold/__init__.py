@@ -69,6 +69,7 @@ from ._errors import (
     WrongTypeError,
 )
 from ._grouped import GroupedTable
+from ._images import Build, Image, Images
 from ._library import lib as _lib
 from ._live import LiveView, Watch
 from ._results import Expr, options
@@ -99,6 +100,7 @@ aggregate, join, cross_join = Table.aggregate, Table.join, Table.cross_join
 __all__ = [
     "BaseBackend",
     "Batch",
+    "Build",
     "CacheInfo",
     "CancelledError",
     "Column",
@@ -111,6 +113,8 @@ __all__ = [
     "FileError",
     "GroupedTable",
     "IbisError",
+    "Image",
+    "Images",
     "InvalidError",
     "LiveView",
     "MalformedFileError",

@@ -6,14 +6,24 @@ import ctypes
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from ctypes import byref, c_char_p, sizeof
+from ctypes import byref, sizeof
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from . import _arrow, _library, _plans, _schema, _sql
 from ._changes import Batch, rows_handle
 from ._errors import InvalidError, MissingMethodError, UnsupportedError, WrongTypeError
 from ._expr import as_list, is_instance, is_sequence
-from ._library import c_char_option, c_count, c_path, c_text, lib, refuse_options
+from ._images import Images
+from ._library import (
+    c_char_option,
+    c_count,
+    c_optional,
+    c_path,
+    c_text,
+    c_texts,
+    lib,
+    refuse_options,
+)
 from ._results import options
 from ._table import Table
 from .expr.datatypes import spelling
@@ -63,15 +73,6 @@ def _byte_count(option: str, limit: int | str | None) -> int:
     number, prefix, binary = match.groups()
     power = "kmgt".index(prefix) + 1 if prefix else 0
     return _byte_count(option, int(float(number) * (1024 if binary else 1000) ** power))
-
-
-def _texts(items: Sequence[bytes]) -> ctypes.Array[c_char_p]:
-    """A list that ends with NULLs: two, for a list of pairs."""
-    return (c_char_p * (len(items) + 2))(*items)
-
-
-def _optional(text: str | None) -> bytes | None:
-    return None if text is None else c_text(text)
 
 
 def _choice(option: str, value: bool | None) -> int:
@@ -136,6 +137,11 @@ class Connection:
         lib.ice_last_run(self._handle, byref(stats))
         return RunStats(*(getattr(stats, name) for name in RunStats._fields))
 
+    @property
+    def images(self) -> Images:
+        """The versioned images in the data folder: commits, tags, builds and lineage."""
+        return Images(self)
+
     def cache_info(self) -> CacheInfo:
         """Where the cache is, and how much it holds."""
         stats = _library.CacheStats(sizeof(_library.CacheStats))
@@ -197,13 +203,13 @@ class Connection:
         csv = _library.CsvOptions(
             delimiter=c_char_option("delim", delim),
             header=_choice("header", header),
-            nullstr=_texts([c_text(text) for text in as_list(nullstr)]),
-            quote=_optional(quote),
+            nullstr=c_texts([c_text(text) for text in as_list(nullstr)]),
+            quote=c_optional(quote),
             has_skip=skip is not None,
             skip=c_count("skip", skip),
-            encoding=_optional(encoding),
+            encoding=c_optional(encoding),
             decimal_separator=c_char_option("decimal_separator", decimal_separator),
-            dateformat=_optional(dateformat),
+            dateformat=c_optional(dateformat),
             null_padding=null_padding,
             keep_empty_rows=keep_empty_rows,
         )
@@ -219,13 +225,13 @@ class Connection:
             renames = dict(zip(wanted, found, strict=False))
             declared = {renames.get(name, name): kind for name, kind in types.items()}
             types = dict.fromkeys(found if all_varchar else (), "string") | declared
-        csv.types = _texts([c_text(text) for k, v in types.items() for text in (k, spelling(v))])
+        csv.types = c_texts([c_text(text) for k, v in types.items() for text in (k, spelling(v))])
         table = self._read("read_csv", paths, csv, **shared)
         return self._named(table_name, table.rename(renames) if renames else table)
 
     def read_json(self, paths: Paths, /, *, encoding: str | None = None, **shared: Any) -> Table:
         """Opens files of JSON Lines, or of one array of objects. See `read_parquet`."""
-        json = _library.JsonOptions(encoding=_optional(encoding))
+        json = _library.JsonOptions(encoding=c_optional(encoding))
         return self._read("read_json", paths, json, **shared)
 
     def read_psv(
@@ -237,13 +243,13 @@ class Connection:
         columns are entity, time and tombstone, and then a struct's fields or else `value`.
         """
         psv = _library.PsvOptions(
-            input=_optional(input), type=_optional(spelling(type)), encoding=_optional(encoding)
+            input=c_optional(input), type=c_optional(spelling(type)), encoding=c_optional(encoding)
         )
         return self._read("read_psv", paths, psv, **shared)
 
     def read_chord(self, paths: Paths, /, *, encoding: str | None = None, **shared: Any) -> Table:
         """Opens lines of `entity|date` as those two columns. See `read_parquet`."""
-        psv = _library.PsvOptions(encoding=_optional(encoding))
+        psv = _library.PsvOptions(encoding=c_optional(encoding))
         return self._read("read_chord", paths, psv, **shared)
 
     def read_parquet(self, paths: Paths, /, **shared: Any) -> Table:
@@ -277,7 +283,7 @@ class Connection:
         if not (names := [c_path(path) for path in as_list(paths)]):
             raise InvalidError(f"{reader} needs a path")
         files = _library.FileOptions(
-            _texts(names[1:]),
+            c_texts(names[1:]),
             c_text("filename" if filename is True else filename) if filename else None,
             _choice("hive_partitioning", hive_partitioning),
             append_only,
@@ -546,6 +552,7 @@ def connect(
     threads: int | None = None,
     memory_limit: int | str | None = None,
     temp_directory: StrPath | None = None,
+    data_dir: StrPath | None = None,
 ) -> Connection:
     """Opens a connection to the embedded engine.
 
@@ -558,6 +565,7 @@ def connect(
         memory_limit: Bytes, or a size such as "128MB". Work that needs more spills to disk. By
             default, 80% of what the machine or its cgroup allows.
         temp_directory: Where work spills.
+        data_dir: Where images are kept. By default $ICEFOLD_DATA_DIR, else ~/.local/share/icefold.
     """
     if resource not in {None, "icefold://", "duckdb://", "duckdb://:memory:"}:
         raise UnsupportedError("Icefold opens no databases: call connect() and then read files")
@@ -569,6 +577,7 @@ def connect(
         cache_dir=c_path(cache) if cache and cache is not True else None,
         temp_dir=None if temp_directory is None else c_path(temp_directory),
         cache_limit=_byte_count("cache_limit", cache_limit),
+        data_dir=None if data_dir is None else c_path(data_dir),
         interrupted=_library.interrupted,
         interrupted_context=_library.signals,
         progress=_library.progressed,

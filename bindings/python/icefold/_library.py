@@ -6,7 +6,7 @@ import ctypes
 import operator
 import os
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from ctypes import (
     POINTER,
     Structure,
@@ -59,6 +59,7 @@ class Options(Structure):
         ("cache_limit", c_uint64),
         ("progress", _ProgressHook),
         ("progress_context", ctypes.py_object),
+        ("data_dir", c_char_p),
     )
 
 
@@ -270,6 +271,22 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "format": (_P, _P, c_size_t, _P),
     "explain": (_P, _P, _P),
     "explain_steps": (_P, _P, _P, _P),
+    "images_free": (None, _P),
+    "image_list": (_P, _P, _TEXT, c_int, _P),
+    "read_image": (_P, _P, _TEXT, _TEXT),
+    "commit": (_P, _P, _TEXT, _P, _P, c_size_t, _TEXT, _P),
+    "tag": (_P, _P, _TEXT, _TEXT),
+    "untag": (_P, _P, _TEXT, _TEXT),
+    "checkout": (_P, _P, _TEXT, _P),
+    "image_diff": (_P, _P, _TEXT, _TEXT, _TEXT),
+    "image_remove": (_P, _P, _TEXT, c_int, _P),
+    "image_cleanup": (_P, _P, _P),
+    "image_verify": (_P, _P, _TEXT, _P),
+    "image_pull": (_P, _P, _TEXT, _P, _P),
+    "image_push": (_P, _P, _TEXT, _P, _P),
+    "build": (_P, _P, _TEXT, _P, _P),
+    "rebuild": (_P, _P, _TEXT, _P, _P),
+    "image_splitfile": (_P, _P, _TEXT, _P),
     "node_hash": (_P, _P, _P),
     "plan_write": (_P, _P, c_int, _P),
     "plan_free": (None, _P),
@@ -413,6 +430,16 @@ def c_text(text: object) -> bytes:
     if not isinstance(text, str):
         raise _errors.WrongTypeError(f"expected text, not {type(text).__name__}")
     return _without_nul(utf8(text))
+
+
+def c_optional(text: object) -> bytes | None:
+    """The same, or NULL for None."""
+    return None if text is None else c_text(text)
+
+
+def c_texts(items: Sequence[bytes]) -> ctypes.Array[c_char_p]:
+    """A list that ends with NULLs: two, for a list of pairs."""
+    return (c_char_p * (len(items) + 2))(*items)
 
 
 def c_path(path: object) -> bytes:

@@ -21,6 +21,7 @@ def connect(database: object = ":memory:", **config: Any) -> _connection.Connect
         "threads",
         "memory_limit",
         "temp_directory",
+        "data_dir",
     }:
         raise UnsupportedError(f"Icefold does not have DuckDB's setting {setting}=")
     return _connection.connect(**config)

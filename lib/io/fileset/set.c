@@ -41,6 +41,8 @@ static ice_error *keep_request(ice__request *self, const ice__fileset_request *g
     self->format = given->format;
     ice__digest_text(&self->identity, self->format->name);
     ICE__TRY(keep_paths(self, given->path, files.more_paths));
+    if (given->description)
+        ICE__NEED(self->description = ice__arena_format(&self->arena, "%s", given->description));
     ICE__TRY(ice__encoding_find(given->encoding, &self->encoding));
     ice__digest_text(&self->identity, self->encoding);
     self->hive_partitioning = files.hive_partitioning;
@@ -190,6 +192,12 @@ bool ice__file_set_traits_of(const ice__source *source, ice__file_set_traits *ou
         (ice__file_set_traits){set->request->format->is_text,
                                source->schema.count > set->stored_count, set->request->append_only};
     return true;
+}
+
+const void *ice__fileset_options(const ice__source *source, const ice__format *format) {
+    if (source->methods->scan != ice__fileset_scan) return NULL;
+    const ice__request *request = ((const ice__fileset *)source)->request;
+    return request->format == format ? request->options : NULL;
 }
 
 static void release_contents(void *object) {

@@ -16,6 +16,7 @@ sources += files(
   'thrift.c',
   'types.c',
   'values.c',
+  'write/assembly.c',
   'write/chunk.c',
   'write/dictionary.c',
   'write/layout.c',

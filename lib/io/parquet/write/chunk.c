@@ -333,6 +333,7 @@ static ice_error *write_stretch(chunk_writer *self, size_t leaf, ice__pq_stretch
         ICE__TRY(write_pages(self, &root->children[column], leaf, &stash->column.vector, left.start,
                              left.start + rows));
         ice__arena_rewind(&self->worker->scratch, mark);
+        if (rows == left.rows) break; /* another thread may be linking a slab to the last one */
         left = (ice__pq_stretch){left.slab->next, 0, left.rows - rows};
     }
     return NULL;
@@ -396,4 +397,10 @@ void ice__pq_encoded_chunk_free(ice__pq_encoded_chunk *self) {
     ice__buffer_free(&self->dictionary);
     ice__buffer_free(&self->pages);
     ice__buffer_free(&self->column_index);
+}
+
+void ice__pq_encoder_free(ice__pq_encoder *self) {
+    ice__pq_codecs_free(&self->codecs);
+    ice__buffer_free(&self->page);
+    ice__buffer_free(&self->compressed);
 }

@@ -21,6 +21,8 @@ typedef struct ice__pq_encoder {
     ice__buffer page, compressed;
 } ice__pq_encoder;
 
+void ice__pq_encoder_free(ice__pq_encoder *self);
+
 /* Start with zeros. Offsets are left for whoever knows where the chunk will lie. */
 typedef struct ice__pq_encoded_chunk {
     ice__arena arena;

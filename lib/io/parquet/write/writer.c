@@ -5,7 +5,7 @@
  * while the others read on. What is left at the end is encoded a column to a task. */
 #include "io/formats.h"
 #include "io/output.h"
-#include "io/parquet/write/chunk.h"
+#include "io/parquet/write/assembly.h"
 
 #define USUAL_GROUP_ROWS 120000
 #define USUAL_GROUP_BYTES (128 << 20)
@@ -31,6 +31,7 @@ typedef struct writer {
     size_t group_rows, group_bytes;
     bool is_exact; /* whether the caller chose the size of groups */
     lane *lanes;
+    ice__pq_layout layout;
 
     /* These belong to the worker whose morsel is `turn`. */
     atomic_size_t turn;
@@ -39,11 +40,7 @@ typedef struct writer {
 
     /* These belong to the worker whose job is `jobs_written`. */
     atomic_size_t jobs_written;
-    ice__output *output;
-    ice__arena arena;
-    ice__pq_layout layout;
-    size_t group_capacity;
-    ice__buffer column_indexes, offset_indexes;
+    ice__pq_assembly file;
 } writer;
 
 /* Rows that were taken from the queue, to become one row group or several. */
@@ -56,84 +53,6 @@ typedef struct job {
 } job;
 
 static size_t leaf_count(const writer *self) { return self->layout.schema.root.leaf_count; }
-
-/* ---- The file -------------------------------------------------------------------------------- */
-
-static ice_error *write_buffer(writer *self, const ice__buffer *buffer) {
-    ICE__TRY(ice__buffer_check(buffer));
-    return ice__output_write(self->output, buffer->bytes, buffer->length);
-}
-
-static ice_error *keep_details(ice__arena *arena, ice__pq_chunk_details *details) {
-    ice__thrift_bytes *min = &details->statistics.min, *max = &details->statistics.max;
-    ICE__NEED(min->bytes = ice__arena_copy(arena, min->bytes, min->length, 1));
-    ICE__NEED(max->bytes = ice__arena_copy(arena, max->bytes, max->length, 1));
-    ICE__NEED(details->encodings.items = ice__arena_copy(
-                  arena, details->encodings.items, details->encodings.count, sizeof(int64_t)));
-    return NULL;
-}
-
-/* The indexes' offsets are counted from the start of their buffers, until those are written. */
-static ice_error *write_chunk(writer *self, ice__pq_encoded_chunk *encoded, ice__pq_chunk *out) {
-    *out = (ice__pq_chunk){ICE__PQ_HAS_DETAILS | ICE__PQ_HAS_OFFSET_INDEX,
-                           .details = encoded->details};
-    ICE__TRY(keep_details(&self->arena, &out->details));
-    out->details.dictionary_offset = (int64_t)ice__output_size(self->output);
-    ICE__TRY(write_buffer(self, &encoded->dictionary));
-    out->details.data_offset = (int64_t)ice__output_size(self->output);
-    ICE__TRY(write_buffer(self, &encoded->pages));
-
-    for (size_t i = 0; i < encoded->places.pages.count; i++)
-        encoded->places.pages.items[i].offset += out->details.data_offset;
-    out->offset_index_offset = (int64_t)self->offset_indexes.length;
-    ice__thrift_encode(&ice__pq_offset_index_layout, &encoded->places, &self->offset_indexes);
-    out->offset_index_length = (int64_t)self->offset_indexes.length - out->offset_index_offset;
-    if (encoded->column_index.length) out->present |= ICE__PQ_HAS_COLUMN_INDEX;
-    out->column_index_offset = (int64_t)self->column_indexes.length;
-    out->column_index_length = (int64_t)encoded->column_index.length;
-    ice__buffer_append(&self->column_indexes, encoded->column_index.bytes,
-                       encoded->column_index.length);
-    return NULL;
-}
-
-static ice_error *write_group(writer *self, ice__pq_encoded_chunk *chunks, size_t rows) {
-    ice__pq_footer *footer = &self->layout.footer;
-    ICE__TRY(ICE__RESERVE(self->arena.memory, footer->groups.items, self->group_capacity,
-                          footer->groups.count + 1));
-    ice__pq_row_group *group = &footer->groups.items[footer->groups.count++];
-    *group = (ice__pq_row_group){ICE__PQ_HAS_EXTENT, .chunks.count = leaf_count(self),
-                                 .rows = (int64_t)rows,
-                                 .offset = (int64_t)ice__output_size(self->output)};
-    footer->rows += group->rows;
-    ICE__NEW(group->chunks.items, &self->arena, group->chunks.count);
-    for (size_t i = 0; i < group->chunks.count; i++) {
-        ICE__TRY(write_chunk(self, &chunks[i], &group->chunks.items[i]));
-        group->uncompressed_bytes += chunks[i].details.uncompressed_bytes;
-        group->compressed_bytes += chunks[i].details.compressed_bytes;
-    }
-    return NULL;
-}
-
-static ice_error *write_footer(writer *self) {
-    ice__pq_footer *footer = &self->layout.footer;
-    int64_t start = (int64_t)ice__output_size(self->output);
-    for (size_t i = 0; i < footer->groups.count; i++) {
-        for (size_t j = 0; j < leaf_count(self); j++) {
-            ice__pq_chunk *chunk = &footer->groups.items[i].chunks.items[j];
-            chunk->column_index_offset += start;
-            chunk->offset_index_offset += start + (int64_t)self->column_indexes.length;
-        }
-    }
-    ICE__TRY(write_buffer(self, &self->column_indexes));
-    ice__buffer *tail = &self->offset_indexes;
-    size_t before = tail->length;
-    ice__thrift_encode(&ice__pq_footer_layout, footer, tail);
-    if (tail->length - before > INT32_MAX)
-        return ice__fail(ICE_UNSUPPORTED, "the footer is too large: raise row_group_rows=");
-    ice__buffer_append(tail, &(uint32_t){(uint32_t)(tail->length - before)}, 4);
-    ice__buffer_put(tail, ICE__PQ_MAGIC);
-    return write_buffer(self, tail);
-}
 
 /* ---- Jobs ------------------------------------------------------------------------------------ */
 
@@ -154,13 +73,14 @@ static ice_error *encode_chunk(void *context, ice__worker *worker, size_t index)
 /* `worker` is NULL outside a task, where all threads can help. */
 static ice_error *encode_and_write(job *self, ice__worker *worker, size_t chunk_count) {
     writer *owner = self->writer;
-    ICE__NEED(self->chunks =
-                  ice__alloc_zeroed(owner->arena.memory, chunk_count, sizeof *self->chunks));
+    ICE__NEED(self->chunks = ice__alloc_zeroed(owner->run->settings.memory, chunk_count,
+                                               sizeof *self->chunks));
     if (!worker) ICE__TRY(ice__parallel(owner->run, 0, chunk_count, encode_chunk, self));
     for (size_t i = 0; worker && i < chunk_count; i++) ICE__TRY(encode_chunk(self, worker, i));
     if (worker) ICE__TRY(ice__await(worker, &owner->jobs_written, self->number));
     for (size_t i = 0; i < self->group_count; i++)
-        ICE__TRY(write_group(owner, self->chunks + i * leaf_count(owner), rows_of_group(self, i)));
+        ICE__TRY(ice__pq_assembly_add(&owner->file, self->chunks + i * leaf_count(owner),
+                                      rows_of_group(self, i)));
     owner->jobs_written = self->number + 1;
     return NULL;
 }
@@ -218,7 +138,7 @@ static ice_error *hand_in(writer *self, ice__worker *worker, job *out) {
     size_t remainder = self->is_exact && rows > self->group_rows ? rows % self->group_rows : 0;
     if (remainder) {
         /* The queue was short of a group before, so these rows all came with its last slab. */
-        ICE__TRY(ice__pq_slab_new(self->arena.memory, self->schema, remainder, &own->slab));
+        ICE__TRY(ice__pq_slab_new(self->run->settings.memory, self->schema, remainder, &own->slab));
         ICE__TRY(
             ice__pq_slab_append_tail(own->slab, &worker->scratch, self->queue.last, remainder));
     }
@@ -241,8 +161,8 @@ static ice_error *push_rows(ice__consumer *consumer, ice__worker *worker, const 
     writer *self = (writer *)consumer;
     lane *own = &self->lanes[worker->index];
     if (!own->slab)
-        ICE__TRY(
-            ice__pq_slab_new(self->arena.memory, self->schema, own->expected_rows, &own->slab));
+        ICE__TRY(ice__pq_slab_new(self->run->settings.memory, self->schema, own->expected_rows,
+                                  &own->slab));
     ICE__TRY(ice__pq_slab_append(own->slab, &worker->scratch, batch));
     return ice__pq_slab_bytes(own->slab) < self->group_bytes ? NULL
                                                              : take_turn(self, worker, false);
@@ -252,27 +172,25 @@ static ice_error *end_morsel(ice__sink *sink, ice__worker *worker) {
     return take_turn((writer *)sink, worker, true);
 }
 
+static ice_error *write_output(void *output, const void *bytes, size_t length) {
+    return ice__output_write(output, bytes, length);
+}
+
 static ice_error *write_file(writer *self, ice__stream *rows) {
-    ICE__TRY(ice__output_write(self->output, ICE__PQ_MAGIC, ICE__PQ_MAGIC_BYTES));
+    ICE__TRY(ice__pq_assembly_begin(&self->file, &self->layout, self->run->settings.memory));
     ICE__TRY(ice__drain(self->run, rows, &self->sink));
     job last = take_queue(self, self->queue.rows);
     ICE__TRY(run_job(&last, NULL));
-    return write_footer(self);
+    return ice__pq_assembly_finish(&self->file);
 }
 
 static void free_writer(writer *self) {
     for (size_t i = 0; i < self->run->settings.threads; i++) {
-        ice__pq_encoder *encoder = &self->lanes[i].encoder;
-        ice__pq_codecs_free(&encoder->codecs);
-        ice__buffer_free(&encoder->page);
-        ice__buffer_free(&encoder->compressed);
+        ice__pq_encoder_free(&self->lanes[i].encoder);
         ice__pq_slabs_free(self->lanes[i].slab);
     }
     ice__pq_slabs_free(self->queue.first);
-    ice__free(self->layout.footer.groups.items);
-    ice__buffer_free(&self->column_indexes);
-    ice__buffer_free(&self->offset_indexes);
-    ice__arena_free(&self->arena);
+    ice__pq_assembly_free(&self->file);
 }
 
 ice_error *ice__parquet_write(ice__run *run, ice__schema schema, ice__stream *rows,
@@ -287,9 +205,7 @@ ice_error *ice__parquet_write(ice__run *run, ice__schema schema, ice__stream *ro
                    options->row_group_rows,
                    .group_bytes = ice__memory_limit(settings->memory) / 16 / settings->threads,
                    .is_exact = options->row_group_rows > 0,
-                   .arena = {settings->memory},
-                   .column_indexes = empty,
-                   .offset_indexes = empty};
+                   .file = {write_output}};
     if (!self.is_exact) {
         self.group_rows = USUAL_GROUP_ROWS;
         self.group_bytes = ICE__MIN(self.group_bytes, USUAL_GROUP_BYTES);
@@ -298,8 +214,10 @@ ice_error *ice__parquet_write(ice__run *run, ice__schema schema, ice__stream *ro
     ICE__NEW(self.lanes, &run->arena, settings->threads);
     for (size_t i = 0; i < settings->threads; i++)
         self.lanes[i] = (lane){{&self.layout, codec, .page = empty, .compressed = empty}};
-    ICE__TRY(ice__output_open(run, path, &self.output));
+    ice__output *output = NULL;
+    ICE__TRY(ice__output_open(run, path, &output));
+    self.file.destination = output;
     ice_error *error = write_file(&self, rows);
     free_writer(&self);
-    return ice__output_close(self.output, error);
+    return ice__output_close(output, error);
 }
