@@ -153,7 +153,10 @@ static ice_error *rebuild(ice_view *view, ice__run *run) {
     }
     ice__upkeep_free(&newer);
     ice_release(difference);
-    return ice__error_in(error, "the view's columns have changed with its files");
+    bool is_about_columns =
+        ice_error_status(error) == ICE_INVALID || ice_error_status(error) == ICE_TYPE;
+    return is_about_columns ? ice__error_in(error, "the view's columns have changed with its files")
+                            : error;
 }
 
 static ice_error *follow_files(ice_view *view, ice__run *run, bool *is_lost) {

@@ -23,10 +23,11 @@ typedef struct ice__file_set_traits {
 /* False if the source is not a file set. The functions below are for one that is. */
 bool ice__file_set_traits_of(const ice__source *source, ice__file_set_traits *out);
 
-/* Like the source's `refresh`, for a reader that will look again soon: a text file that has just
- * changed ends at its last line break, since its writer may be in the middle of a line. */
-ICE__MUST_USE ice_error *ice__refresh_whole_lines(ice__source *source, ice__run *run,
-                                                  ice__source **out);
+/* Like the source's `refresh`, for a reader that will look again soon. Files that have been emptied
+ * give a source without columns. With `whole_lines`, a text file that has just changed ends at its
+ * last line break, since its writer may be in the middle of a line. */
+ICE__MUST_USE ice_error *ice__refresh_followed(ice__source *source, ice__run *run, bool whole_lines,
+                                               ice__source **out);
 
 /* How one file's bytes become the rows of some columns. */
 typedef struct ice__reading {

@@ -6,5 +6,7 @@ int main(int argc, char **argv) {
     if (argc == 1) srunner_add_suite(runner, api_suite());
     if (argc == 1) srunner_add_suite(runner, psv_suite());
     if (argc == 1) srunner_add_suite(runner, threads_suite());
+    if (argc == 1) srunner_add_suite(runner, live_suite());
+    if (argc == 1) srunner_add_suite(runner, hosting_suite());
     return run_tests(runner);
 }

@@ -19,8 +19,8 @@ with_insides = {
 
 c_tests = executable(
   'c_tests',
-  files('api.c', 'golden.c', 'main.c', 'psv.c', 'threads.c'),
-  dependencies: [icefold_dep, test_support],
+  files('api.c', 'golden.c', 'hosting.c', 'live.c', 'main.c', 'psv.c', 'threads.c'),
+  dependencies: [icefold_dep, dependency('libuv'), test_support],
 )
 test('c', c_tests, timeout: 300)
 

@@ -23,6 +23,7 @@ ice_table *failed_with(ice_error *error);
 
 /* Each ends with a row without a name. */
 extern const scenario engine_scenarios[];
+extern const scenario live_scenarios[];
 
 /* Every run must give an answer that `agrees`, or an error that names the fault; the table and the
  * connection must work afterwards, and no descriptor may stay open. LeakSanitizer does the rest. */

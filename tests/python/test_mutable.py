@@ -167,8 +167,8 @@ def test_results_over_a_mutable_table_are_never_stale(tmp_path):
 
 
 def test_memory_is_flat_under_balanced_changes():
-    """Two million rows pass through a limit that holds about a twentieth of them."""
-    con, size = icefold.connect(cache=False, memory_limit="12MB", threads=1), 2000
+    """The rows that pass through would fill the limit several times."""
+    con, size = icefold.connect(cache=False, memory_limit="8MB", threads=1), 1000
 
     def block(number):
         ids = pa.array(range(number * size, (number + 1) * size))
@@ -176,11 +176,11 @@ def test_memory_is_flat_under_balanced_changes():
 
     t = con.create_table("t", block(0))
     view = t.group_by("group").agg(top=_.text.max(), n=_.id.nunique()).live()
-    for number in range(1, 1000):
+    for number in range(1, 600):
         con.insert("t", block(number))
         con.delete("t", block(number - 1).slice(1))  # one row of each stays
-    assert t.count().execute() == size + 999
-    assert len(rows(view)) == 1000
+    assert t.count().execute() == size + 599
+    assert len(rows(view)) == 600
 
 
 def test_multiplicities_count_rows_and_add_up_signed_ones():

@@ -110,8 +110,7 @@ static void take_source(ice__follower *self, ice__source *newer) {
 
 ice_error *ice__follower_look(ice__follower *self, ice__run *run, bool whole_lines) {
     ice__source *newer = NULL;
-    ICE__TRY((whole_lines ? ice__refresh_whole_lines
-                          : self->latest->methods->refresh)(self->latest, run, &newer));
+    ICE__TRY(ice__refresh_followed(self->latest, run, whole_lines, &newer));
     take_source(self, newer);
     return NULL;
 }
@@ -232,7 +231,7 @@ static ice_error *plan_scan(parser *self, bool *fit) {
     ice__follower *follower = self->follower;
     bool *wanted = NULL;
     ICE__TRY(find_columns(self, &wanted, fit));
-    if (!*fit) {
+    if (!*fit && follower->latest->schema.count) {
         /* A sample may have missed what an earlier reading of the whole file found. */
         ice__source *settled = NULL;
         ICE__TRY(follower->latest->methods->confirm(follower->latest, self->run, wanted, &settled));

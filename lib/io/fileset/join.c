@@ -46,7 +46,7 @@ static ice_error *gather_names(joiner *self, size_t *files_with_columns) {
             ICE__TRY(count_sighting(self, part->names[j]));
         set->name_counts[i] = self->count;
     }
-    if (self->count) return NULL;
+    if (self->count || set->may_be_empty) return NULL;
     if (set->member_count > 1)
         return ice__fail(ICE_MALFORMED, "the %zu files of %s are all empty", set->member_count,
                          set->request->description);

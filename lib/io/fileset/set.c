@@ -256,7 +256,7 @@ typedef struct opening {
     ice__fileset *set;
     ice__location *locations;
     ice__spool *spool;
-    bool whole_lines;
+    bool is_followed, whole_lines;
 } opening;
 
 /* Keeps the member from the previous set if its file stands, and otherwise opens the file. */
@@ -302,14 +302,14 @@ static ice_error *open_members(opening *self, ice__run *run, ice__request *reque
     ICE__TRY(ice__roots_expand(run->workers, scratch, request->format, request->roots,
                                request->root_count, &self->locations, &count));
     ICE__TRY(new_set(request, count, &self->set));
+    self->set->may_be_empty = self->is_followed;
     if (previous) ICE__TRY(inherit_members(self, previous, scratch));
     ICE__NEED(self->spool = ice__spool_new());
     return ice__parallel(run, 0, count, open_member, self);
 }
 
 static ice_error *open_set(ice__run *run, ice__request *request, const ice__fileset *previous,
-                           bool whole_lines, ice__source **out) {
-    opening self = {.whole_lines = whole_lines};
+                           opening self, ice__source **out) {
     ice__arena scratch = {0};
     ice_error *error = open_members(&self, run, request, previous, &scratch);
     ice__spool_release(self.spool);
@@ -318,12 +318,14 @@ static ice_error *open_set(ice__run *run, ice__request *request, const ice__file
 
 static ice_error *refresh(ice__source *source, ice__run *run, ice__source **out) {
     const ice__fileset *set = (ice__fileset *)source;
-    return open_set(run, set->request, set, false, out);
+    return open_set(run, set->request, set, (opening){0}, out);
 }
 
-ice_error *ice__refresh_whole_lines(ice__source *source, ice__run *run, ice__source **out) {
+ice_error *ice__refresh_followed(ice__source *source, ice__run *run, bool whole_lines,
+                                 ice__source **out) {
     const ice__fileset *set = (ice__fileset *)source;
-    return open_set(run, set->request, set, true, out);
+    return open_set(run, set->request, set,
+                    (opening){.is_followed = true, .whole_lines = whole_lines}, out);
 }
 
 ice_error *ice__fileset_open(ice__run *run, const ice__fileset_request *request,
@@ -332,7 +334,7 @@ ice_error *ice__fileset_open(ice__run *run, const ice__fileset_request *request,
     ICE__NEED(kept);
     atomic_init(&kept->references, 1);
     ice_error *error = keep_request(kept, request);
-    if (!error) error = open_set(run, kept, NULL, false, out);
+    if (!error) error = open_set(run, kept, NULL, (opening){0}, out);
     release_request(kept);
     return error;
 }

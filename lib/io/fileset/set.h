@@ -34,6 +34,7 @@ typedef struct ice__fileset {
     ice__request *request;
     ice__member **members;
     size_t member_count;
+    bool may_be_empty;
 
     size_t stored_count; /* of the files' columns */
     /* For each member, the schema's column for each of its own; ICE__NONE where a folder's name

@@ -17,11 +17,19 @@ _MOST_SEPARATE_LITERALS = 64
 
 
 def _binary(name: str) -> Callable[[Node, Any], Value]:
-    return lambda self, other: call(name, self, other)
+    def method(self: Node, other: Any) -> Value:
+        return call(name, self, other)
+
+    method.__doc__ = f"The operator `{name}`, with this value on its left."
+    return method
 
 
 def _reflected(name: str) -> Callable[[Node, Any], Value]:
-    return lambda self, other: call(name, other, self)
+    def method(self: Node, other: Any) -> Value:
+        return call(name, other, self)
+
+    method.__doc__ = f"The operator `{name}`, with this value on its right."
+    return method
 
 
 def _membership(name: str, value: Node, values: Any) -> Value:

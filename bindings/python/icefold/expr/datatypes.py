@@ -14,7 +14,11 @@ from .._expr import is_instance
 
 
 def _is(*names: str) -> Callable[[DataType], builtins.bool]:
-    return lambda self: any(kind.__name__ in names for kind in type(self).__mro__)
+    def test(self: DataType) -> builtins.bool:
+        return any(kind.__name__ in names for kind in type(self).__mro__)
+
+    test.__doc__ = f"Whether the type is {' or '.join(names) or 'of a kind that Icefold lacks'}."
+    return test
 
 
 class DataType:
