@@ -199,8 +199,9 @@ ICE_API ice_table *ice_from_arrow(ice_connection *connection, struct ArrowSchema
 ICE_API ice_table *ice_from_arrow_stream(ice_connection *connection,
                                          struct ArrowArrayStream *stream);
 
-/* Gives the table's rows as a stream of struct arrays. A collected table is shared, not copied. A
- * lazy one is computed as the stream is read, so its rows need not fit in memory. */
+/* Gives the table's rows as a stream of struct arrays. A collected table is shared, not copied, but
+ * for text that it holds as codes into a dictionary. A lazy one is computed as the stream is read,
+ * so its rows need not fit in memory. */
 ICE_API ice_error *ice_to_arrow_stream(ice_table *table, struct ArrowArrayStream *out);
 ICE_API ice_error *ice_to_arrow_schema(const ice_table *table, struct ArrowSchema *out);
 
@@ -606,6 +607,9 @@ ICE_API ice_expr *ice_sql_expr(const char *text, ice_expr *parameters);
 
 /* Runs the plan, or reuses its stored result. Gives a table held in memory, which chains on. */
 ICE_API ice_table *ice_collect(ice_table *table);
+/* The same, without holding repeated text as codes into a dictionary. That takes more memory, and
+ * saves a pass if the rows are going to ice_to_arrow_stream. */
+ICE_API ice_table *ice_collect_flat(ice_table *table);
 /* The same without blocking a libuv loop: the plan runs on libuv's thread pool, and the callback is
  * then called on the loop. Call this on the loop's thread. */
 ICE_API ice_error *ice_collect_async(ice_table *table, struct uv_loop_s *loop,

@@ -137,15 +137,26 @@ static void release_stream(struct ArrowArrayStream *stream) {
     stream->release = NULL;
 }
 
+/* Text that is held as codes is spelled out at once if there is room, and else bit by bit. */
+static bool is_ready_or_small(const ice_table *table, const ice__memory_source *held) {
+    return !ice__chunks_have_codes(&held->chunks, ICE__NONE) ||
+           !ice__memory_tight(table->context->settings.memory, ice__chunks_bytes(&held->chunks));
+}
+
 static ice_error *start_export(exporter *self) {
     const ice__memory_source *held = ice__held_rows(self->table);
-    self->lazy = !held || !held->layout.built_here;
+    self->lazy = !held || !held->layout.built_here || !is_ready_or_small(self->table, held);
     if (self->lazy) {
         ICE__TRY(ice__query_begin(&self->query, self->table, ICE__TO_STREAM));
         ICE__TRY(ice__query_settle(&self->query));
+        self->schema = self->query.schema;
+        return NULL;
     }
-    self->schema = self->lazy ? self->query.schema : held->source.schema;
-    self->ready = self->lazy ? NULL : &held->chunks;
+    self->table = ice_collect_flat(self->table);
+    ICE__TRY(ice__error_copy(ice_table_error(self->table)));
+    held = ice__held_rows(self->table);
+    self->schema = held->source.schema;
+    self->ready = &held->chunks;
     return NULL;
 }
 

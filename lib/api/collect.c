@@ -4,24 +4,34 @@
 #include "api/query.h"
 
 #include "column/column.h"
+#include "exec/collect.h"
 #include "io/memory_source.h"
 #include "plan/explain.h"
 
-static ice_error *collect_rows(ice__query *query, void *result) {
+static ice_error *collect_coded(ice__query *query, void *result) {
+    const ice__node *plan = NULL;
+    ICE__TRY(ice__query_refresh(query, &plan));
+    return ice__execute_coded(&query->executor, plan, query->schema, result);
+}
+
+static ice_error *collect_flat(ice__query *query, void *result) {
     const ice__node *plan = NULL;
     ICE__TRY(ice__query_refresh(query, &plan));
     return ice__execute(&query->executor, plan, query->schema, result);
 }
 
-ice_table *ice_collect(ice_table *table) {
+static ice_table *collect(ice_table *table, bool flat) {
     table = ice__delegated(table);
     const ice__memory_source *held = ice__held_rows(table);
-    if ((table && table->error) || (held && held->layout.built_here)) return table;
+    if (table && table->error) return table;
+    if (held && held->layout.built_here &&
+        !(flat && ice__chunks_have_codes(&held->chunks, ICE__NONE)))
+        return table;
     ice__query query;
     ice__source *rows = NULL;
     ice_error *error = ice__query_begin(&query, table, ICE__TO_COLLECT);
     if (!error && query.answer) rows = ice__source_retain(query.answer);
-    if (!error && !rows) error = ice__query_run(&query, collect_rows, &rows);
+    if (!error && !rows) error = ice__query_run(&query, flat ? collect_flat : collect_coded, &rows);
     if (!error && !query.answer) error = ice__query_keep(&query, rows);
     if (error)
         ice__source_release(rows);
@@ -33,6 +43,9 @@ ice_table *ice_collect(ice_table *table) {
     ice_release(table);
     return result;
 }
+
+ice_table *ice_collect(ice_table *table) { return collect(table, false); }
+ice_table *ice_collect_flat(ice_table *table) { return collect(table, true); }
 
 ice_error *ice_node_hash(const ice_table *table, char **out) {
     ice__relation *relation = NULL;

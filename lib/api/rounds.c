@@ -41,7 +41,10 @@ static ice_error *take_batch(ice__consumer *consumer, ice__worker *worker,
     ice__memory *memory = self->run->settings.memory;
     slot *own = &self->slots[worker->task - self->first_morsel];
     if (!own->builder) ICE__TRY(ice__chunk_builder_create(memory, self->schema, &own->builder));
-    bool fits = !ice__memory_tight(memory, 0) || (!own->chunks.count && !holds_enough(self, own));
+    /* Every thread's buffers may be about to double. */
+    size_t growth = 2 * self->run->settings.threads * ice__chunk_builder_bytes(own->builder);
+    bool fits =
+        !ice__memory_tight(memory, growth) || (!own->chunks.count && !holds_enough(self, own));
     if (fits && !own->extent_count)
         return ice__chunk_builder_append(own->builder, &worker->scratch, batch, &own->chunks);
     ICE__TRY(ICE__RESERVE(memory, own->extents, own->extent_capacity, own->extent_count + 1));

@@ -1,8 +1,9 @@
 /* Running a plan into memory. A column that passes unchanged from a collected table to the result
  * is shared with that table, so adding a column costs the same however many there are. */
+#include "exec/collect.h"
+
 #include "column/arrow/build.h"
 #include "column/arrow/owned.h"
-#include "exec/operator.h"
 #include "io/memory_source.h"
 #include "optimize/passes.h"
 
@@ -10,10 +11,11 @@
 #define LEAST_SHARED_BATCHES 4
 
 static ice_error *compute(ice__executor *executor, const ice__node *plan, ice__schema schema,
-                          ice__chunks *out) {
+                          bool keeps_codes, ice__chunks *out) {
     ice__stream *rows = NULL;
     ICE__TRY(ice__open(executor, plan, NULL, &rows));
-    ice_error *error = ice__chunks_collect(executor->run, schema, rows, out);
+    ice_error *error = (keeps_codes ? ice__chunks_collect_coded
+                                    : ice__chunks_collect)(executor->run, schema, rows, out);
     ice__stream_finish(rows);
     return error;
 }
@@ -85,34 +87,48 @@ static ice_error *splice_chunks(const splice *self, ice__chunks *out) {
 }
 
 static ice_error *compute_or_share(ice__executor *executor, const ice__node *plan,
-                                   ice__schema schema, ice__chunks *out) {
+                                   ice__schema schema, bool keeps_codes, ice__chunks *out) {
     const ice__planner *planner = &executor->planner;
     const ice__memory_source *held = table_under(plan);
     if (!held || held->chunks.rows < LEAST_SHARED_BATCHES * executor->run->settings.batch_rows)
-        return compute(executor, plan, schema, out);
+        return compute(executor, plan, schema, keeps_codes, out);
 
     splice self = {&held->chunks, .column_count = schema.count};
     size_t *others = NULL, other_count = 0;
     ICE__NEW(self.origins, planner->arena, schema.count);
     ICE__NEW(others, planner->arena, schema.count);
     for (size_t i = 0; i < schema.count; i++) {
-        if ((self.origins[i] = origin_of(plan, i)) == ICE__NONE) others[other_count++] = i;
+        size_t origin = origin_of(plan, i);
+        if (origin != ICE__NONE && !keeps_codes && ice__chunks_have_codes(self.old, origin))
+            origin = ICE__NONE;
+        if ((self.origins[i] = origin) == ICE__NONE) others[other_count++] = i;
     }
-    if (other_count == schema.count) return compute(executor, plan, schema, out);
+    if (other_count == schema.count) return compute(executor, plan, schema, keeps_codes, out);
 
     ICE__TRY(ice__node_pick(planner, plan, others, other_count, &plan));
     ICE__TRY(ice__prune_columns(planner, plan, &plan));
-    ice_error *error = other_count ? compute(executor, plan, plan->schema, &self.computed) : NULL;
+    ice_error *error =
+        other_count ? compute(executor, plan, plan->schema, keeps_codes, &self.computed) : NULL;
     if (!error) error = splice_chunks(&self, out);
     ice__chunks_free(&self.computed);
     return error;
 }
 
-ice_error *ice__execute(ice__executor *executor, const ice__node *plan, ice__schema schema,
-                        ice__source **out) {
+static ice_error *execute(ice__executor *executor, const ice__node *plan, ice__schema schema,
+                          bool keeps_codes, ice__source **out) {
     ice__chunks chunks = {0};
-    ice_error *error = compute_or_share(executor, plan, schema, &chunks);
+    ice_error *error = compute_or_share(executor, plan, schema, keeps_codes, &chunks);
     if (!error) return ice__memory_source_from_chunks(executor->run, schema, &chunks, out);
     ice__chunks_free(&chunks);
     return error;
+}
+
+ice_error *ice__execute(ice__executor *executor, const ice__node *plan, ice__schema schema,
+                        ice__source **out) {
+    return execute(executor, plan, schema, false, out);
+}
+
+ice_error *ice__execute_coded(ice__executor *executor, const ice__node *plan, ice__schema schema,
+                              ice__source **out) {
+    return execute(executor, plan, schema, true, out);
 }

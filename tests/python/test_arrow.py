@@ -6,9 +6,11 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
 
 import icefold
+from icefold import _
 
 DAY, MOMENT = datetime.date(1969, 12, 30), datetime.datetime.fromisoformat("2026-01-02 03:04:05")
 TEXTS = ["", "short", "exactly 12 b", "longer than twelve bytes", "é" * 70]
@@ -48,7 +50,7 @@ def test_round_trip(kind, values, batch_rows, monkeypatch):
     t = icefold.connect(cache=False).memtable(data)
     for chain, want in [
         (t, data.to_pylist()),
-        (t.collect().filter(icefold._.n % 3 == 1), data.to_pylist()[1::3]),
+        (t.collect().filter(_.n % 3 == 1), data.to_pylist()[1::3]),
         (t.distinct(on="n").order_by("n"), data.to_pylist()),
     ]:
         got = chain.to_pyarrow()
@@ -58,7 +60,7 @@ def test_round_trip(kind, values, batch_rows, monkeypatch):
 
 def test_a_result_outlives_its_connection():
     con = icefold.connect(cache=False)
-    result = con.memtable({"v": list(range(50_000))}).mutate(w=icefold._.v * 2).to_pyarrow()
+    result = con.memtable({"v": list(range(50_000))}).mutate(w=_.v * 2).to_pyarrow()
     del con
     assert result["w"].to_pylist() == list(range(0, 100_000, 2))
 
@@ -84,7 +86,7 @@ def test_unchanged_columns_of_a_collected_table_are_shared():
         }
     )
     # The filter leaves chunks that end elsewhere than those of what is computed next.
-    base = icefold.connect().memtable(data).filter(icefold._.text.notnull()).collect()
+    base = icefold.connect().memtable(data).filter(_.text.notnull()).collect()
     before = base.to_pyarrow()
     wider = base.mutate(row=icefold.row_number(), again=base.text, twice=base.n * 2).collect()
     del base
@@ -104,3 +106,33 @@ def test_a_shared_column_keeps_no_other_alive():
     for _turn in range(100):
         t = t.mutate(x=t.x + 1).collect()
     assert t.x.min().to_pyarrow().as_py() == 100
+
+
+@pytest.mark.parametrize("batch_rows", ["5", "2048"])
+def test_text_that_is_held_as_codes(tmp_path, monkeypatch, batch_rows):
+    monkeypatch.setenv("ICEFOLD_BATCH_ROWS", batch_rows)
+    rows = 30_000
+    data = pa.table(
+        {
+            "i": np.arange(rows),
+            "late_null": [None if i % 9000 == 8999 else TEXTS[i % 5] for i in range(rows)],
+            "outgrown": [f"value {i % 7 if i < rows / 2 else i}" for i in range(rows)],
+        }
+    )
+    path = tmp_path / "coded.parquet"
+    pq.write_table(data, path, row_group_size=20_000, dictionary_pagesize_limit=2000)
+    held = icefold.connect(cache=False).read_parquet(path).collect()
+    wider = held.mutate(long=held.late_null.length() > 12).collect()
+    assert held.to_pyarrow() == wider.drop("long").to_pyarrow() == data
+    assert wider.filter(_.i % 3 == 0).drop("long").to_pyarrow() == data[::3]
+    assert wider.long.sum().to_pyarrow().as_py() == rows // 5 * 2 - rows // 9000
+    assert held.late_null.nunique().to_pyarrow().as_py() == len(TEXTS)
+    assert "exactly 12 b" in repr(held)
+
+
+def test_repeated_text_need_not_fit_in_memory_spelled_out():
+    con = icefold.connect(memory_limit="32MB", cache=False)
+    labels = con.memtable({"k": [0, 1], "label": ["x" * 500, "y" * 500]})
+    held = con.memtable({"k": np.arange(200_000) % 2}).left_join(labels, "k").collect()
+    counts = [pc.sum(pc.starts_with(b["label"], "y")).as_py() for b in held.to_pyarrow_batches()]
+    assert sum(counts) == 100_000

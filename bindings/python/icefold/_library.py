@@ -259,6 +259,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "table_sql": (_P, _P, _TEXT, _P),
     "alias": (_P, _P, _TEXT),
     "collect": (_P, _P),
+    "collect_flat": (_P, _P),
     "column_count": (c_size_t, _P),
     "column_name": (_TEXT, _P, c_size_t),
     "column_type_name": (_TEXT, _P, c_size_t),

@@ -102,7 +102,7 @@ class Expr:
     def to_polars(self, *, limit: int | str | None = None, **kwargs: Any) -> Any:
         """Runs the plan, and gives a Polars DataFrame or Series, or a Python value."""
         table = _days_as_durations(self._limited(limit, kwargs))
-        frame = _arrow.require("polars").DataFrame(table.collect())
+        frame = _arrow.require("polars").DataFrame(table._collected(lib.ice_collect_flat))
         return self._shaped(frame, lambda f: f.to_series())
 
     def to_pyarrow_batches(
@@ -279,7 +279,8 @@ def _days_as_durations(table: Table) -> Table:
 
 def _to_arrow(table: Table) -> Any:
     # Collecting first makes a failure an Error of ours, and not one of pyarrow's.
-    return _arrow.require("pyarrow").RecordBatchReader.from_stream(table.collect()).read_all()
+    rows = table._collected(lib.ice_collect_flat)
+    return _arrow.require("pyarrow").RecordBatchReader.from_stream(rows).read_all()
 
 
 def _to_pandas(table: Any) -> Any:

@@ -205,11 +205,14 @@ class Table(_results.Expr, Expandable):
 
     def collect(self) -> Table:
         """Runs the plan, or reuses its stored result. Gives a table in memory, which chains on."""
-        result = Table(lib.ice_collect(lib.ice_retain(self._handle)), self._connection)
-        signals.raise_missed()
-        return result
+        return self._collected(lib.ice_collect)
 
     cache = collect
+
+    def _collected(self, collect: Callable[[int], int]) -> Table:
+        result = Table(collect(lib.ice_retain(self._handle)), self._connection)
+        signals.raise_missed()
+        return result
 
     def live(self) -> LiveView:
         """Computes the table, and keeps it current as its mutable tables and files change."""

@@ -12,6 +12,19 @@ typedef struct output {
     size_t expected;
 } output;
 
+/* Each reader of a chunk converts all of its dictionary. */
+#define MOST_ENTRIES ((size_t)1 << 15)
+
+/* The dictionary of a text column whose rows come as codes. */
+typedef struct coding {
+    size_t least_rows; /* that a chunk's first batch needs; 0 if the column may not be coded */
+    bool is_on;        /* for the chunk in the making */
+    uint64_t id;
+    struct ArrowArray entries;
+    /* Rows that were coded, less what changing dictionaries has cost. Coding stops at 0. */
+    int64_t credit;
+} coding;
+
 struct ice__chunk_builder {
     const ice__type *type;
     ice__type columns; /* the root's type */
@@ -21,6 +34,7 @@ struct ice__chunk_builder {
     output values, text;
     uint8_t text_bits; /* the OR of all its bytes */
     bool has_long_text;
+    coding coding;
     ice__chunk_builder *children;
 };
 
@@ -41,6 +55,7 @@ static void free_contents(builder *self) {
     for (size_t i = 0; self->children && i < self->type->children.count; i++)
         free_contents(&self->children[i]);
     ice__free(self->children);
+    if (self->coding.entries.release) self->coding.entries.release(&self->coding.entries);
     ice__buffer_free(&self->valid);
     ice__buffer_free(&self->flags);
     ice__buffer_free(&self->values.buffer);
@@ -213,8 +228,18 @@ static ice_error *append_converted(builder *self, ice__arena *scratch, const ice
     return NULL;
 }
 
+static ice_error *append_codes(builder *self, const uint32_t *picks, size_t rows) {
+    uint32_t *codes = extend_output(&self->values, rows * sizeof *codes);
+    ICE__NEED(codes);
+    memcpy(codes, picks, rows * sizeof *codes);
+    self->rows += rows;
+    self->coding.credit += (int64_t)rows;
+    return NULL;
+}
+
 static ice_error *append(builder *self, ice__arena *scratch, const ice__vector *vector,
                          size_t rows) {
+    if (self->coding.is_on) return append_codes(self, vector->picks, rows);
     const ice__type *type = self->type;
     uint8_t *valid = NULL;
     if (vector->valid || self->valid.length) {
@@ -299,6 +324,12 @@ static ice_error *seal(builder *self, struct ArrowArray *out) {
     size_t rows = self->rows, ones = rows;
     ICE__TRY(ice__owned_array(rows, type->children.count, out));
     self->rows = 0;
+    if (self->coding.is_on) {
+        self->coding.is_on = false;
+        out->n_buffers = 2;
+        ICE__TRY(hand_over(&self->values, &out->buffers[1]));
+        return ice__owned_dictionary(&self->coding.entries, out);
+    }
     if (type->kind == ICE__NULL) {
         out->null_count = out->length;
         self->valid.length = self->flags.length = 0;
@@ -333,18 +364,67 @@ ice_error *ice__chunk_builder_seal(ice__chunk_builder *self, ice__chunks *out) {
     return error;
 }
 
+/* Decides whether a chunk that starts with this vector holds codes. */
+static ice_error *choose_coding(builder *self, ice__arena *scratch, const ice__vector *vector,
+                                size_t rows) {
+    coding *coded = &self->coding;
+    if (!coded->least_rows || rows < coded->least_rows || !vector->picks ||
+        !vector->dictionary_id || vector->entry_count > MOST_ENTRIES || coded->credit <= 0)
+        return NULL;
+    if (vector->dictionary_id != coded->id) {
+        ice__vector entries = *vector;
+        entries.picks = NULL;
+        if (coded->entries.release) coded->entries.release(&coded->entries);
+        ICE__TRY(append(self, scratch, &entries, entries.entry_count));
+        ICE__TRY(seal(self, &coded->entries));
+        coded->id = vector->dictionary_id;
+        coded->credit -= 2 * (int64_t)entries.entry_count;
+    }
+    coded->is_on = true;
+    return NULL;
+}
+
+/* A chunk has one dictionary for a column, so another one ends it. */
+static ice_error *follow_dictionaries(builder *self, ice__arena *scratch, const ice__batch *batch,
+                                      ice__chunks *out) {
+    for (size_t i = 0; i < batch->column_count; i++) {
+        coding *coded = &self->children[i].coding;
+        if (!coded->is_on ||
+            (batch->columns[i].picks && batch->columns[i].dictionary_id == coded->id))
+            continue;
+        coded->credit -= (int64_t)MOST_ENTRIES;
+        ICE__TRY(ice__chunk_builder_seal(self, out));
+    }
+    for (size_t i = 0; !self->rows && i < batch->column_count; i++)
+        ICE__TRY(choose_coding(&self->children[i], scratch, &batch->columns[i], batch->rows));
+    return NULL;
+}
+
 typedef struct collector {
     ice__sink sink;
     ice__schema schema;
     builder **builders;   /* for each worker */
     ice__chunks *morsels; /* for each morsel */
+    bool keeps_codes;
 } collector;
+
+static ice_error *start_builder(const collector *self, const ice__settings *settings,
+                                builder **out) {
+    ICE__TRY(ice__chunk_builder_create(settings->memory, self->schema, out));
+    for (size_t i = 0; self->keeps_codes && i < self->schema.count; i++) {
+        if (self->schema.fields[i].type->storage != ICE__TEXT) continue;
+        (*out)->children[i].coding =
+            (coding){ice__ceil_div(settings->batch_rows, 4), .credit = 4 * MOST_ENTRIES};
+    }
+    return NULL;
+}
 
 static ice_error *collect_batch(ice__consumer *consumer, ice__worker *worker,
                                 const ice__batch *batch) {
     collector *self = (collector *)consumer;
     builder **own = &self->builders[worker->index];
-    if (!*own) ICE__TRY(ice__chunk_builder_create(worker->run->settings.memory, self->schema, own));
+    if (!*own) ICE__TRY(start_builder(self, &worker->run->settings, own));
+    ICE__TRY(follow_dictionaries(*own, &worker->scratch, batch, &self->morsels[worker->task]));
     return ice__chunk_builder_append(*own, &worker->scratch, batch, &self->morsels[worker->task]);
 }
 
@@ -354,13 +434,14 @@ static ice_error *collect_morsel(ice__sink *sink, ice__worker *worker) {
     return own ? ice__chunk_builder_seal(own, &self->morsels[worker->task]) : NULL;
 }
 
-ice_error *ice__chunks_collect(ice__run *run, ice__schema schema, ice__stream *stream,
-                               ice__chunks *out) {
+static ice_error *collect(ice__run *run, ice__schema schema, ice__stream *stream, bool keeps_codes,
+                          ice__chunks *out) {
     size_t count = stream->morsel_count;
     collector self = {{{collect_batch}, collect_morsel},
                       schema,
                       ice__alloc_zeroed(NULL, run->settings.threads, sizeof(builder *)),
-                      ice__alloc_zeroed(NULL, count, sizeof(ice__chunks))};
+                      ice__alloc_zeroed(NULL, count, sizeof(ice__chunks)),
+                      keeps_codes};
     ice_error *error = self.builders && self.morsels
                            ? ice__drain_range(run, stream, 0, count, &self.sink)
                            : ice__out_of_memory();
@@ -373,4 +454,14 @@ ice_error *ice__chunks_collect(ice__run *run, ice__schema schema, ice__stream *s
     ice__free(self.morsels);
     ice__free(self.builders);
     return error;
+}
+
+ice_error *ice__chunks_collect(ice__run *run, ice__schema schema, ice__stream *stream,
+                               ice__chunks *out) {
+    return collect(run, schema, stream, false, out);
+}
+
+ice_error *ice__chunks_collect_coded(ice__run *run, ice__schema schema, ice__stream *stream,
+                                     ice__chunks *out) {
+    return collect(run, schema, stream, true, out);
 }

@@ -22,3 +22,6 @@ ICE__MUST_USE ice_error *ice__chunk_builder_seal(ice__chunk_builder *self, ice__
 /* Reads the morsels on all threads, and adds their rows to `out` in order. */
 ICE__MUST_USE ice_error *ice__chunks_collect(ice__run *run, ice__schema schema, ice__stream *stream,
                                              ice__chunks *out);
+/* The same, but a text column that arrives as codes may stay so: see ice__owned_dictionary. */
+ICE__MUST_USE ice_error *ice__chunks_collect_coded(ice__run *run, ice__schema schema,
+                                                   ice__stream *stream, ice__chunks *out);

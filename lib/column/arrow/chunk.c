@@ -41,8 +41,21 @@ void ice__chunks_free(ice__chunks *chunks) {
     *chunks = (ice__chunks){0};
 }
 
+bool ice__chunks_have_codes(const ice__chunks *chunks, size_t column) {
+    for (size_t i = 0; i < chunks->count; i++) {
+        const struct ArrowArray *array = &chunks->items[i].chunk->array;
+        size_t end = column == ICE__NONE ? (size_t)array->n_children : column + 1;
+        for (size_t c = column == ICE__NONE ? 0 : column; c < end; c++) {
+            if (array->children[c]->dictionary) return true;
+        }
+    }
+    return false;
+}
+
 static uint64_t array_bytes(const struct ArrowArray *array) {
-    uint64_t bytes = 0;
+    const struct ArrowArray *entries = array->dictionary;
+    uint64_t bytes =
+        entries ? array_bytes(entries) / (uint64_t)entries->length * (uint64_t)array->length : 0;
     for (int64_t i = 0; i < array->n_buffers; i++) bytes += ice__block_size(array->buffers[i]);
     for (int64_t i = 0; i < array->n_children; i++) bytes += array_bytes(array->children[i]);
     return bytes;

@@ -23,7 +23,9 @@ ICE__MUST_USE ice_error *ice__chunks_add(ice__chunks *chunks, struct ArrowArray 
 /* Moves all of `more` to the end. */
 ICE__MUST_USE ice_error *ice__chunks_move(ice__chunks *chunks, ice__chunks *more);
 void ice__chunks_free(ice__chunks *chunks);
-/* The memory of chunks that Icefold built. */
+/* Whether any chunk has codes into a dictionary for this column, or with ICE__NONE for any. */
+bool ice__chunks_have_codes(const ice__chunks *chunks, size_t column);
+/* About the memory of chunks that Icefold built, were their codes spelled out. */
 uint64_t ice__chunks_bytes(const ice__chunks *chunks);
 /* The index of the chunk that holds a row. */
 size_t ice__chunks_find(const ice__chunks *chunks, uint64_t row);

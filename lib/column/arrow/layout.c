@@ -88,6 +88,13 @@ ice_error *ice__layout_of_type(ice__arena *arena, const ice__type *type, ice__la
     ICE__NEW(out->children, arena, type->children.count);
     for (size_t i = 0; i < type->children.count; i++)
         ICE__TRY(ice__layout_of_type(arena, type->children.fields[i].type, &out->children[i]));
+    if (type->storage != ICE__TEXT) return NULL;
+    ice__layout *coded = NULL;
+    ICE__NEW(coded, arena, 3);
+    coded[0] = (ice__layout){ICE__ARROW_DICTIONARY, type, .children = coded + 1};
+    coded[1] = (ice__layout){ICE__ARROW_PLAIN, ICE__TYPE(UINT32)};
+    coded[2] = *out;
+    out->coded = coded;
     return NULL;
 }
 

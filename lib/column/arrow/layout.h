@@ -30,6 +30,8 @@ typedef struct ice__layout {
     size_t width;
     int64_t multiplier, divisor;
     struct ice__layout *children;
+    /* For text that is built here, the layout of an array that has a dictionary. */
+    const struct ice__layout *coded;
     bool built_here; /* then its arrays are those of owned.h */
 } ice__layout;
 

@@ -6,6 +6,8 @@ static void release(struct ArrowArray *array) {
         if (array->children[i]->release) array->children[i]->release(array->children[i]);
     }
     ice__free(array->children);
+    if (array->dictionary) release(array->dictionary);
+    ice__free(array->dictionary);
     ice__owned_buffers *buffers = ice__buffers_of(array);
     if (buffers && --buffers->users == 0) {
         for (size_t i = 0; i < ICE__MOST_BUFFERS; i++) ice__free((void *)buffers->blocks[i]);
@@ -28,6 +30,11 @@ ice_error *ice__owned_array(size_t rows, size_t child_count, struct ArrowArray *
     ICE__NEED(out->buffers = ice__alloc_zeroed(NULL, 1, sizeof(ice__owned_buffers)));
     ice__buffers_of(out)->users = 1;
     return make_children(out, child_count);
+}
+
+ice_error *ice__owned_dictionary(const struct ArrowArray *entries, struct ArrowArray *codes) {
+    ICE__NEED(codes->dictionary = ice__alloc(NULL, 1, sizeof *codes));
+    return ice__owned_share(entries, 0, (size_t)entries->length, codes->dictionary);
 }
 
 /* Some consumers take -1, which means unknown, for a count. */
@@ -53,5 +60,5 @@ ice_error *ice__owned_share(const struct ArrowArray *array, size_t start, size_t
         const struct ArrowArray *child = array->children[i];
         ICE__TRY(ice__owned_share(child, 0, (size_t)child->length, out->children[i]));
     }
-    return NULL;
+    return array->dictionary ? ice__owned_dictionary(array->dictionary, out) : NULL;
 }

@@ -21,6 +21,10 @@ static inline ice__owned_buffers *ice__buffers_of(const struct ArrowArray *array
 
 /* Starts an array without buffers, whose children are zeros. Release it even if this fails. */
 ICE__MUST_USE ice_error *ice__owned_array(size_t rows, size_t child_count, struct ArrowArray *out);
+/* Makes `codes` an array of uint32 codes into `entries`, which it shares. A text column may be that
+ * in some chunks of a table, whatever its layout says. */
+ICE__MUST_USE ice_error *ice__owned_dictionary(const struct ArrowArray *entries,
+                                               struct ArrowArray *codes);
 /* Gives some of the rows of such an array, without copying. Release it even if this fails. */
 ICE__MUST_USE ice_error *ice__owned_share(const struct ArrowArray *array, size_t start, size_t rows,
                                           struct ArrowArray *out);

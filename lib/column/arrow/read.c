@@ -27,6 +27,10 @@ static void unpack_bits(const uint8_t *bits, size_t start, size_t count, uint8_t
     for (; i < count; i++) out[i] = bit_at(bits, start + i);
 }
 
+static const ice__layout *layout_for(const ice__layout *layout, const struct ArrowArray *array) {
+    return layout->coded && array->dictionary ? layout->coded : layout;
+}
+
 static bool may_have_nulls(const struct ArrowArray *array) {
     return array->null_count != 0 && array->buffers[0];
 }
@@ -311,6 +315,7 @@ static ice_error *convert_values(const slice *from, ice__vector *out) {
 ice_error *ice__arrow_read(const ice__arrow_reader *reader, const ice__layout *layout,
                            const struct ArrowArray *array, size_t start, size_t rows,
                            ice__vector *out) {
+    layout = layout_for(layout, array);
     slice from = {reader, layout, array, start + (size_t)array->offset, rows};
     if (layout->encoding == ICE__ARROW_NULLS || !rows)
         return ice__vector_nulls(reader->scratch, layout->type, rows, out);
@@ -329,7 +334,7 @@ ice_error *ice__arrow_read(const ice__arrow_reader *reader, const ice__layout *l
 ice_error *ice__arrow_read_picked(const ice__arrow_reader *reader, const ice__layout *layout,
                                   const struct ArrowArray *array, size_t start, size_t rows,
                                   const uint32_t *picks, size_t count, ice__vector *out) {
-    if (layout->encoding != ICE__ARROW_TEXT) {
+    if (layout_for(layout, array)->encoding != ICE__ARROW_TEXT) {
         ice__batch picked = {out, 1, rows};
         ICE__TRY(ice__arrow_read(reader, layout, array, start, rows, out));
         ICE__TRY(ice__batch_pick(reader->scratch, &picked, picks, count, &picked));
@@ -386,6 +391,7 @@ ice_error *ice__arrow_check(const ice__layout *layout, const struct ArrowArray *
 
 bool ice__arrow_text(const ice__layout *layout, const struct ArrowArray *array, size_t row,
                      const char **bytes, size_t *length) {
+    layout = layout_for(layout, array);
     size_t index = row + (size_t)array->offset;
     if (may_have_nulls(array) && !bit_at(array->buffers[0], index)) return false;
     const char *values = array->buffers[1];
