@@ -22,6 +22,7 @@ typedef struct scenario {
 ice_table *failed_with(ice_error *error);
 
 /* Each ends with a row without a name. */
+extern const scenario live_operator_scenarios[];
 extern const scenario engine_scenarios[];
 extern const scenario live_scenarios[];
 

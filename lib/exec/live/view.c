@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/stack.h"
 #include "exec/live/result.h"
 #include "optimize/live/passes.h"
 #include "optimize/passes.h"
@@ -136,13 +137,15 @@ ice__view_needs ice__view_needs_of(const ice__view *view, size_t input) {
 }
 
 /* What cancelled an earlier transaction, or came between two, does not cancel this one. */
-static void open_transaction(ice__view *self) {
-    if (self->is_open) return;
+static ice_error *open_transaction(ice__view *self) {
+    if (self->is_open) return NULL;
     ice__run *run = &self->run;
     self->is_open = true;
     run->settings = *self->settings;
     run->cancelled = false;
     if (run->settings.cancellations) run->cancellations_at_start = *run->settings.cancellations;
+    /* This may be another thread than the one that made the plan. */
+    return ice__stack_check(self->plan.root->depth * ICE__STACK_FOR_NODE);
 }
 
 /* `places` says where each of the input's columns is in the change; NULL if it has them all. */
@@ -168,7 +171,7 @@ static ice_error *admit(const inlet *in, const ice__delta *change, const size_t 
 
 ice_error *ice__view_push(ice__view *view, size_t input, const ice__delta *change,
                           const int64_t *positions) {
-    open_transaction(view);
+    ICE__TRY(open_transaction(view));
     return admit(&view->inlets[input], change, NULL, positions);
 }
 
@@ -224,7 +227,7 @@ ice_error *ice__view_load(ice__view *view, size_t input, ice__source *source, in
                           int64_t *position) {
     ice__arena arena = {0};
     const ice__node *scan = NULL;
-    open_transaction(view);
+    ICE__TRY(open_transaction(view));
     ice_error *error = ice__node_make(&(ice__planner){&arena, view->settings->isa},
                                       &(ice__node){ICE__SCAN, .source = source}, &scan);
     if (!error) error = load(view, &view->inlets[input], scan, weight, position);
@@ -233,7 +236,7 @@ ice_error *ice__view_load(ice__view *view, size_t input, ice__source *source, in
 }
 
 ice_error *ice__view_prepare(ice__view *view) {
-    open_transaction(view);
+    ICE__TRY(open_transaction(view));
     for (ice__live *live = view->first; live; live = live->next) {
         if (live->dirty && live->methods->flush) ICE__TRY(live->methods->flush(live));
     }
