@@ -65,13 +65,14 @@ typedef struct ice__format {
     const char *const *endings;
     bool is_text;
     bool has_late_columns;               /* a file may hold columns that its sample lacked */
+    bool has_fixed_columns;              /* so even an empty text is opened, and has them */
     bool applies_tests, cheap_to_rescan; /* as in ice__source_class */
 
     /* Optional: checks the options, copies them, and folds each into `identity`. */
     ice_error *(*keep_options)(ice__arena *arena, const void *options, ice__digest *identity,
                                const void **out);
     /* Reads a footer or a sample. Files are opened in parallel, so this is inside a task. A text
-     * has at least one byte after `start`. */
+     * has at least one byte after `start`, unless its columns are fixed. */
     ice_error *(*open)(ice__worker *worker, ice__part *part);
     /* Types a column from the files that have it, of which there is at least one. `arena` is the
      * source's, and the parts last as long. */

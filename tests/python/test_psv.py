@@ -118,6 +118,20 @@ def test_long_names_that_differ_in_the_middle(read):
     assert [row[3] for row in read(text, name=names[1])] == [1, 3]
 
 
+def test_an_empty_file_has_no_facts_until_it_grows(tmp_path):
+    path = tmp_path / "facts.psv"
+    (tmp_path / "old.psv.gz").write_bytes(gzip.compress(b""))
+    con = icefold.connect(cache=tmp_path / "cache")
+    for text, total in [
+        ("", None),
+        ("\ufeff", None),
+        ("\ufeff\n", None),
+        ("\ufeff\na|x|3|2016-01-01", 3),
+    ]:
+        path.write_text(text, encoding="utf-8")
+        assert con.read_psv(tmp_path, "x", "int64").value.sum().execute() == total
+
+
 def test_a_type_without_a_spelling_is_refused(read):
     with pytest.raises(icefold.UnsupportedError, match="map<"):
         read("a|x|1|2016-01-01", "map<string, int64>")

@@ -106,6 +106,7 @@ static ice_error *open_text(ice__worker *worker, ice__member *member, ice__spool
     if (whole_lines && part->file == member->origin)
         ICE__TRY(ice__file_drop_open_line(part->file, &worker->scratch));
     ICE__TRY(skip_byte_order_mark(part));
+    part->is_empty &= !format->has_fixed_columns;
     if (part->is_empty) return NULL;
 
     ice_error *error = format->open(worker, part);

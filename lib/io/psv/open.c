@@ -113,7 +113,7 @@ static ice_error *open_part(ice__worker *worker, ice__part *part) {
     size_t length = ICE__MIN(size, sizeof sample), lines = 1;
     ICE__TRY(ice__file_read(part->file, part->start, length, sample));
     for (size_t i = 0; i < length; i++) lines += sample[i] == '\n';
-    part->estimated_rows = (double)size * (double)lines / (double)length;
+    part->estimated_rows = (double)size * (double)lines / (double)(length + 1);
 
     const size_t fields = settings->input ? ICE__PSV_FACT_FIELDS : ICE__PSV_CHORD_FIELDS;
     ice__csv_layout *layout;
@@ -146,6 +146,7 @@ static const ice__format format = {
     .name = "psv",
     .endings = (const char *const[]){".psv", NULL},
     .is_text = true,
+    .has_fixed_columns = true,
     .keep_options = keep_options,
     .open = open_part,
     .type_column = type_column,
