@@ -10,7 +10,7 @@ trips.filter(_.km > 2.5).group_by("city").agg(fare=_.fare.mean()).to_pandas()
 import math as _math
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from . import duckdb, selectors, udf
+from . import duckdb, pyspark, selectors, udf
 from ._api import (
     and_,
     array,
@@ -47,6 +47,7 @@ from ._api import (
     struct,
     time,
     timestamp,
+    to_sql,
     today,
     union,
     uuid,
@@ -173,6 +174,7 @@ __all__ = [
     "percent_rank",
     "pi",
     "preceding",
+    "pyspark",
     "random",
     "range",
     "range_window",
@@ -189,6 +191,7 @@ __all__ = [
     "struct",
     "time",
     "timestamp",
+    "to_sql",
     "today",
     "trailing_range_window",
     "trailing_window",
@@ -202,8 +205,8 @@ if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         missing = "IntoDtype IntoSchema api decompile examples param parse_sql read_delta table"
-        missing += " to_sql util watermark"
-        backends = "bigquery clickhouse datafusion mysql polars postgres pyspark snowflake sqlite"
+        missing += " util watermark"
+        backends = "bigquery clickhouse datafusion mysql polars postgres snowflake sqlite"
         if name in f"{missing} {backends}".split():
             raise MissingMethodError.named(name)
         raise AttributeError(f"module 'icefold' has no attribute {name!r}")

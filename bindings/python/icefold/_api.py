@@ -253,3 +253,8 @@ def cume_dist() -> Value:
 def ntile(buckets: Any, /) -> Value:
     """The number, from 0, of the row's part when its window is split evenly."""
     return per_row("ntile", buckets)
+
+
+def to_sql(expr: Any, dialect: str | None = None, pretty: bool = True) -> str:
+    """The same as `expr.to_sql`."""
+    return str(expr.to_sql(dialect, pretty=pretty))

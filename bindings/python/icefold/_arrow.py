@@ -92,9 +92,10 @@ class MissingPackageError(UnsupportedError, ImportError):
     """A result was asked for in the form of a package that is not installed."""
 
 
-def require(package: str) -> Any:
+def require(package: str, distribution: str | None = None) -> Any:
     """Imports a package that only some calls need."""
     try:
         return importlib.import_module(package)
     except ImportError as error:
-        raise MissingPackageError(f"this needs {package}: pip install {package}") from error
+        name = distribution or package
+        raise MissingPackageError(f"this needs {name}: pip install {name}") from error

@@ -327,6 +327,11 @@ class Connection:
         """
         return _plans.read(self, plan, sources)
 
+    def _names_of(self, leaves: Sequence[Table]) -> dict[int, tuple[str, ...]]:
+        """The names that SQL calls some sources by, for those that have one, by position."""
+        names = {Connection.table(self, n)._handle: n for n in Connection.list_tables(self)}
+        return {i: (names[t._handle],) for i, t in enumerate(leaves) if t._handle in names}
+
     def _import(self, data: Any, names: list[str] | None) -> Any:
         if is_instance(data, "pandas", "DataFrame"):
             frame = data.rename(columns=lambda c: c if isinstance(c, str) else f"col{c}")
@@ -547,6 +552,7 @@ def connect(
     resource: str | None = None,
     /,
     *,
+    backend: Any = None,
     cache: bool | StrPath = True,
     cache_limit: int | str | None = None,
     threads: int | None = None,
@@ -554,10 +560,11 @@ def connect(
     temp_directory: StrPath | None = None,
     data_dir: StrPath | None = None,
 ) -> Connection:
-    """Opens a connection to the embedded engine.
+    """Opens a connection to the embedded engine, or to another.
 
     Args:
         resource: Nothing, or "duckdb://", with which ibis programs may begin.
+        backend: An ibis connection, on which the chains then run.
         cache: Whether results are stored and reused, or the folder to store them in.
         cache_limit: The most that the cache may hold: bytes, or a size such as "2GB".
         threads: By default, the cores that the process may use, at most one for each 16 MiB of
@@ -583,7 +590,11 @@ def connect(
         progress=_library.progressed,
         progress_context=_library.signals,
     )
-    return Connection(settings)
+    if backend is None:
+        return Connection(settings)
+    from ._engines import open_connection
+
+    return open_connection(backend, settings)
 
 
 def get_backend(expr: Expr | None = None, /) -> Connection:

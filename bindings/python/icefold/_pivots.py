@@ -87,6 +87,10 @@ def pivot_wider(
     """
     if isinstance(values_agg, str):
         values_agg = getattr(Deferred(None), values_agg)()
+    if names is None and self._connection.name != "icefold":
+        # Such a chain is checked again where it cannot run a query.
+        found = self.select(names_from).distinct().to_pyarrow()
+        names, names_sort = zip(*found.to_pydict().values(), strict=True), True
     keywords = {
         "id_cols": None if id_cols is None else listed(bind(self, id_cols)),
         "names_from": listed(bind(self, names_from)),

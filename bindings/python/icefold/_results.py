@@ -55,7 +55,7 @@ class Options:
 options = Options()
 
 # Methods that ibis has on every expression.
-NOT_HERE = frozenset("compile op to_delta to_parquet_dir to_sql to_torch to_xlsx unbind".split())
+NOT_HERE = frozenset("compile op to_delta to_parquet_dir to_torch to_xlsx unbind".split())
 
 
 class Expr:
@@ -190,6 +190,22 @@ class Expr:
         """32 hex digits that identify the plan and the paths that it reads, in any process."""
         table = self.as_table()
         return _library.returned_text(lib.ice_node_hash, table._handle)
+
+    def to_sql(self, dialect: str | None = None, *, pretty: bool = True) -> str:
+        """The chain as one SELECT, in the dialect of one of ibis's backends. This needs ibis.
+
+        The default is that of the connection's engine, or "duckdb". What the dialect cannot say
+        with Icefold's meaning is refused by name.
+        """
+        from ._engines import translation
+
+        return translation.to_sql(self.as_table(), dialect, pretty)
+
+    def to_ibis(self, dialect: str | None = None) -> Any:
+        """The chain as an ibis expression over unbound tables, with the meaning that `to_sql` has."""
+        from ._engines import translation
+
+        return translation.to_ibis(self.as_table(), dialect)[0]
 
     def to_plan(self) -> str:
         """The chain as JSON, which `Connection.from_plan` reads in any process."""

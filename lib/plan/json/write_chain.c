@@ -47,6 +47,10 @@ static void describe_expr(writer *self, const ice_expr *expr, cJSON *step) {
 
 static ice_error *write_expr(writer *self, const ice_expr *expr) {
     if (position_of(self, expr)) return NULL;
+    if (expr->function)
+        return ice__fail(ICE_UNSUPPORTED,
+                         "the user's function %s runs only in the embedded engine of this process",
+                         expr->name);
     if (expr->table) ICE__TRY(write_table(self, expr->table));
     for (size_t i = 0; i < expr->count; i++) ICE__TRY(write_expr(self, expr->items[i]));
     cJSON *step = NULL;

@@ -71,6 +71,8 @@ static void describe_term(writer *self, cJSON *item, const ice__term *term) {
         ice__put_text(document, item, "function", term->function->name);
     else if (term->kind != ICE__TERM_SORT_KEY)
         ice__put_count(document, item, "index", term->index);
+    ice__put_flag(document, item, "is_users",
+                  term->function && term->function != ice__function_find(term->function->name));
     if (term->aggregator) put_setting(self, item, term);
     put_terms(self, item, "args", term->args);
     put_terms(self, item, "order", term->order);
@@ -100,15 +102,15 @@ static ice_error *write_terms(writer *self, ice__terms terms) {
     return NULL;
 }
 
-static ice_error *describe_scan(writer *self, cJSON *item, const ice__node *scan) {
-    size_t leaf = 0;
-    while (leaf < self->relation->leaf_count && self->relation->leaves[leaf].source != scan->source)
-        leaf++;
-    if (leaf == self->relation->leaf_count)
-        return ice__fail(ICE_UNSUPPORTED, "the plan reads %s, which is not one of its tables",
-                         scan->source->description);
-    ice__put_count(&self->document, item, "source", leaf);
-    return NULL;
+/* A verb may make up rows of its own, as SQL does for a SELECT without FROM. */
+static void describe_scan(writer *self, cJSON *item, const ice__source *source) {
+    for (size_t leaf = 0; leaf < self->relation->leaf_count; leaf++) {
+        if (self->relation->leaves[leaf].source != source) continue;
+        ice__put_count(&self->document, item, "source", leaf);
+        return;
+    }
+    ice__put_text(&self->document, item, "name", source->description);
+    ice__put_count(&self->document, item, "rows", (size_t)source->estimated_rows);
 }
 
 static void describe_node(writer *self, cJSON *item, const ice__node *node) {
@@ -143,7 +145,7 @@ static ice_error *write_node(void *context, const ice__node *node, const ice__no
     for (size_t i = 0; i < ICE__COUNT(lists); i++) ICE__TRY(write_terms(self, lists[i]));
     cJSON *item = ice__put_object(&self->document, self->nodes, NULL);
     describe_node(self, item, node);
-    if (node->kind == ICE__SCAN) ICE__TRY(describe_scan(self, item, node));
+    if (node->kind == ICE__SCAN) describe_scan(self, item, node->source);
     return note_position(self, ice__memo_key(node), self->node_count++);
 }
 

@@ -1,0 +1,245 @@
+"""The tables that Spark reads: files in any format, its catalogue, and any DataFrame."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, cast
+
+from pyspark.sql import functions
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructType
+
+from ... import _plans
+from ..._table import Table
+from ...expr.datatypes import spelled
+from .. import translation
+from ..checked import Checked
+from ..connection import Origin, Query, Source, Types
+from ..dialects import ibis, ibis_type
+from ..parts import Key
+from ..rows import INT64, Rows, fresh_names
+from . import stamps
+
+if TYPE_CHECKING:
+    from .connection import SparkConnection, SparkQuery
+
+# The formats whose rows depend on nothing but their options and the files under their paths.
+_FILE_FORMATS = frozenset("parquet orc csv json text avro xml".split())
+_STRING = spelled("string")
+
+
+class Frame(Source):
+    """A DataFrame.
+
+    Args:
+        files: Gives the files that its rows come from, as they are now, if that is all they do.
+        description: With those files, decides the rows.
+    """
+
+    def __init__(
+        self,
+        connection: SparkConnection,
+        frame: Any,
+        description: object = None,
+        files: Callable[[], list[stamps.File] | None] = lambda: None,
+        listing: list[stamps.File] | None = None,
+    ) -> None:
+        self._frame, self._description = frame, description
+        self._files, self._listing = files, listing
+        empty = to_arrow_schema(frame.schema).empty_table()
+        self.types = dict(connection._local.memtable(empty).schema().items())
+
+    def stamp(self, stamper: stamps.Stamper) -> str | None:
+        stamp = stamper.stamp(self._listing)
+        return stamp and repr((self._description, stamp))
+
+    def is_unchanged(self) -> bool:
+        return self._files() == self._listing
+
+    def _positions(self) -> tuple[dict[str, tuple[Any, Any]], bool]:
+        """Columns that give the files' order, since Spark takes the largest first, and whether
+        they give all of it."""
+        try:
+            metadata = self._frame.metadataColumn("_metadata")
+            fields = self._frame.select(metadata).schema[0].dataType.names
+        except Exception:  # noqa: BLE001 - only a scan of files has that column
+            return {}, False
+        place = "row_index" if "row_index" in fields else "file_block_start"
+        columns = {"file": (metadata["file_path"], _STRING), "place": (metadata[place], INT64)}
+        if len(self._frame.inputFiles()) == 1:
+            del columns["file"]
+        return columns, place == "row_index"
+
+    def scan(self, query: Query, types: Types, ordered: bool) -> Rows:
+        positions, is_whole = self._positions() if ordered else ({}, False)
+        names = fresh_names([*types, *positions])
+        quoted = ("`" + name.replace("`", "``") + "`" for name in types)
+        columns = [*map(self._frame.__getitem__, quoted), *(c for c, _ in positions.values())]
+        kinds = [*types.values(), *(kind for _, kind in positions.values())]
+        frame = self._frame.select(*(c.alias(name) for c, name in zip(columns, names, strict=True)))
+        stored = dict(zip(names, kinds, strict=True))
+        schema = {name: ibis_type(kind) for name, kind in stored.items()} or {"one": "int64"}
+        view = cast("SparkQuery", query).view(frame, ibis.schema(schema))
+        rows = translation.entered(query.dialect, view.to_expr(), stored)
+        order = [Key(name) for name in names[len(types) :]]
+        return rows.but(
+            columns=names[: len(types)], order=order, unnumbered=ordered and not is_whole
+        )
+
+
+class OfFrame(Origin):
+    """A user's DataFrame. What its rows depend on is not known, so they have no stamp."""
+
+    def __init__(self, connection: SparkConnection, frame: Any) -> None:
+        self._source = Frame(connection, frame)
+
+    def look(self, connection: Any) -> Source:
+        return self._source
+
+
+class OfCatalogue(Origin):
+    """A table or a view by its name."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self.path = (name,) if "`" in name else tuple(name.split("."))
+
+    def look(self, connection: SparkConnection) -> Source:
+        session = connection.session
+        relation = _file_relation(session.table(self._name))
+        if relation is None:
+            return Frame(connection, session.table(self._name))
+
+        def files() -> list[stamps.File] | None:
+            # Spark keeps a table's list of files, which would hide one that was added.
+            session._jsparkSession.sessionState().catalog().refreshTable(
+                session._jsparkSession.sessionState().sqlParser().parseTableIdentifier(self._name)
+            )
+            uris = map(session._jvm.java.net.URI, session.table(self._name).inputFiles())
+            paths = (session._jvm.org.apache.hadoop.fs.Path(uri).toString() for uri in uris)
+            return stamps.listed(session, map(_without_glob, paths), {})
+
+        listing, frame = files(), session.table(self._name)
+        facts = (relation.fileFormat().shortName(), relation.options().toString())
+        return Frame(connection, frame, (self._name, facts, frame.schema.json()), files, listing)
+
+
+def _without_glob(path: str) -> str:
+    return "".join(f"\\{letter}" if letter in "\\*?[]{}" else letter for letter in path)
+
+
+def _file_relation(frame: Any) -> Any:
+    """The HadoopFsRelation of a table that is nothing but files, else None. A view is more."""
+    if not hasattr(frame, "_jdf"):
+        return None
+    plan = frame._jdf.queryExecution().analyzed()
+    while plan.nodeName() == "SubqueryAlias":
+        plan = plan.child()
+    relation = plan.relation() if plan.nodeName() == "LogicalRelation" else None
+    if relation is None or relation.getClass().getSimpleName() != "HadoopFsRelation":
+        return None
+    name = relation.fileFormat().getClass().getSimpleName().removesuffix("FileFormat")
+    return relation if name.lower() in _FILE_FORMATS else None
+
+
+class OfFormat(Origin):
+    """What `spark.read.format(...).load(...)` gives.
+
+    Args:
+        as_icefold: Options of `read_parquet`, if the files are to be found by Icefold's rules.
+    """
+
+    def __init__(
+        self,
+        form: str,
+        paths: Sequence[str],
+        schema: Any,
+        options: Mapping[str, str],
+        as_icefold: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._form, self._paths, self._schema = form, list(paths), schema
+        self._options, self._as_icefold = dict(options), as_icefold
+        # Options may hold a password, so a plan shows only their digest.
+        digest = hashlib.sha256(repr((paths, schema, options, as_icefold)).encode()).hexdigest()
+        self.label = f"{form} {' '.join(self._paths[:1])} {digest:.16}"
+        if len(paths) == 1:
+            stem = os.path.basename(paths[0].rstrip("/")).partition(".")[0]
+            self.path = (stem,) if stem.isidentifier() else ()
+
+    def look(self, connection: SparkConnection) -> Source:
+        session, options = connection.session, dict(self._options)
+
+        def files() -> list[stamps.File] | None:
+            has_more = any("path" in key.lower() and key != "pathGlobFilter" for key in options)
+            is_files = self._form.lower() in _FILE_FORMATS and not has_more
+            return stamps.listed(session, self._paths, self._options) if is_files else None
+
+        listing = files()
+        if self._as_icefold is not None:
+            # Spark looks into a folder's folders either for partitions or not at all.
+            partitioned = self._as_icefold["hive_partitioning"]
+            if partitioned is None:
+                partitioned = any("=" in os.path.dirname(f.uri) for f in listing or ())
+            if not partitioned and listing is not None:
+                options["recursiveFileLookup"] = "true"
+        description = (self._form, self._paths, sorted(options.items()), str(self._schema))
+
+        def load(schema: Any) -> Any:
+            reader = session.read.format(self._form).options(**options)
+            return (reader if schema is None else reader.schema(schema)).load(self._paths or None)
+
+        schema = self._schema
+        if schema is None and listing:  # inferring it would run a job
+            found = connection.remembered(description, listing, lambda: load(None).schema.json())
+            schema = StructType.fromJson(json.loads(found))
+        frame = load(schema)
+        if column := (self._as_icefold or {}).get("filename"):
+            uri = frame.metadataColumn("_metadata")["file_path"]
+            path = functions.url_decode(functions.replace(uri, *map(functions.lit, ("+", "%2B"))))
+            frame = frame.withColumn(column, functions.regexp_replace(path, "^file:(//)?", ""))
+        return Frame(connection, frame, (description, self._as_icefold), files, listing)
+
+
+class ReadByIcefold(Source):
+    """Files that one of Icefold's readers opened. Each is a task, in which that reader runs."""
+
+    def __init__(self, connection: SparkConnection, leaf: Table) -> None:
+        self._connection, self._chain = connection, _plans.write(leaf).text
+        self._reader = json.loads(self._chain)["sources"][0]["reader"]
+        self._paths, self._listing = self._look()
+
+        def settle() -> str:
+            one = connection.session.range(1, numPartitions=1)
+            task = connection.on_executors("settle_types", self._reader)
+            return str(one.mapInArrow(task, "types string").collect()[0][0])
+
+        found = connection.remembered(self._reader, self._listing, settle)
+        self.types = {name: spelled(kind) for name, kind in json.loads(found).items()}
+
+    def _look(self) -> tuple[list[str], list[stamps.File] | None]:
+        opened = Checked(_plans.read(self._connection._local, self._chain))
+        paths: list[str] = opened.sources[0]["files"]
+        is_local = all(path.startswith("/") for path in paths)
+        return paths, list(map(stamps.local_file, paths)) if is_local else None
+
+    def stamp(self, stamper: stamps.Stamper) -> str | None:
+        stamp = stamper.stamp(self._listing)
+        return stamp and repr((self._reader, stamp))
+
+    def is_unchanged(self) -> bool:
+        return self._look()[1] == self._listing
+
+    def scan(self, query: Query, types: Types, ordered: bool) -> Rows:
+        *names, position = fresh_names([*types, "position"])
+        kinds = dict(zip([*names, position], [*types.values(), INT64], strict=True))
+        carriers = {name: str(query.dialect.carrier(kind)) for name, kind in kinds.items()}
+        wanted = {name: str(kind) for name, kind in types.items()}
+        count = len(self._paths)
+        numbers = self._connection.session.range(count, numPartitions=min(count, 10_000))
+        relation = cast("SparkQuery", query).mapped(
+            numbers, carriers, "read_files", self._reader, self._paths, wanted, carriers
+        )
+        return Rows(relation, kinds, names, [Key(position)] if ordered else [])
