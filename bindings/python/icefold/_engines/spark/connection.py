@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow
 from pyspark import errors
 from pyspark.sql import DataFrame, functions
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from ... import _errors, _library
 from ..._connection import CacheInfo, Paths
@@ -134,7 +134,7 @@ class SparkQuery(Query):
         """What a function of `executor` makes of each partition. It is also given the schema."""
         schema = arrow_schema(gives)
         struct = from_arrow_schema(schema)
-        function = self.connection.on_executors(task, *args, to_arrow_schema(struct))
+        function = self.connection.on_executors(task, *args, sources.arrow_schema_of(struct))
         return self.view(frame.mapInArrow(function, struct), ibis.Schema.from_pyarrow(schema))
 
     def run_part(self, rows: Relation, part: Part) -> Relation:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import inspect
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -31,6 +32,14 @@ _FILE_FORMATS = frozenset("parquet orc csv json text avro xml".split())
 _STRING = spelled("string")
 
 
+def arrow_schema_of(struct: StructType) -> Any:
+    """The Arrow schema in which Spark sends and takes such rows. Its first 4.x takes no zone."""
+    zone: Any = (
+        {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_schema).parameters else {}
+    )
+    return to_arrow_schema(struct, **zone)
+
+
 class Frame(Source):
     """A DataFrame.
 
@@ -49,7 +58,7 @@ class Frame(Source):
     ) -> None:
         self._frame, self._description = frame, description
         self._files, self._listing = files, listing
-        empty = to_arrow_schema(frame.schema).empty_table()
+        empty = arrow_schema_of(frame.schema).empty_table()
         self.types = dict(connection._local.memtable(empty).schema().items())
 
     def stamp(self, stamper: stamps.Stamper) -> str | None:
