@@ -3,6 +3,7 @@ fuzz_targets = [
   'csv',
   'json',
   'parquet',
+  'plan_json',
   'psv',
   'time_zone',
 ]
