@@ -9,7 +9,7 @@
 #include "support.h"
 
 /* A few bytes can honestly stand for billions of rows. */
-enum { MOST_ROWS = 20000, SHOWN_ROWS = 200 };
+enum { MOST_ROWS = 20000, SHOWN_ROWS = 200, MOST_POLLS = 100 };
 
 static ice_connection *connection;
 static char folder[PATH_MAX];
@@ -51,4 +51,17 @@ void fuzz_drain(ice_table *table) {
     if (!ice_failed(table)) ice_error_free(ice_format(table, SHOWN_ROWS, &text));
     ice_free(text);
     ice_release(table);
+}
+
+static bool has_run_long(void *polls) { return ++*(size_t *)polls > MOST_POLLS; }
+
+ice_connection *fuzz_images(const char *name) {
+    static size_t polls;
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", fuzz_folder(), name);
+    remove_tree(path);
+    polls = 0;
+    return ice_connect(&(ice_options){sizeof(ice_options), .threads = 1, .memory_limit = 256 << 20,
+                                      .no_cache = true, .interrupted = has_run_long,
+                                      .interrupted_context = &polls, .data_dir = path});
 }

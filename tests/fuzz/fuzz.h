@@ -17,3 +17,6 @@ const char *fuzz_file(const char *name, const void *data, size_t size);
 char *fuzz_text(const uint8_t *data, size_t size);
 /* Takes over a table, which may have failed. Computes it and reads every value. */
 void fuzz_drain(ice_table *table);
+/* A connection like that one, whose data folder `name` in the private folder has been emptied. It
+ * cancels work that goes on for long. The caller disconnects it. */
+ice_connection *fuzz_images(const char *name);

@@ -2,9 +2,11 @@
 fuzz_targets = [
   'csv',
   'json',
+  'manifest',
   'parquet',
   'plan_json',
   'psv',
+  'splitfile',
   'time_zone',
 ]
 
