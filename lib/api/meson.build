@@ -9,6 +9,7 @@ sources += files(
   'hosting.c',
   'image_list.c',
   'images.c',
+  'icicle.c',
   'inspect.c',
   'mutable.c',
   'names.c',

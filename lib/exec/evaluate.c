@@ -44,10 +44,13 @@ typedef struct lambda_site {
 static ice_error *apply_lambda(const ice__call *call, const ice__vector *parameters,
                                const uint32_t *owners, size_t count, ice__vector *out) {
     const lambda_site *site = call->apply_context;
-    const ice__instruction *body = site->lambda->args[0];
+    const ice__program *closed = site->lambda->body;
+    const ice__instruction *body = closed ? closed->results[0] : site->lambda->args[0];
     if (!count) return ice__vector_nulls(call->arena, body->term->type, 0, out);
     ice__batch_values items;
-    ICE__TRY(ice__batch_values_narrow(site->evaluation, owners, count, &items));
+    ICE__TRY(closed ? ice__batch_values_begin(closed, site->evaluation->worker,
+                                              &(ice__batch){.rows = count}, &items)
+                    : ice__batch_values_narrow(site->evaluation, owners, count, &items));
     items.parameters = parameters;
     items.first_parameter = site->lambda->term->index;
     return ice__evaluate_flat(&items, body, out);

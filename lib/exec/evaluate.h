@@ -18,6 +18,8 @@ typedef struct ice__instruction {
     struct ice__instruction **args; /* without the lambda */
     size_t arg_count;
     const struct ice__instruction *lambda;
+    /* Of a lambda that sees only its parameters: its body, so that a call sets up only that. */
+    ice__program *body;
     ice__vector repeated; /* of a constant: a batch of it, if it was worth making */
     /* The column instruction, if the term is a pure function of one column. */
     const struct ice__instruction *sole_column;

@@ -55,7 +55,9 @@ static ice_error *compile(compiler *self, const ice__term *term, ice__instructio
                                .sole_column = term->kind == ICE__TERM_COLUMN ? made : NULL,
                                .varies = term->is_volatile || term->kind == ICE__TERM_PARAMETER};
     ICE__NEED(made->args = ice__arena_alloc(&run->arena, term->args.count, sizeof(void *)));
-    for (size_t i = 0; i < term->args.count; i++) {
+    if (term->kind == ICE__TERM_LAMBDA && !term->index && !ice__term_has(term, ICE__TERM_COLUMN))
+        ICE__TRY(ice__program_compile(run, term->args, &made->body));
+    for (size_t i = 0; !made->body && i < term->args.count; i++) {
         ice__instruction *arg = NULL;
         ICE__TRY(compile(self, term->args.items[i], &arg));
         depend_on(made, arg);

@@ -1,2 +1,3 @@
 subdir('sql')
 subdir('splitfile')
+subdir('icicle')

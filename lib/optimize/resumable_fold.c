@@ -2,6 +2,7 @@
  * row did, and on which every state takes its saved value instead of stepping. */
 #include "kernel/aggregate/aggregates.h"
 #include "optimize/resumable.h"
+#include "optimize/resumable_runs.h"
 #include "plan/coerce.h"
 #include "plan/function.h"
 
@@ -90,6 +91,9 @@ static ice_error *with_own_states(const ice__planner *planner, const ice__node *
 ice_error *ice__fold_with_order(const ice__planner *planner, const ice__node *fold,
                                 const ice__node *input, const ice__node **out) {
     state_lists states = {0};
+    bool over_runs = false;
+    ICE__TRY(ice__is_keyed_over_runs(planner, fold, &over_runs));
+    if (over_runs) return ice__runs_with_order(planner, fold, input, out);
     ICE__TRY(with_own_states(planner, fold, &states));
     size_t own = states.steps.count;
     for (size_t i = 0; i < fold->order.count; i++)
@@ -167,6 +171,9 @@ ice_error *ice__fold_resumed(const ice__planner *planner, const ice__node *fold,
     ice__term_list columns = {0}, order = {0};
     state_lists resumed = {0};
     const ice__node *parts[2], *rows = NULL;
+    bool over_runs = false;
+    ICE__TRY(ice__is_keyed_over_runs(planner, fold, &over_runs));
+    if (over_runs) return ice__runs_resumed(planner, fold, states, input, ties_are_early, out);
     ICE__TRY(with_own_states(planner, fold, &resumed));
     ICE__TRY(saved_rows(planner, fold, states, input->schema, &parts[ties_are_early]));
     ICE__TRY(new_rows(planner, fold, resumed.steps, input, &parts[!ties_are_early]));

@@ -18,6 +18,8 @@
     X(nested) \
     X(temporal) \
     X(signed) \
+    X(aligned) \
+    X(partial) \
     /* end */
 
 #define ICE__VERB_FAMILIES(X) \
@@ -39,6 +41,7 @@
     X(basic) \
     X(selector) \
     X(subquery) \
+    X(aligned) \
     X(nested) \
     /* end */
 /* clang-format on */

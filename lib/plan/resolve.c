@@ -110,8 +110,7 @@ bool ice__table_derives_from(const ice_table *table, const ice_table *ancestor) 
 
 #define COMPARED_LENGTH 64
 
-/* Edit distance, without regard to case. */
-static size_t name_distance(const char *a, const char *b) {
+size_t ice__name_distance(const char *a, const char *b) {
     size_t a_length = strnlen(a, COMPARED_LENGTH), b_length = strnlen(b, COMPARED_LENGTH);
     size_t row[COMPARED_LENGTH + 1];
     for (size_t j = 0; j <= b_length; j++) row[j] = j;
@@ -135,7 +134,7 @@ ice_error *ice__unknown_column(ice__schema schema, const char *name) {
     } nearest[SUGGESTIONS + 1];
     size_t count = 0;
     for (size_t i = 0; i < schema.count; i++) {
-        size_t distance = name_distance(name, schema.fields[i].name), place = count;
+        size_t distance = ice__name_distance(name, schema.fields[i].name), place = count;
         for (; place && nearest[place - 1].distance > distance; place--)
             nearest[place] = nearest[place - 1];
         nearest[place].distance = distance;

@@ -1,6 +1,7 @@
 # Each target is NAME.c, with its inputs in inputs/NAME/.
 fuzz_targets = [
   'csv',
+  'icicle',
   'json',
   'manifest',
   'parquet',

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from ctypes import byref, sizeof
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from . import _arrow, _library, _plans, _schema, _sql
+from . import _arrow, _icicle, _library, _plans, _schema, _sql
 from ._changes import Batch, rows_handle
 from ._errors import InvalidError, MissingMethodError, UnsupportedError, WrongTypeError
 from ._expr import as_list, is_instance, is_sequence
@@ -408,7 +408,7 @@ class Connection:
         _library.check(lib.ice_delete(self._handle, c_text(name), rows_handle(self, name, obj)))
 
     def apply(self, name: str, /, obj: Any) -> None:
-        """Inserts or deletes each row as often as its `multiplicity` says: a view's changes, say."""
+        """Inserts or deletes each row as often as its `multiplicity` column says."""
         self.batch().apply(name, obj).commit()
 
     def truncate_table(self, name: str, /) -> None:
@@ -450,6 +450,47 @@ class Connection:
         given = _sql.arguments(query, dialect, params, tables)
         table = Table(lib.ice_sql(self._handle, *given), self)
         return table if schema is None else table.cast(schema)
+
+    def icicle(
+        self,
+        source: StrPath,
+        /,
+        inputs: Mapping[str, Any],
+        *,
+        snapshot: Any = None,
+        chord: Any = None,
+        module: StrPath | None = None,
+        entity: str | None = None,
+        time: str | None = None,
+        tombstone: str | None = None,
+        max_map_size: int | None = None,
+        form: str = "values",
+    ) -> Table:
+        """The lazy table of an Icicle query or module: entity, then `value` or each feature.
+
+        Args:
+            source: A query, a module's text, or the path of a `.icicle` file.
+            inputs: Each input's facts: a table, a file's path, or anything that `memtable` takes.
+            snapshot: The last day whose facts count. The default is today, in UTC.
+            chord: Instead, a table of entities and dates, or a file of `entity|date` lines.
+            module: A module whose functions and inputs `source` may use.
+            entity: The name of that column in the facts, if it is not "entity".
+            time: Likewise.
+            tombstone: Likewise.
+            max_map_size: A map that reaches this size is the error CannotCompute.
+            form: "values" has NULL for None and errors, and "text" has what the REPL prints.
+        """
+        return _icicle.plan(
+            self,
+            source,
+            inputs=inputs,
+            module=module,
+            snapshot=snapshot,
+            chord=chord,
+            columns=(entity, time, tombstone),
+            max_map_size=max_map_size,
+            form=form,
+        )
 
     def list_tables(self, *, like: str | None = None) -> list[str]:
         """The tables' names, or those in which a regular expression matches."""

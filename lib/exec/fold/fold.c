@@ -389,8 +389,9 @@ ice_error *ice__open_fold(ice__executor *executor, const ice__node *node, const 
     ICE__NEW_ZEROED(self->locals, &run->arena, run->settings.threads);
     ICE__TRY(ice__arena_defer(&run->arena, free_fold, self));
     ICE__TRY(plan_columns(self, &executor->planner));
-    ICE__TRY(ice__recurrence_compile(executor, node, &self->recurrence));
     ICE__TRY(ice__lockstep_compile(executor, node, &self->lockstep));
+    if (!ice__lockstep_takes_runs(self->lockstep))
+        ICE__TRY(ice__recurrence_compile(executor, node, &self->recurrence));
     *out = &self->stream;
     ICE__TRY(try_streaming(self, executor));
     if (self->stream.read) return NULL;

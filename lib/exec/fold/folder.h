@@ -29,11 +29,12 @@ ICE__MUST_USE ice_error *ice__recurrence_results(const ice__recurrence *recurren
                                                  ice__vector *out);
 
 /* lockstep.c: for any fold. Each round takes the next row of many groups, and is evaluated as an
- * ordinary batch. */
+ * ordinary batch. If the steps read rows through run(), it takes many rows of each group. */
 typedef struct ice__lockstep ice__lockstep;
 
 ICE__MUST_USE ice_error *ice__lockstep_compile(ice__executor *executor, const ice__node *fold,
                                                ice__lockstep **out);
+bool ice__lockstep_takes_runs(const ice__lockstep *lockstep);
 /* Folds all the rows of these groups, in `order` unless that is NULL, and pushes keys and states.
  */
 ICE__MUST_USE ice_error *ice__lockstep_run(const ice__lockstep *lockstep, ice__worker *worker,

@@ -1,31 +1,55 @@
 #include "exec/fold/folder.h"
 #include "exec/group/whole_groups.h"
 
+/* In batches' worth of rows: the longest run of one group, and about all the runs of a round. */
+#define RUN_BATCHES 8
+#define ROUND_BATCHES 4
+
 struct ice__lockstep {
     const ice__node *fold;
-    /* Each reads the input's columns and then the states. */
+    /* Each reads the input's columns, then the states, then a list for each of `items`. */
     ice__program *before, *first, *later;
+    ice__program *items; /* the arguments of run(), or NULL if a step takes one row */
+    ice__schema runs;
+    size_t run_rows;
 };
 
-typedef struct state_reader {
+typedef struct step_reader {
     const ice__planner *planner;
-    size_t first_state;
-} state_reader;
+    const ice__node *fold;
+    bool takes_runs;
+    ice__term_list runs;
+} step_reader;
 
-static ice_error *state_to_column(void *context, const ice__term *term, const ice__term **out) {
-    const state_reader *self = context;
-    return term->kind == ICE__TERM_STATE
-               ? ice__term_column(self->planner, self->first_state + term->index, term->type, out)
-               : NULL;
+static ice_error *read_as_column(void *context, const ice__term *term, const ice__term **out) {
+    step_reader *self = context;
+    size_t first_state = self->fold->inputs[0]->schema.count, run = 0;
+    if (term->kind == ICE__TERM_STATE)
+        return ice__term_column(self->planner, first_state + term->index, term->type, out);
+    if (!self->takes_runs || !ice__term_calls(term, "run")) return NULL;
+    ICE__TRY(ice__term_list_intern(self->planner->arena, &self->runs, term, &run));
+    return ice__term_column(self->planner, first_state + self->fold->terms.count + run, term->type,
+                            out);
 }
+
+static ice_error *compile_runs(ice__run *run, ice__term_list runs, ice__lockstep *self) {
+    self->run_rows = runs.count ? RUN_BATCHES * run->settings.batch_rows : 1;
+    ICE__TRY(ice__terms_schema(run, ice__terms_of(runs), &self->runs));
+    for (size_t i = 0; i < runs.count; i++) runs.items[i] = runs.items[i]->args.items[0];
+    return runs.count ? ice__program_compile(run, ice__terms_of(runs), &self->items) : NULL;
+}
+
+bool ice__lockstep_takes_runs(const ice__lockstep *lockstep) { return lockstep->items != NULL; }
 
 ice_error *ice__lockstep_compile(ice__executor *executor, const ice__node *fold,
                                  ice__lockstep **out) {
     const ice__planner *planner = &executor->planner;
     ice__terms later;
     ice__term_list before = {0}, first = {0};
-    ICE__TRY(ice__terms_rewrite(planner, fold->terms, state_to_column,
-                                &(state_reader){planner, fold->inputs[0]->schema.count}, &later));
+    step_reader reader = {planner, fold, .takes_runs = true};
+    for (size_t i = 0; i < fold->starts.count; i++)
+        reader.takes_runs &= !ice__starts_on_first_row(fold, i);
+    ICE__TRY(ice__terms_rewrite(planner, fold->terms, read_as_column, &reader, &later));
     for (size_t i = 0; i < later.count; i++) {
         const ice__term *start = fold->starts.items[i], *null = NULL;
         bool on_first_row = ice__starts_on_first_row(fold, i);
@@ -33,11 +57,13 @@ ice_error *ice__lockstep_compile(ice__executor *executor, const ice__node *fold,
         ICE__TRY(ice__term_list_add(planner->arena, &before, on_first_row ? null : start));
         ICE__TRY(ice__term_list_add(planner->arena, &first, on_first_row ? start : later.items[i]));
     }
-    ICE__NEW(*out, planner->arena, 1);
+    ICE__NEW_ZEROED(*out, planner->arena, 1);
     (*out)->fold = fold;
+    ICE__TRY(compile_runs(executor->run, reader.runs, *out));
     ICE__TRY(ice__program_compile(executor->run, ice__terms_of(before), &(*out)->before));
     ICE__TRY(ice__program_compile(executor->run, ice__terms_of(first), &(*out)->first));
-    return ice__program_compile(executor->run, later, &(*out)->later);
+    (*out)->later = (*out)->first;
+    return reader.takes_runs ? NULL : ice__program_compile(executor->run, later, &(*out)->later);
 }
 
 /* Up to a batch of groups, longest first, so that those with rows left are always the first ones.
@@ -77,16 +103,45 @@ static ice_error *keep_states(squad *self, size_t round, const ice__batch *state
     return NULL;
 }
 
+/* Appends to the batch a list for each run(), over each active group's next rows. */
+static ice_error *add_runs(const squad *self, ice__worker *worker, size_t done, ice__batch *batch) {
+    const ice__lockstep *lockstep = self->lockstep;
+    ice__arena *scratch = &worker->scratch;
+    ice__span *spans = NULL;
+    ice__vector *lists = NULL;
+    uint32_t *picks = NULL, count = 0;
+    ICE__NEW(spans, scratch, self->active);
+    for (size_t i = 0; i < self->active; i++) {
+        spans[i] =
+            (ice__span){count, (uint32_t)ICE__MIN(length_of(self, i) - done, lockstep->run_rows)};
+        count += spans[i].length;
+    }
+    ICE__NEW(picks, scratch, count);
+    for (size_t i = 0; i < self->active; i++)
+        memcpy(picks + spans[i].start, self->arranged + self->starts[self->groups[i]] + done,
+               spans[i].length * sizeof *picks);
+    ice__batch items;
+    ICE__TRY(ice__batch_pick(scratch, self->rows, picks, count, &items));
+    ICE__TRY(ice__program_run_flat(lockstep->items, worker, &items, &items));
+    ICE__NEW(lists, scratch, lockstep->runs.count);
+    for (size_t i = 0; i < lockstep->runs.count; i++)
+        lists[i] = (ice__vector){lockstep->runs.fields[i].type, spans,
+                                 .children = (ice__vector *)&items.columns[i], .item_count = count};
+    return join_columns(scratch, batch, lists, lockstep->runs.count, batch);
+}
+
 static ice_error *step_round(squad *self, ice__worker *worker, size_t round) {
     const ice__lockstep *lockstep = self->lockstep;
     uint32_t *picks = NULL;
     ice__batch batch;
+    size_t done = round * lockstep->run_rows;
     ICE__NEW(picks, &worker->scratch, self->active);
     for (size_t i = 0; i < self->active; i++)
-        picks[i] = self->arranged[self->starts[self->groups[i]] + round];
+        picks[i] = self->arranged[self->starts[self->groups[i]] + done];
     ICE__TRY(ice__batch_pick(&worker->scratch, self->rows, picks, self->active, &batch));
     ICE__TRY(
         join_columns(&worker->scratch, &batch, self->states, lockstep->fold->terms.count, &batch));
+    if (lockstep->items) ICE__TRY(add_runs(self, worker, done, &batch));
     ICE__TRY(ice__program_run(round ? lockstep->later : lockstep->first, worker, &batch, &batch));
     return keep_states(self, round + 1, &batch);
 }
@@ -94,7 +149,8 @@ static ice_error *step_round(squad *self, ice__worker *worker, size_t round) {
 /* Pushes the groups that have no row for this round. */
 static ice_error *retire(squad *self, ice__worker *worker, size_t round, ice__consumer *out) {
     size_t before = self->active, count = self->lockstep->fold->terms.count;
-    while (self->active && length_of(self, self->active - 1) <= round) self->active--;
+    size_t done = round * self->lockstep->run_rows;
+    while (self->active && length_of(self, self->active - 1) <= done) self->active--;
     if (self->active == before) return NULL;
     ice__batch keys, states = {self->states, count, before};
     ICE__TRY(ice__batch_pick(&worker->scratch, self->keys, self->groups + self->active,
@@ -113,7 +169,7 @@ static ice_error *run_squad(squad *self, ice__worker *worker, ice__consumer *out
         ICE__TRY(retire(self, worker, round, out));
         if (self->active) ICE__TRY(step_round(self, worker, round));
         ice__arena_rewind(&worker->scratch, mark);
-        if (round % 64 == 0) ICE__TRY(ice__poll(worker));
+        if (round % 64 == 0 || self->lockstep->items) ICE__TRY(ice__poll(worker));
     }
     return NULL;
 }
@@ -136,9 +192,12 @@ ice_error *ice__lockstep_run(const ice__lockstep *lockstep, ice__worker *worker,
     squad self = {lockstep, rows,     keys,
                   starts,   arranged, .arenas = {{settings->memory}, {settings->memory}}};
     ice_error *error = NULL;
-    for (size_t first = 0; !error && first < keys->rows; first += settings->batch_rows) {
+    for (size_t first = 0, size = 0; !error && first < keys->rows; first += size) {
         self.groups = longest_first + first;
-        self.active = ICE__MIN(settings->batch_rows, keys->rows - first);
+        size_t longest = ICE__MIN(ICE__MAX(length_of(&self, 0), 1), lockstep->run_rows);
+        size = ICE__MIN(ice__ceil_div(ROUND_BATCHES * settings->batch_rows, longest),
+                        settings->batch_rows);
+        self.active = size = ICE__MIN(size, keys->rows - first);
         error = run_squad(&self, worker, out);
     }
     ice__arena_free(&self.arenas[0]);

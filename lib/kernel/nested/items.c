@@ -99,33 +99,48 @@ ice_error *ice__match_items(const ice__call *call, const ice__items *items, cons
     return NULL;
 }
 
-ice_error *ice__first_equals(const ice__call *call, const ice__items *items,
-                             const ice__vector *keys, uint32_t **out) {
+/* Without `keys`, equal hashes are taken for equal keys. */
+ICE__INLINE ice_error *find_firsts(const ice__call *call, const ice__items *items,
+                                   const uint64_t *hashes, const ice__vector *keys,
+                                   uint32_t *firsts) {
     size_t longest = 0;
     for (size_t row = 0; row < call->rows; row++)
         longest = ICE__MAX(longest, items->spans[row].length);
     /* A slot holds an item's number plus one. Those of earlier lists count as free, so the table
      * is never cleared. */
-    size_t mask = ice__next_power_of_two(ICE__MAX(2 * longest, 256)) - 1;
-    uint32_t *slots = NULL, *firsts = NULL;
-    uint64_t *hashes = NULL;
+    size_t mask = ice__next_power_of_two(ICE__MAX(2 * longest, 1024)) - 1;
+    uint32_t *slots = NULL;
     ICE__NEW_ZEROED(slots, call->arena, mask + 1);
-    ICE__NEW(firsts, call->arena, items->count);
-    ICE__NEW(hashes, call->arena, items->count);
-    ice__hash_rows(keys, 1, items->count, hashes);
     for (size_t row = 0; row < call->rows; row++) {
         ice__span span = items->spans[row];
         for (uint32_t item = span.start; item < span.start + span.length; item++) {
             size_t at = hashes[item] & mask;
-            while (slots[at] > span.start && (hashes[slots[at] - 1] != hashes[item] ||
-                                              ice__cell_compare(keys, slots[at] - 1, keys, item)))
+            while (slots[at] > span.start &&
+                   (hashes[slots[at] - 1] != hashes[item] ||
+                    (keys && ice__cell_compare(keys, slots[at] - 1, keys, item))))
                 at = (at + 1) & mask;
             if (slots[at] <= span.start) slots[at] = item + 1;
             firsts[item] = slots[at] - 1;
         }
     }
-    *out = firsts;
     return NULL;
+}
+
+ice_error *ice__first_equals(const ice__call *call, const ice__items *items,
+                             const ice__vector *keys, uint32_t **out) {
+    uint32_t *own = NULL;
+    uint64_t *hashes = NULL;
+    uint8_t *same = NULL;
+    ICE__NEW(*out, call->arena, items->count);
+    ICE__NEW(hashes, call->arena, items->count);
+    ICE__NEW(own, call->arena, items->count);
+    ICE__NEW(same, call->arena, items->count);
+    ice__hash_rows(keys, 1, items->count, hashes);
+    ICE__TRY(find_firsts(call, items, hashes, NULL, *out));
+    for (uint32_t item = 0, count = (uint32_t)items->count; item < count; item++) own[item] = item;
+    memset(same, 1, items->count);
+    ice__match_rows(keys, *out, keys, own, items->count, same);
+    return memchr(same, 0, items->count) ? find_firsts(call, items, hashes, keys, *out) : NULL;
 }
 
 void ice__return_items(const ice__call *call, const ice__items *items) {

@@ -31,6 +31,8 @@ ICE__MUST_USE ice_error *ice__match_items(const ice__call *call, const ice__item
 /* For each item, the first in its list with an equal key. NULL equals NULL. */
 ICE__MUST_USE ice_error *ice__first_equals(const ice__call *call, const ice__items *items,
                                            const ice__vector *keys, uint32_t **out);
+/* Sorts each list's items, stably, and gives where each one was. */
+ICE__MUST_USE ice_error *ice__sort_items(const ice__call *call, ice__items *items, uint32_t **out);
 
 /* Make the call's result the lists of these items, or of those with a flag of 1. */
 void ice__return_items(const ice__call *call, const ice__items *items);

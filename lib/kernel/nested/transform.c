@@ -137,17 +137,15 @@ static void sort_short_list(list_order *by, ice__span span, uint32_t *order) {
     }
 }
 
-ice_error *ice__sort_list(const ice__call *call) {
-    ice__items items;
+ice_error *ice__sort_items(const ice__call *call, ice__items *items, uint32_t **out) {
     uint32_t *order = NULL;
     uint64_t *words = NULL;
-    ICE__TRY(ice__items_of(call->arena, call->args, call->rows, &items));
-    ICE__NEW(order, call->arena, items.count);
-    ICE__NEW(words, call->arena, items.count);
-    ice__sort_words(call->isa, &(ice__sort_key){items.values}, items.count, words);
-    list_order by = {&items.values, words};
+    ICE__NEW(order, call->arena, items->count);
+    ICE__NEW(words, call->arena, items->count);
+    ice__sort_words(call->isa, &(ice__sort_key){items->values}, items->count, words);
+    list_order by = {&items->values, words};
     for (size_t row = 0; row < call->rows; row++) {
-        ice__span span = items.spans[row];
+        ice__span span = items->spans[row];
         if (span.length <= SHORT_LIST) {
             sort_short_list(&by, span, order + span.start);
             continue;
@@ -156,7 +154,14 @@ ice_error *ice__sort_list(const ice__call *call) {
             order[item] = item;
         qsort_r(order + span.start, span.length, sizeof *order, compare_items, &by);
     }
-    ICE__TRY(ice__vector_take(call->arena, &items.values, order, items.count, &items.values));
+    *out = order;
+    return ice__vector_take(call->arena, &items->values, order, items->count, &items->values);
+}
+
+ice_error *ice__sort_list(const ice__call *call) {
+    ice__items items;
+    ICE__TRY(ice__items_of(call->arena, call->args, call->rows, &items));
+    ICE__TRY(ice__sort_items(call, &items, &(uint32_t *){0}));
     ice__return_items(call, &items);
     return NULL;
 }

@@ -6,6 +6,7 @@ sources += files(
   'convert_number.c',
   'convert_text.c',
   'logic.c',
+  'partial.c',
   'real.c',
   'split_nested.c',
   'value_set.c',

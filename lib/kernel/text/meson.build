@@ -1,4 +1,5 @@
 sources += files(
+  'icicle.c',
   'checksum.c',
   'edit.c',
   'measure.c',
