@@ -18,7 +18,10 @@
  * passes through later calls untouched, so a chain needs one check at its end. Other functions
  * that can fail return an `ice_error *`, which is NULL on success.
  *
- * Threads. Tables and expressions are immutable. They and connections may be shared by threads.
+ * Threads. Tables and expressions are immutable. Any number of threads may use, retain and release
+ * the same ones, and the same connection, at once. An Arrow stream serves one thread at a time, and
+ * its arrays may be released on any. A child made by fork() may keep using all of these, unless
+ * another thread was inside the library at that moment.
  *
  * Text is UTF-8. An options struct starts with its own size, and a zero field means the default.
  * The library never prints, exits or installs a signal handler. */

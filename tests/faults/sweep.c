@@ -8,7 +8,10 @@
 
 #include "plan/table.h"
 
-enum { WATCHED_DESCRIPTORS = 64 };
+enum {
+    WATCHED_DESCRIPTORS = 64,
+    SPILLING_STEP = 13, /* spilling repeats the same calls for each of many files */
+};
 
 static const struct fault {
     const char *name;
@@ -53,6 +56,10 @@ static bool run_once(const sweeper *self, const struct fault *fault, size_t nth)
     ice_table *chain = work->run(self->connection);
     ice_table *result = ice_collect(ice_retain(chain));
     bool struck = disarm_fault();
+    ice_run_stats stats = {sizeof stats};
+    ice_last_run(self->connection, &stats);
+    if (work->spills && !struck && !stats.bytes_spilled)
+        ck_abort_msg("%s does not spill", work->name);
 
     const char *what = "gave";
     /* Short of memory, the message of a chain that is wrong anyway has "?" for some details. */
@@ -87,10 +94,10 @@ void sweep(const scenario *work, bool (*agrees)(const scenario *work, char *actu
     options.no_cache = !options.cache_dir;
     int descriptors = open_descriptors();
     sweeper self = {work, agrees, ice_connect(&options)};
-    size_t step = setting("FAULT_STEP", 1);
+    size_t step = setting("FAULT_STEP", work->spills ? SPILLING_STEP : 1);
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
-        size_t nth = setting("FAULT_FIRST", 0), stride = faults[i].kind == NO_MEMORY ? step : 1;
-        while (run_once(&self, &faults[i], nth)) nth += stride;
+        size_t nth = setting("FAULT_FIRST", 0);
+        while (run_once(&self, &faults[i], nth)) nth += step;
     }
     ice_disconnect(self.connection);
     ck_assert_msg(open_descriptors() == descriptors, "%s leaves a file open", work->name);

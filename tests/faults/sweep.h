@@ -16,6 +16,7 @@ typedef struct scenario {
     void (*check_failure)(ice_connection *connection);
     ice_options options; /* the cache is on only if this names a folder */
     bool is_wrong;       /* it fails even without a fault */
+    bool spills;         /* it must reach temporary files, or it tests nothing */
 } scenario;
 
 /* Takes over an error, and gives a table that has failed with it. */
@@ -25,6 +26,7 @@ ice_table *failed_with(ice_error *error);
 extern const scenario live_operator_scenarios[];
 extern const scenario engine_scenarios[];
 extern const scenario live_scenarios[];
+extern const scenario spilling_scenarios[];
 
 /* Every run must give an answer that `agrees`, or an error that names the fault; the table and the
  * connection must work afterwards, and no descriptor may stay open. LeakSanitizer does the rest. */

@@ -1,9 +1,11 @@
 """Icefold as a guest: the host's forks, threads, locale and time zone, and its memory."""
 
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -106,3 +108,14 @@ def test_results_do_not_depend_on_locale_or_time_zone(tmp_path, locales, name, z
         "Zurich,0.25,2,1970-02-01 00:00:01,ZURICH,0.25,2678401,Sun Feb,false\n"
         "izmir,0.1,1,1970-01-02 00:00:00,IZMIR,0.1,86400,Fri Jan,true\n"
     )
+
+
+TAKING_OVER = "abort assert exit _exit printf fprintf puts perror signal sigaction setlocale chdir"
+BY_LOCALE = "strcasecmp strncasecmp strcasestr strcoll tolower toupper isalpha isalnum isspace"
+
+
+def test_the_library_calls_nothing_that_takes_over_or_heeds_the_locale():
+    banned = re.compile(rf"(?<![\w.>\"])({'|'.join(f'{TAKING_OVER} {BY_LOCALE}'.split())})\(")
+    sources = list((Path(__file__).parents[2] / "lib").rglob("*.[ch]"))
+    assert sources
+    assert not [(p.name, call) for p in sources for call in banned.findall(p.read_text("utf-8"))]
