@@ -17,6 +17,12 @@ static ice_error *collect_coded(ice__query *query, void *result) {
 static ice_error *collect_flat(ice__query *query, void *result) {
     const ice__node *plan = NULL;
     ICE__TRY(ice__query_refresh(query, &plan));
+    /* The rows of a resumed node that is the whole plan need no second copy. */
+    if (plan->kind == ICE__SCAN && plan->source == query->reuse.latest_rows &&
+        ice__schema_equal(plan->source->schema, query->schema) && plan->column_count == query->schema.count) {
+        *(ice__source **)result = ice__source_retain(plan->source);
+        return NULL;
+    }
     return ice__execute(&query->executor, plan, query->schema, result);
 }
 

@@ -1,6 +1,5 @@
 #include "api/query.h"
 
-#include "cache/columns.h"
 #include "exec/refresh/refresh.h"
 #include "optimize/passes.h"
 #include "optimize/reuse_results.h"
@@ -237,7 +236,7 @@ ice_error *ice__query_run(ice__query *self, ice__attempt attempt, void *context)
 
     for (unsigned round = 1;; round++) {
         ice_error *error = attempt(self, context);
-        if (!error) return ice__columns_commit(&self->reuse);
+        if (!error) return ice__commit_all(&self->reuse);
         if (round == MOST_ATTEMPTS) return error;
         ICE__TRY(recover(self, error));
     }

@@ -1,5 +1,7 @@
 #include "cache/column_blocks.h"
 
+#include "io/spill.h"
+
 static void close_writer(void *writer) {
     ice__block_writer *self = writer;
     for (size_t i = 0; i < self->encoder_count; i++) ice__column_encoder_free(&self->encoders[i]);
@@ -38,21 +40,21 @@ void ice__block_writer_add(ice__block_writer *self, ice__worker *worker, const i
     }
 }
 
-static ice__digest form_of(const ice__field *column) {
-    ice__digest form = {0};
-    ice__type_digest(&form, column->type);
-    return form;
+static ice_error *write_column(ice__block_writer *self, ice__worker *worker, size_t column,
+                               ice__stored_block *out) {
+    ice__column_encoder *encoder = encoder_of(self, worker, column);
+    ICE__TRY(ice__column_encoder_end(encoder, worker));
+    *out = ice__stored_block_place(&self->size, self->schema.fields[column].type, &encoder->bytes);
+    encoder->bytes.length = 0;
+    int cause = ice__write_fully(self->draft.descriptor, encoder->bytes.bytes, out->length, out->offset);
+    return cause ? ice__fail_system(cause, "cannot write to the cache") : NULL;
 }
 
 void ice__block_writer_flush(ice__block_writer *self, ice__worker *worker,
                              ice__stored_block *columns) {
     for (size_t i = 0; !self->failed && i < self->schema.count; i++) {
-        ice__column_encoder *encoder = encoder_of(self, worker, i);
-        ice_error *error = ice__column_encoder_end(encoder, worker);
-        if (error || ice__stored_block_write(self->draft.descriptor, &self->size,
-                                             form_of(&self->schema.fields[i]), &encoder->bytes,
-                                             &columns[i]) != 0)
-            self->failed = true;
+        ice_error *error = write_column(self, worker, i, &columns[i]);
+        if (error) self->failed = true;
         ice_error_free(error);
     }
 }
@@ -76,7 +78,7 @@ ice_error *ice__block_read(ice__worker *worker, int descriptor, const ice__store
     for (size_t i = 0; i < read_count; i++) {
         const ice__field *field = &schema.fields[columns[i]];
         char *bytes = NULL;
-        ICE__TRY(ice__stored_block_read(descriptor, &block[columns[i]], form_of(field),
+        ICE__TRY(ice__stored_block_read(descriptor, &block[columns[i]], field->type,
                                         &worker->scratch, &bytes));
         ICE__TRY(ice__column_decoder_start(&decoders[i], &worker->scratch, field->type, bytes,
                                            block[columns[i]].length));

@@ -1,4 +1,4 @@
-/* The bytes are the batches, each a header and an encoded vector; then the encoded dictionary; then
+/* The bytes are the batches, each a header and an encoded vector, which for a struct is its validity and is followed by its fields; then the encoded dictionary; then
  * a trailer that says where that starts. */
 #include "cache/column_coding.h"
 
@@ -15,7 +15,7 @@
 typedef struct batch_header {
     uint32_t bytes; /* with this header */
     uint32_t kind;  /* of the distances or codes; 0 if the values are as they came */
-    uint64_t base;
+    uint64_t base;  /* of distances; or a struct's rows */
 } batch_header;
 
 typedef struct trailer {
@@ -116,21 +116,42 @@ static ice_error *encode_texts(ice__column_encoder *self, ice__arena *scratch, s
     return self->dictionary->is_full ? NULL : number_texts(self->dictionary, scratch, rows, vector);
 }
 
-ice_error *ice__column_encode(ice__column_encoder *self, ice__worker *worker,
-                              const ice__vector *column, size_t rows) {
+/* `vector` may be NULL. */
+static ice_error *add_part(ice__buffer *out, ice__arena *scratch, batch_header header,
+                           const ice__vector *vector, size_t rows) {
+    size_t start = out->length;
+    ice__buffer_append(out, &header, sizeof header);
+    ICE__TRY(vector ? ice__batch_encode(scratch, &(ice__batch){vector, 1, rows}, out) : ice__buffer_check(out));
+    if (out->length - start > UINT32_MAX) return ice__fail(ICE_UNSUPPORTED, "a batch is too large to store");
+    ((batch_header *)(out->bytes + start))->bytes = (uint32_t)(out->length - start);
+    return NULL;
+}
+
+/* A struct's fields must come back flat, so they get no codes. */
+static ice_error *encode(ice__column_encoder *self, ice__worker *worker, const ice__vector *column,
+                         size_t rows, bool is_field) {
+    const ice__type *type = column->type;
     ice__vector written = *column;
     batch_header header = {0};
-    size_t start = self->bytes.length;
-    if (column->type->storage == ICE__I64) ICE__TRY(narrow(worker, rows, &written, &header.base));
-    if (column->type->storage == ICE__TEXT)
-        ICE__TRY(encode_texts(self, &worker->scratch, rows, &written));
-    header.kind = written.type->storage == column->type->storage ? 0 : written.type->kind;
-    ice__buffer_append(&self->bytes, &header, sizeof header);
-    ICE__TRY(ice__batch_encode(&worker->scratch, &(ice__batch){&written, 1, rows}, &self->bytes));
-    if (self->bytes.length - start > UINT32_MAX)
-        return ice__fail(ICE_UNSUPPORTED, "a batch is too large to store");
-    ((batch_header *)(self->bytes.bytes + start))->bytes = (uint32_t)(self->bytes.length - start);
-    return NULL;
+    if (type->kind == ICE__STRUCT) {
+        written = (ice__vector){ICE__TYPE(BOOL), column->valid, .picks = column->picks,
+                                .entry_count = column->entry_count};
+        ICE__TRY(add_part(&self->bytes, &worker->scratch, (batch_header){0, column->valid ? ICE__BOOL : 0, rows},
+                          column->valid ? &written : NULL, rows));
+        for (size_t i = 0; i < type->children.count; i++) {
+            written = column->picks ? ice__vector_field(column, i) : column->children[i];
+            ICE__TRY(encode(self, worker, &written, rows, true));
+        }
+        return NULL;
+    }
+    if (type->storage == ICE__I64) ICE__TRY(narrow(worker, rows, &written, &header.base));
+    if (type->storage == ICE__TEXT && !is_field) ICE__TRY(encode_texts(self, &worker->scratch, rows, &written));
+    header.kind = written.type->storage == type->storage ? 0 : written.type->kind;
+    return add_part(&self->bytes, &worker->scratch, header, &written, rows);
+}
+
+ice_error *ice__column_encode(ice__column_encoder *self, ice__worker *worker, const ice__vector *column, size_t rows) {
+    return encode(self, worker, column, rows, false);
 }
 
 ice_error *ice__column_encoder_end(ice__column_encoder *self, ice__worker *worker) {
@@ -176,27 +197,37 @@ ice_error *ice__column_decoder_start(ice__column_decoder *self, ice__arena *aren
     return NULL;
 }
 
-ice_error *ice__column_decode(ice__column_decoder *self, ice__worker *worker, ice__vector *out,
-                              size_t *rows) {
+static ice_error *decode(ice__column_decoder *self, ice__arena *arena, const ice__type *type, ice__vector *out,
+                         size_t *rows) {
     if (self->next == self->end) return ice__fail_damaged();
-    const batch_header *header = (batch_header *)self->next;
-    ice__vector stored;
-    ICE__TRY(decode_vector(&worker->scratch,
-                           header->kind ? &ice__simple_types[header->kind] : self->type,
-                           self->next + sizeof *header, &stored, rows));
+    batch_header *header = (batch_header *)self->next;
+    ice__vector stored = {0};
     self->next += header->bytes;
-    *out = stored;
-    if (!header->kind) return NULL;
-    if (self->type->storage == ICE__TEXT) {
+    if (header->bytes > sizeof *header)
+        ICE__TRY(decode_vector(arena, header->kind ? &ice__simple_types[header->kind] : type,
+                               (char *)(header + 1), &stored, rows));
+    if (type->kind == ICE__STRUCT) {
+        *out = (ice__vector){type, .valid = stored.values};
+        *rows = header->base;
+        ICE__NEW(out->children, arena, type->children.count);
+        for (size_t i = 0; i < type->children.count; i++)
+            ICE__TRY(decode(self, arena, type->children.fields[i].type, &out->children[i], rows));
+    } else if (!header->kind) {
+        *out = stored;
+    } else if (type->storage == ICE__TEXT) {
         uint32_t *picks = NULL;
-        ICE__NEW(picks, &worker->scratch, *rows);
+        ICE__NEW(picks, arena, *rows);
         widen_codes(&stored, *rows, picks);
         *out = self->dictionary;
         out->picks = picks;
-        return NULL;
+    } else {
+        ICE__TRY(ice__vector_new(arena, type, *rows, out));
+        out->valid = stored.valid;
+        widen(&stored, header->base, *rows, out->values);
     }
-    ICE__TRY(ice__vector_new(&worker->scratch, self->type, *rows, out));
-    out->valid = stored.valid;
-    widen(&stored, header->base, *rows, out->values);
     return NULL;
+}
+
+ice_error *ice__column_decode(ice__column_decoder *self, ice__worker *worker, ice__vector *out, size_t *rows) {
+    return decode(self, &worker->scratch, self->type, out, rows);
 }

@@ -32,7 +32,7 @@ typedef struct unit {
     size_t index;
 } unit;
 
-typedef struct ice__column_scan {
+typedef struct column_scan {
     ice__stretch_stream stream;
     ice__reuse *reuse;
     ice__scanned all; /* the columns that are stored or to be: those wanted, and perhaps more */
@@ -48,7 +48,6 @@ typedef struct ice__column_scan {
     ice__block_writer *writer;
     ice__stored_block *written; /* for each of the parser's morsels and each column */
     atomic_size_t morsels_read;
-    struct ice__column_scan *next;
 } column_scan;
 
 static ice__digest key_of(const ice__source *source, const char *purpose) {
@@ -268,36 +267,6 @@ static ice_error *arrange_units(column_scan *self, ice__arena *arena) {
     return NULL;
 }
 
-ice_error *ice__columns_scan(ice__reuse *reuse, ice__source *source, const ice__scan *scan,
-                             ice__stretch_stream **out, uint64_t *stored) {
-    ice__run *run = reuse->witness.run;
-    *stored = 0;
-    if (!ice__has_stored_columns(source))
-        return ice__scan_stretches(source, run, scan, NULL, 0, out);
-    ice__scanned wanted = {source, scan->columns, scan->column_count};
-    column_scan *self = NULL;
-    ICE__NEW(self, &run->arena, 1);
-    *self = (column_scan){.reuse = reuse, .next = reuse->column_scans};
-    bool risked = reuse->took_risks;
-    reuse->took_risks = true;
-    ICE__TRY(find_blocks(self, wanted));
-    *stored = ice__source_bytes(source) - self->missing.bytes;
-    if (self->missing.count) ICE__TRY(ice__unless_harmless(start_storing(self, wanted)));
-    reuse->took_risks =
-        risked || self->held.count || (self->writer && self->all.column_count > scan->column_count);
-    if (!self->held.count && !self->writer)
-        return ice__scan_stretches(source, run, scan, NULL, 0, out);
-
-    ice__scan *wider = NULL;
-    ICE__NEW(wider, &run->arena, 1);
-    *wider = (ice__scan){self->all.columns, self->all.column_count};
-    ICE__TRY(ice__scan_stretches(source, run, wider, self->missing.items, self->missing.count,
-                                 &self->parser));
-    reuse->column_scans = self;
-    *out = &self->stream;
-    return arrange_units(self, &run->arena);
-}
-
 /* Writes the index of the blocks that this scan read, and removes the files that it has no use for.
  */
 static ice_error *write_index(const column_scan *self, ice__digest new_layer, ice__buffer *out,
@@ -337,10 +306,12 @@ static ice_error *write_index(const column_scan *self, ice__digest new_layer, ic
     return ice__stretches_write(&self->reuse->witness, self->all, stretches, out, sound);
 }
 
-static ice_error *commit(const column_scan *self) {
+/* Publishes what a scan has parsed, if it ran to its end. */
+static ice_error *commit(void *scan) {
+    const column_scan *self = scan;
     ice__reuse *reuse = self->reuse;
     ice__arena *arena = &reuse->witness.run->arena;
-    if (!self->writer || self->writer->failed ||
+    if (self->writer->failed ||
         self->morsels_read < self->stream.stream.morsel_count)
         return NULL;
     ice__digest layer =
@@ -359,10 +330,34 @@ static ice_error *commit(const column_scan *self) {
     return error ? error : ice__cache_grew(reuse->cache, self->writer->size);
 }
 
-ice_error *ice__columns_commit(ice__reuse *reuse) {
-    for (; reuse->column_scans; reuse->column_scans = reuse->column_scans->next)
-        ICE__TRY(ice__unless_harmless(commit(reuse->column_scans)));
-    return NULL;
+ice_error *ice__columns_scan(ice__reuse *reuse, ice__source *source, const ice__scan *scan,
+                             ice__stretch_stream **out, uint64_t *stored) {
+    ice__run *run = reuse->witness.run;
+    *stored = 0;
+    if (!ice__has_stored_columns(source))
+        return ice__scan_stretches(source, run, scan, NULL, 0, out);
+    ice__scanned wanted = {source, scan->columns, scan->column_count};
+    column_scan *self = NULL;
+    ICE__NEW(self, &run->arena, 1);
+    *self = (column_scan){.reuse = reuse};
+    bool risked = reuse->took_risks;
+    reuse->took_risks = true;
+    ICE__TRY(find_blocks(self, wanted));
+    *stored = ice__source_bytes(source) - self->missing.bytes;
+    if (self->missing.count) ICE__TRY(ice__unless_harmless(start_storing(self, wanted)));
+    reuse->took_risks =
+        risked || self->held.count || (self->writer && self->all.column_count > scan->column_count);
+    if (!self->held.count && !self->writer)
+        return ice__scan_stretches(source, run, scan, NULL, 0, out);
+
+    ice__scan *wider = NULL;
+    ICE__NEW(wider, &run->arena, 1);
+    *wider = (ice__scan){self->all.columns, self->all.column_count};
+    ICE__TRY(ice__scan_stretches(source, run, wider, self->missing.items, self->missing.count,
+                                 &self->parser));
+    if (self->writer) ICE__TRY(ice__commit_later(reuse, commit, self));
+    *out = &self->stream;
+    return arrange_units(self, &run->arena);
 }
 
 ice_error *ice__columns_preview(ice__reuse *reuse, ice__scanned scanned, uint64_t *stored) {

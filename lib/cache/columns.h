@@ -13,9 +13,6 @@ bool ice__has_stored_columns(const ice__source *source);
 ICE__MUST_USE ice_error *ice__columns_scan(ice__reuse *reuse, ice__source *source,
                                            const ice__scan *scan, ice__stretch_stream **out,
                                            uint64_t *stored);
-/* Publishes what the scans that ran to their end have parsed. Call it once the query has succeeded.
- */
-ICE__MUST_USE ice_error *ice__columns_commit(ice__reuse *reuse);
 /* The `stored` that such a scan would give. */
 ICE__MUST_USE ice_error *ice__columns_preview(ice__reuse *reuse, ice__scanned scanned,
                                               uint64_t *stored);

@@ -9,13 +9,13 @@
 #include "io/spill.h"
 
 /* Raised when this file, the evidence or the encoding of rows changes. */
-#define FORMAT 3
+#define FORMAT 4
 
 typedef struct header {
     ice__digest checksum; /* of the rest and the key */
     ice__digest version;  /* of the library and the format */
     ice__digest rows_name;
-    uint64_t has_rows, holds_rows, row_bytes, block_count, evidence_length;
+    uint64_t has_rows, holds_rows, row_bytes, block_count, row_count, rows_length, evidence_length;
 } header;
 
 static ice__digest this_version(void) {
@@ -38,16 +38,15 @@ static ice_error *parse(ice__arena *arena, ice__cursor file, ice__entry_record *
     const header *head = NULL;
     const ice__type *columns = NULL;
     ICE__TAKE(head, &file, 1);
-    if (!ice__digest_equal(head->version, this_version()) || file.end[-1] ||
-        (head->holds_rows && head->block_count != 1))
+    if (!ice__digest_equal(head->version, this_version()) || file.end[-1])
         return ice__fail_damaged();
     *out = (ice__entry_record){.has_rows = head->has_rows,
                                .row_bytes = head->row_bytes,
-                               .rows = {head->rows_name, .block_count = head->block_count}};
+                               .rows = {head->rows_name, NULL, head->block_count, head->row_count, head->rows_length}};
     ICE__TAKE(out->rows.blocks, &file, head->block_count);
     ICE__TAKE(out->evidence.at, &file, head->evidence_length);
     out->evidence.end = file.at;
-    if (head->holds_rows) ICE__TAKE(out->rows.bytes, &file, out->rows.blocks->length);
+    if (head->holds_rows) ICE__TAKE(out->rows.bytes, &file, head->rows_length);
     if (file.at == file.end) return ice__fail_damaged();
     ICE__TRY(ice__type_parse(arena, file.at, &columns));
     out->schema = columns->children;
@@ -87,12 +86,14 @@ ice_error *ice__entry_write(const ice__cache *cache, ice__arena *arena, ice__dig
                    .holds_rows = entry->rows.bytes != NULL,
                    .row_bytes = entry->row_bytes,
                    .block_count = entry->rows.block_count,
+                   .row_count = entry->rows.count,
+                   .rows_length = entry->rows.length,
                    .evidence_length = (uint64_t)(entry->evidence.end - entry->evidence.at)};
     ice__buffer file = {0};
     ice__buffer_append(&file, &head, sizeof head);
     ice__buffer_append(&file, entry->rows.blocks, head.block_count * sizeof *entry->rows.blocks);
     ice__buffer_append(&file, entry->evidence.at, head.evidence_length);
-    if (head.holds_rows) ice__buffer_append(&file, entry->rows.bytes, entry->rows.blocks->length);
+    if (head.holds_rows) ice__buffer_append(&file, entry->rows.bytes, head.rows_length);
     ice__type_format(&file, &(ice__type){.kind = ICE__STRUCT, .children = entry->schema});
     ice__buffer_append(&file, "", 1);
 

@@ -6,6 +6,26 @@
 /* The share of a first run's time that may go on storing a result that may never be wanted. */
 #define SPARE_TIME 0.1
 
+typedef struct ice__commitment {
+    ice_error *(*commit)(void *context);
+    void *context;
+    struct ice__commitment *next;
+} commitment;
+
+ice_error *ice__commit_later(ice__reuse *reuse, ice_error *(*commit)(void *context), void *context) {
+    commitment *added = NULL;
+    ICE__NEW(added, &reuse->witness.run->arena, 1);
+    *added = (commitment){commit, context, reuse->commitments};
+    reuse->commitments = added;
+    return NULL;
+}
+
+ice_error *ice__commit_all(ice__reuse *reuse) {
+    for (; reuse->commitments; reuse->commitments = reuse->commitments->next)
+        ICE__TRY(ice__unless_harmless(reuse->commitments->commit(reuse->commitments->context)));
+    return NULL;
+}
+
 ice_error *ice__note_down(ice__reuse *reuse, ice__digest subject, ice__note note) {
     if (!reuse->only_looks) return NULL;
     const ice__note *kept = ice__arena_copy(reuse->notes.arena, &note, 1, sizeof note);
@@ -104,9 +124,11 @@ static ice_error *keep(ice__reuse *self, const ice__digest *keys, size_t key_cou
         ICE__TRY(ice__entry_read(self->cache, &run->arena, keys[0], &earlier));
         entry.has_rows = earlier && !earlier->has_rows;
     }
-    if (entry.has_rows) ICE__TRY(ice__rows_store(self->cache, run, rows, &entry.rows));
+    ice__rows_writer *writer = NULL;
+    if (entry.has_rows) ICE__TRY(ice__rows_write(self->cache, run, rows, (ice__rows_bound){UINT64_MAX, UINT64_MAX}, &writer));
+    if (entry.has_rows) ICE__TRY(ice__rows_publish(writer, &entry.rows));
     ICE__TRY(write_entries(self, keys, key_count, node, entry));
-    return ice__cache_grew(self->cache, entry.has_rows ? entry.row_bytes : 0);
+    return ice__cache_grew(self->cache, entry.rows.length);
 }
 
 ice_error *ice__result_keep(ice__reuse *reuse, const ice__digest *keys, size_t key_count,

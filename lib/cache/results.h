@@ -16,7 +16,8 @@ typedef struct ice__reuse {
     bool stored_much; /* this query has spent its spare time on storing already */
     bool took_risks;  /* it has used stored parts or held more than it had to, so a failure may be
                          the cache's doing */
-    struct ice__column_scan *column_scans; /* see columns.h */
+    struct ice__commitment *commitments;
+    ice__source *latest_rows; /* of the node that was resumed last, if they are in memory */
     ice__memo notes;                       /* for explain */
     ice__memo parses; /* rows that several scans read: see exec/refresh/stand_in.h */
     /* The nodes that stored work stood in for, and those that were added to read it. */
@@ -27,6 +28,10 @@ static inline ice__reuse ice__reuse_for(const ice__cache *cache, ice__run *run, 
     return (ice__reuse){cache, ice__witness_for(run), only_looks, .notes = {&run->arena},
                         .parses = {&run->arena}};
 }
+
+/* Has `commit(context)` store something once the query has succeeded. */
+ICE__MUST_USE ice_error *ice__commit_later(ice__reuse *reuse, ice_error *(*commit)(void *context), void *context);
+ICE__MUST_USE ice_error *ice__commit_all(ice__reuse *reuse);
 
 /* What explain says of a node or a source. */
 typedef struct ice__note {

@@ -85,6 +85,17 @@ static int compare_records(const void *a, const void *b) {
 
 static uint64_t end_of(const ice__read_record *record) { return record->offset + record->length; }
 
+/* Whether much shorter records cover the one at `index`, given that the earlier of those reach so
+ * far. They then tell better where an edit lies. */
+static bool is_tiled(const ice__read_record *records, size_t count, size_t index, uint64_t reached) {
+    const ice__read_record *whole = &records[index];
+    reached = ICE__MAX(reached, whole->offset);
+    for (size_t i = index + 1; i < count && reached < end_of(whole) && records[i].offset <= reached; i++) {
+        if (records[i].length <= whole->length / 2) reached = ICE__MAX(reached, end_of(&records[i]));
+    }
+    return reached >= end_of(whole);
+}
+
 /* Drops each record that others cover, so that the evidence for a growing file does not pile up. */
 static size_t thin_out(ice__read_record *records, size_t count, bool *sound) {
     size_t kept = 0;
@@ -93,7 +104,8 @@ static size_t thin_out(ice__read_record *records, size_t count, bool *sound) {
         *sound &= compare_records(&records[i - 1], &records[i]) != 0 ||
                   ice__digest_equal(records[i - 1].digest, records[i].digest);
     for (size_t i = 0; i < count; i++) {
-        if (kept && end_of(&records[i]) <= end_of(&records[kept - 1])) continue;
+        uint64_t reached = kept ? end_of(&records[kept - 1]) : 0;
+        if (is_tiled(records, count, i, reached)) continue;
         while (kept > 1 && records[i].offset <= end_of(&records[kept - 2])) kept--;
         records[kept++] = records[i];
     }

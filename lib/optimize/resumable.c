@@ -119,17 +119,22 @@ ice_error *ice__resumable_states(const ice__planner *planner, const ice__resumab
 
 typedef enum outcome { MERGED_STATE, MERGED_RESULT, LONE_RESULT } outcome;
 
-/* What becomes of one aggregate, given its saved state and the segment. */
-static ice_error *resume_term(const ice__planner *planner, const ice__term *term, ice__terms args,
-                              outcome wanted, const ice__term **out) {
-    if (wanted == MERGED_STATE) ICE__TRY(ice__term_saving(planner, term, &term));
-    if (wanted != LONE_RESULT) return ice__term_resuming(planner, term, args, out);
+/* Gives what `term` does, from the saved states in one row. */
+static ice_error *finish_term(const ice__planner *planner, const ice__term *term, ice__terms args,
+                              const ice__term **out) {
     return ice__term_make(planner,
                           &(ice__term){ICE__TERM_CALL, term->type, term->digest.low,
                                        .function = &finish_function, .args = args,
                                        .kernel = ice__finish_saved, .detail = term->aggregator,
                                        .kernel_can_fail = true},
                           out);
+}
+
+/* What becomes of one aggregate, given its saved state and the segment. */
+static ice_error *resume_term(const ice__planner *planner, const ice__term *term, ice__terms args,
+                              outcome wanted, const ice__term **out) {
+    if (wanted == MERGED_STATE) ICE__TRY(ice__term_saving(planner, term, &term));
+    return (wanted == LONE_RESULT ? finish_term : ice__term_resuming)(planner, term, args, out);
 }
 
 /* An aggregate over distinct values, reading them from the keys of the table of states. */
@@ -204,6 +209,31 @@ ice_error *ice__resumable_merge(const ice__planner *planner, const ice__resumabl
                  ? resume_group(planner, self->node, states, MERGED_STATE, out)
                  : ice__node_pick(planner, *out, NULL, self->node->schema.count, out));
     return as_segment_zero(planner, *out, out);
+}
+
+ice_error *ice__states_extended(const ice__planner *planner, const ice__resumable *self,
+                                const ice__node *stored, const ice__node *come, const ice__node **out) {
+    ice__term_list keys = {0}, columns = {0}, terms = {0};
+    const ice__term *term = NULL, *first = NULL, *second = NULL;
+    size_t width = stored->schema.count;
+    ICE__TRY(ice__term_literal(planner, ICE__TYPE(INT64), &(int64_t){0}, &first));
+    ICE__TRY(ice__term_literal(planner, ICE__TYPE(INT64), &(int64_t){1}, &second));
+    ICE__TRY(ice__state_keys(planner, self->node, &keys));
+    ICE__TRY(ice__join_on_keys(planner, ICE__JOIN_OUTER, stored, (ice__terms){0}, come, keys.count, out));
+    ICE__TRY(ice__node_columns(planner, *out, &columns));
+    for (size_t i = 0; i < keys.count; i++) {
+        ICE__TRY(ice__term_call(planner, "coalesce", ICE__TERMS(columns.items[i], columns.items[width + i]), &term));
+        ICE__TRY(ice__term_list_add(planner->arena, &terms, term));
+    }
+    for (size_t i = 0; i < self->node->terms.count; i++) {
+        const ice__term *const *state = columns.items + terms.count;
+        if (self->node->terms.items[i]->distinct) continue;
+        ICE__TRY(ice__term_saving(planner, self->node->terms.items[i], &term));
+        ICE__TRY(finish_term(planner, term, ICE__TERMS(state[0], first, state[width], second), &term));
+        ICE__TRY(ice__term_list_add(planner->arena, &terms, term));
+    }
+    ICE__TRY(ice__term_list_add(planner->arena, &terms, first));
+    return ice__node_over(planner, *out, (ice__node){ICE__PROJECT, .terms = ice__terms_of(terms)}, out);
 }
 
 ice_error *ice__resumable_result(const ice__planner *planner, const ice__resumable *self,

@@ -66,6 +66,10 @@ ICE__MUST_USE ice_error *ice__resumable_states(const ice__planner *planner,
 ICE__MUST_USE ice_error *ice__resumable_merge(const ice__planner *planner,
                                               const ice__resumable *self, const ice__node *states,
                                               bool segmented, const ice__node **out);
+/* The same, for an aggregate with keys that has one segment and gains a later one. The stored states
+ * only stream past the others. */
+ICE__MUST_USE ice_error *ice__states_extended(const ice__planner *planner, const ice__resumable *self,
+                                              const ice__node *stored, const ice__node *come, const ice__node **out);
 /* The node's own rows. With `merged`, the states are known to be those of one segment. */
 ICE__MUST_USE ice_error *ice__resumable_result(const ice__planner *planner,
                                                const ice__resumable *self, const ice__node *states,

@@ -44,6 +44,7 @@ struct ice__grouper {
 
     /* The group of each entry of the latest dictionary, plus 1, or 0 until a row has the entry. */
     uint64_t dictionary_id;
+    int64_t second_key; /* the constant that those groups have, if there are two keys */
     uint32_t *entry_groups;
     size_t entry_capacity;
 };
@@ -375,10 +376,17 @@ static ice_error *assign_batch(ice__grouper *self, ice__arena *scratch, const ic
     return index_rows(self, scratch, keys, rows, groups, &fits);
 }
 
+/* As the segment of a stored state, or a partition's value, is for a whole batch. */
+static bool is_constant_integer(const ice__vector *key) {
+    return key->constant && !key->valid && key->type->storage == ICE__I64;
+}
+
 /* Looks each entry of a dictionary up once, when a row first has it. */
 static ice_error *assign_by_entry(ice__grouper *self, ice__arena *scratch, const ice__vector *key,
                                   size_t rows, uint32_t *groups) {
-    if (key->dictionary_id != self->dictionary_id) {
+    int64_t second_key = self->schema.count > 1 ? *(const int64_t *)key[1].values : 0;
+    if (key->dictionary_id != self->dictionary_id || second_key != self->second_key) {
+        self->second_key = second_key;
         ICE__TRY(ICE__RESERVE(self->run->settings.memory, self->entry_groups, self->entry_capacity,
                               key->entry_count));
         memset(self->entry_groups, 0, key->entry_count * sizeof *self->entry_groups);
@@ -398,9 +406,9 @@ static ice_error *assign_by_entry(ice__grouper *self, ice__arena *scratch, const
         entries[count] = picks[row];
         count += groups[row] == UINT32_MAX;
     }
-    ice__vector fresh = *key;
-    fresh.picks = entries;
-    ICE__TRY(assign_batch(self, scratch, &fresh, count, found));
+    ice__vector fresh[] = {*key, key[self->schema.count - 1]};
+    fresh->picks = entries;
+    ICE__TRY(assign_batch(self, scratch, fresh, count, found));
     for (size_t i = 0; i < count; i++) known[entries[i]] = found[i] + 1;
     for (size_t row = 0; row < rows; row++) groups[row] = known[picks[row]] - 1;
     return NULL;
@@ -413,7 +421,8 @@ ice_error *ice__grouper_assign(ice__grouper *self, ice__arena *scratch, const ic
         memset(groups, 0, rows * sizeof *groups);
         return NULL;
     }
-    bool coded = self->schema.count == 1 && keys->picks && keys->dictionary_id &&
+    bool is_single = self->schema.count == 1 || (self->schema.count == 2 && is_constant_integer(&keys[1]));
+    bool coded = is_single && keys->picks && keys->dictionary_id &&
                  keys->entry_count <= MOST_DICTIONARY_ENTRIES;
     ice__arena_mark mark = ice__arena_here(scratch);
     for (size_t start = 0; start < rows; start += ICE__MAX_BATCH_ROWS) {

@@ -43,15 +43,14 @@ ice_error *ice__group_table_assign(ice__group_table *table, ice__arena *scratch,
     return NULL;
 }
 
-ice_error *ice__group_table_step(ice__group_table *table, ice__arena *scratch,
-                                 const ice__aggregate_use *use, const ice__batch *batch,
-                                 const uint32_t *groups) {
+/* Without `groups`, all rows are in the group `sole`. */
+static ice_error *step(ice__group_table *table, ice__arena *scratch, const ice__aggregate_use *use,
+                       const ice__batch *batch, const uint32_t *groups, size_t sole) {
     const ice__aggregator *aggregator = use->term->aggregator;
     ice__arena_mark mark = ice__arena_here(scratch);
     ice__vector *args = NULL;
     ICE__NEW(args, scratch, use->arg_count);
-    ice__aggregate_input input = {args, batch->rows, table->layout->keys.count ? groups : NULL,
-                                  scratch};
+    ice__aggregate_input input = {args, batch->rows, groups, scratch};
     uint32_t *picks = NULL, *picked_groups = NULL;
     if (use->where != ICE__NONE) {
         const ice__vector *where = &batch->columns[use->where];
@@ -68,16 +67,34 @@ ice_error *ice__group_table_step(ice__group_table *table, ice__arena *scratch,
         ice__gather(picked_groups, groups, sizeof *groups, picks, input.rows);
         input.groups = picked_groups;
     }
-    if (input.rows) ICE__TRY(aggregator->step(aggregator, states_of(table, use, 0), &input));
+    if (input.rows) ICE__TRY(aggregator->step(aggregator, states_of(table, use, sole), &input));
     ice__arena_rewind(scratch, mark);
+    return NULL;
+}
+
+ice_error *ice__group_table_step(ice__group_table *table, ice__arena *scratch,
+                                 const ice__aggregate_use *use, const ice__batch *batch,
+                                 const uint32_t *groups) {
+    return step(table, scratch, use, batch, table->layout->keys.count ? groups : NULL, 0);
+}
+
+/* Leaves `*groups` NULL if the keys are constant, so that the steps can run without them. */
+static ice_error *assign_rows(ice__group_table *table, ice__arena *scratch, const ice__batch *batch,
+                              uint32_t **groups, size_t *sole) {
+    bool is_constant = true;
+    for (size_t i = 0; i < table->layout->keys.count; i++) is_constant &= batch->columns[i].constant;
+    if (!is_constant || !batch->rows) return ice__group_table_assign(table, scratch, batch, groups);
+    uint32_t *first = NULL;
+    ICE__TRY(ice__group_table_assign(table, scratch, &(ice__batch){batch->columns, batch->column_count, 1}, &first));
+    *sole = *first;
     return NULL;
 }
 
 ice_error *ice__group_table_add(ice__group_table *table, ice__arena *scratch, const ice__lane *lane,
                                 const ice__batch *batch) {
     uint32_t *groups = NULL;
-    if (table->layout->keys.count || !table->count)
-        ICE__TRY(ice__group_table_assign(table, scratch, batch, &groups));
+    size_t sole = 0;
+    if (table->layout->keys.count || !table->count) ICE__TRY(assign_rows(table, scratch, batch, &groups, &sole));
     ice__vector *columns =
         ice__arena_copy(scratch, batch->columns, batch->column_count, sizeof *columns);
     ICE__NEED(columns);
@@ -88,8 +105,7 @@ ice_error *ice__group_table_add(ice__group_table *table, ice__arena *scratch, co
                 ICE__TRY(
                     ice__vector_flatten(scratch, &columns[column], batch->rows, &columns[column]));
         }
-        ICE__TRY(ice__group_table_step(
-            table, scratch, use, &(ice__batch){columns, batch->column_count, batch->rows}, groups));
+        ICE__TRY(step(table, scratch, use, &(ice__batch){columns, batch->column_count, batch->rows}, groups, sole));
     }
     return NULL;
 }

@@ -1,5 +1,6 @@
 sources += files(
   'feed.c',
+  'keep.c',
   'refresh.c',
   'resume.c',
   'resumer.c',

@@ -59,9 +59,8 @@ static ice_error *load_states(const ice__resumer *self, const ice__node **out) {
             ice__resumable_states(self->planner, &state->plan, group->inputs[0], false, &group));
         if (group->schema.count != entry->schema.count) return ice__fail_damaged();
     }
-    ICE__TRY(ice__rows_load(state->reuse->cache, self->executor->run, &entry->rows, entry->schema,
-                            &rows));
-    return ice__resumer_scan(self, rows, out);
+    ICE__TRY(ice__rows_open(state->reuse->cache, self->executor->run, &entry->rows, entry->schema, &rows));
+    return ice__node_make(self->planner, &(ice__node){ICE__SCAN, .source = rows}, out);
 }
 
 /* The rows of a top-k that are left once some segments are lost still rank above all others that
@@ -70,7 +69,7 @@ static ice_error *trim_top(const ice__resumer *self, const ice__node **stored) {
     ice__stored_state *state = self->state;
     numbering held = {.count = state->form.segment_count};
     int64_t *numbers = NULL;
-    if (state->held_count == held.count || ice__row_count_of(*stored) < state->form.depth)
+    if (state->held_count == held.count || state->entry->rows.count < state->form.depth)
         return NULL;
     ICE__NEW(numbers, self->planner->arena, held.count);
     held.numbers = memset(numbers, 0xFF, held.count * sizeof *numbers);
@@ -96,30 +95,33 @@ static bool keeps_order(const ice__resumer *self) {
            gaps <= ICE__MAX(self->segments_a_feed / 2, 1);
 }
 
-/* `come` are the states of the new rows. */
+/* Whether the new states can be joined to the stored ones, which is quicker if those are many. */
+static bool extends(const ice__resumer *self) {
+    const ice__stored_state *state = self->state;
+    return self->segments_a_feed == 1 && state->held_count && state->form.segment_count == 1 &&
+           state->plan.kind == ICE__STATE_OF_GROUPS && (state->form.counts_rows || self->node->keys.count);
+}
+
+/* `come` are the states of the new rows, and have been computed. `stored` may be NULL. */
 static ice_error *merge(const ice__resumer *self, const ice__node *stored, const ice__node *come,
                         const ice__node **out) {
     ice__stored_state *state = self->state;
     size_t old_count = state->form.segment_count;
-    bool segmented = self->segments_a_feed > 1;
+    bool segmented = self->segments_a_feed > 1, is_extension = extends(self);
     int64_t *numbers = NULL;
     ICE__TRY(ice__settle_feeds(self, &numbers));
-    *out = come;
-    if (!stored && !segmented) return NULL;
-    const ice__node *parts[2] = {come, stored};
-    if (!state->form.counts_rows) {
-        /* Unsegmented rows call their segment 0, and the feeds called it the first that was free.
-         */
-        numbering all = {numbers, old_count + state->plan.feed_count * (self->segments_a_feed + 1)};
-        ICE__TRY(renumbered(self->planner, segmented ? all : (numbering){numbers + old_count, 1},
-                            &parts[0]));
-        if (stored) ICE__TRY(renumbered(self->planner, all, &parts[1]));
-    }
-    *out = parts[0];
-    if (stored) ICE__TRY(ice__node_make(self->planner, &(ice__node){ICE__UNION, parts, 2}, out));
-    if (stored) ICE__TRY(ice__resumable_merge(self->planner, &state->plan, *out, segmented, out));
     if (!segmented) state->form.segment_count = ICE__MIN(state->form.segment_count, 1);
-    return ice__resumer_compute(self, *out, out);
+    if (is_extension) return ice__states_extended(self->planner, &state->plan, stored, come, out);
+
+    const ice__node *parts[2] = {come, stored};
+    numbering all = {numbers, old_count + state->plan.feed_count * (self->segments_a_feed + 1)};
+    /* Unsegmented rows call their segment 0, and the feeds called it the first that was free. */
+    ICE__TRY(renumbered(self->planner, segmented ? all : (numbering){numbers + old_count, 1}, &parts[0]));
+    *out = parts[0];
+    if (!stored) return NULL;
+    ICE__TRY(renumbered(self->planner, all, &parts[1]));
+    ICE__TRY(ice__node_make(self->planner, &(ice__node){ICE__UNION, parts, 2}, out));
+    return ice__resumable_merge(self->planner, &state->plan, *out, segmented, out);
 }
 
 /* Leaves `*out` NULL if most keys have new rows that sort early. */
@@ -136,9 +138,7 @@ static ice_error *resume_fold(const ice__resumer *self, const ice__node *stored,
     ICE__TRY(ice__settle_feeds(self, &(int64_t *){0}));
     state->form.segment_count = ICE__MIN(state->form.segment_count, 1);
     *out = states;
-    if (!early) return NULL;
-    ICE__TRY(ice__with_keys_redone(self, states, early, &states));
-    return ice__resumer_compute(self, states, out);
+    return early ? ice__with_keys_redone(self, states, early, out) : NULL;
 }
 
 /* Leaves `*out` NULL, having disowned the state, if that turns out to be of no use. */
@@ -159,19 +159,17 @@ static ice_error *update(ice__resumer *self, const ice__node *stored, const ice_
 }
 
 static ice_error *start_afresh(ice__resumer *self, const ice__node **out) {
-    const ice__node *come = NULL;
+    const ice__node *states = NULL;
     ICE__TRY(ice__choose_form(self));
     if (!self->segments_a_feed) return NULL;
-    ICE__TRY(ice__new_states(self, &come));
-    return merge(self, NULL, come, out);
-}
-
-static ice_error *result_of(const ice__resumer *self, const ice__node *states,
-                            const ice__node **out) {
-    const ice__stored_state *state = self->state;
-    ICE__TRY(ice__resumable_result(self->planner, &state->plan, states,
-                                   state->form.segment_count <= 1, out));
-    return ice__node_pick(self->planner, *out, NULL, self->node->schema.count, out);
+    if (self->segments_a_feed == 1) {
+        ICE__TRY(ice__new_input(self, &states));
+        ICE__TRY(ice__resumable_states(self->planner, &self->state->plan, states, false, &states));
+    } else {
+        ICE__TRY(ice__new_states(self, &states));
+        ICE__TRY(merge(self, NULL, states, &states));
+    }
+    return ice__keep_states(self, states, self->segments_a_feed == 1, out);
 }
 
 ice_error *ice__resume(ice__executor *executor, ice__stored_state *state,
@@ -181,11 +179,7 @@ ice_error *ice__resume(ice__executor *executor, ice__stored_state *state,
     if (state->held_count) ICE__TRY(ice__unless_harmless(load_states(&self, &stored)));
     if (state->held_count && !stored)
         ICE__TRY(disown(&self, "its state could not be read", &stored));
-    if (ice__stored_state_is_current(state)) return result_of(&self, stored, out);
+    if (ice__stored_state_is_current(state)) return ice__result_of(&self, stored, out);
     if (stored) ICE__TRY(update(&self, stored, &states));
-    if (!states) ICE__TRY(start_afresh(&self, &states));
-    if (!states) return NULL;
-    if (ice__worth_storing(&self, ice__rows_of(states)))
-        ICE__TRY(ice__stored_state_write(state, ice__rows_of(states)));
-    return result_of(&self, states, out);
+    return states ? ice__keep_states(&self, states, false, out) : start_afresh(&self, out);
 }

@@ -2,17 +2,13 @@
 
 #include "optimize/passes.h"
 
-ice_error *ice__resumer_scan(const ice__resumer *self, ice__source *rows, const ice__node **out) {
+ice_error *ice__resumer_compute(const ice__resumer *self, const ice__node *plan, const ice__node **out) {
+    ice__source *rows = NULL;
+    ice__schema schema = plan->schema;
+    ICE__TRY(ice__optimize(self->planner, plan, &plan));
+    ICE__TRY(ice__execute(self->executor, plan, schema, &rows));
     ICE__TRY(ice__source_release_with(&self->executor->run->arena, rows));
     return ice__node_make(self->planner, &(ice__node){ICE__SCAN, .source = rows}, out);
-}
-
-ice_error *ice__resumer_compute(const ice__resumer *self, const ice__node *plan,
-                                const ice__node **out) {
-    ice__source *rows = NULL;
-    ICE__TRY(ice__optimize(self->planner, plan, &plan));
-    ICE__TRY(ice__execute(self->executor, plan, plan->schema, &rows));
-    return ice__resumer_scan(self, rows, out);
 }
 
 ice_error *ice__new_input(const ice__resumer *self, const ice__node **out) {

@@ -11,16 +11,13 @@ typedef struct ice__resumer {
     const ice__node *node; /* as it was asked for, which the state's plan may have added to */
     const ice__node *const *fixed;
     size_t segments_a_feed; /* 1 if new rows are not kept apart by segment */
+    double many_rows;       /* 0, or how many states there may be if they are too many to hold */
 } ice__resumer;
 
 /* resumer.c */
 
-/* A scan of rows in memory, which it takes over. */
-ICE__MUST_USE ice_error *ice__resumer_scan(const ice__resumer *self, ice__source *rows,
-                                           const ice__node **out);
-/* Runs a plan, and gives such a scan of its rows. */
-ICE__MUST_USE ice_error *ice__resumer_compute(const ice__resumer *self, const ice__node *plan,
-                                              const ice__node **out);
+/* Runs a plan, and gives a scan of its rows. */
+ICE__MUST_USE ice_error *ice__resumer_compute(const ice__resumer *self, const ice__node *plan, const ice__node **out);
 static inline const ice__memory_source *ice__rows_of(const ice__node *scan) {
     return ice__as_memory_source(scan->source);
 }
@@ -43,11 +40,17 @@ ICE__MUST_USE ice_error *ice__keys_in_doubt(const ice__resumer *self, const ice_
 ICE__MUST_USE ice_error *ice__with_keys_redone(const ice__resumer *self, const ice__node *states,
                                                const ice__node *keys, const ice__node **out);
 
-/* sizing.c. Sets `segments_a_feed`, to 0 if a state would cost more than it could save, and decides
+/* keep.c. Stores the states, and gives a plan for the node's rows. With `settles`, running them is
+ * what reads the feeds, as one segment. */
+ICE__MUST_USE ice_error *ice__keep_states(const ice__resumer *self, const ice__node *states, bool settles, const ice__node **out);
+/* That plan, for states that are stored already. */
+ICE__MUST_USE ice_error *ice__result_of(const ice__resumer *self, const ice__node *states, const ice__node **out);
+
+/* sizing.c. Sets `many_rows` and `segments_a_feed`, which is 0 if a state would not pay, and decides
  * the form of a new state. */
 ICE__MUST_USE ice_error *ice__choose_form(ice__resumer *self);
-/* Whether these states, now that they are known, are small enough. */
-bool ice__worth_storing(const ice__resumer *self, const ice__memory_source *states);
+/* Past this size, states are not stored after all. */
+ice__rows_bound ice__most_states(const ice__resumer *self);
 
 /* retract.c. Takes the rows that were edited or removed out of `*stored`, and gives the states that
  * are to be merged in. Disowns the state, and sets both to NULL, if they cannot be read again. */

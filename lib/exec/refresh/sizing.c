@@ -36,16 +36,19 @@ static double most_row_bytes(const ice__stored_state *state) {
 }
 
 static double most_groups(const ice__resumer *self) {
-    const ice__settings *settings = settings_of(self);
-    double groups = ICE__MAX(feed_rows(self->state) / ROWS_A_GROUP,
-                             (double)ICE__SMALL_RESULT_BYTES / STATE_ROW_BYTES);
-    return ICE__MIN(groups, (double)ice__memory_limit(settings->memory) / 16 / STATE_ROW_BYTES);
+    return ICE__MAX(feed_rows(self->state) / ROWS_A_GROUP, (double)ICE__SMALL_RESULT_BYTES / STATE_ROW_BYTES);
 }
 
-bool ice__worth_storing(const ice__resumer *self, const ice__memory_source *states) {
-    if (self->state->plan.kind == ICE__STATE_OF_ROWS)
-        return (double)ice__chunks_bytes(&states->chunks) <= 2 * most_row_bytes(self->state);
-    return (double)states->chunks.rows <= 2 * most_groups(self);
+static double most_held_groups(const ice__resumer *self) {
+    double room = (double)ice__memory_limit(settings_of(self)->memory) / 16;
+    return ICE__MIN(most_groups(self), room / STATE_ROW_BYTES);
+}
+
+ice__rows_bound ice__most_states(const ice__resumer *self) {
+    const ice__stored_state *state = self->state;
+    ice__rows_bound most = {(uint64_t)most_groups(self), state->reuse->cache->limit / 4};
+    if (state->plan.kind != ICE__STATE_OF_ROWS) return most;
+    return (ice__rows_bound){UINT64_MAX, ICE__MIN((uint64_t)(2 * most_row_bytes(state)), most.bytes)};
 }
 
 typedef struct estimate {
@@ -82,9 +85,7 @@ static bool is_small(const ice__resumer *self) {
 
 static bool is_large(const ice__resumer *self) {
     const ice__stored_state *state = self->state;
-    return state->held_count && state->entry->row_bytes > MERGED_BATCHES *
-                                                              settings_of(self)->batch_rows *
-                                                              STATE_ROW_BYTES;
+    return state->held_count && state->entry->rows.count > MERGED_BATCHES * settings_of(self)->batch_rows;
 }
 
 /* A filter's rows are kept if they are a small part of a large text; a small one's columns are. */
@@ -133,10 +134,12 @@ static ice_error *choose_for_groups(ice__resumer *self) {
         2 * SEGMENTED_BATCHES * (double)settings_of(self)->batch_rows / ICE__MAX(size.rows, 1);
     if (!is_single && !is_unknown)
         self->segments_a_feed = (size_t)ICE__MAX(ICE__MIN(segments, MOST_SEGMENTS), 1);
-    if (!is_new) return NULL;
-    if (size.rows > most_groups(self)) self->segments_a_feed = 0;
-    bool retracts = self->segments_a_feed && self->segments_a_feed < FEW_SEGMENTS &&
-                    !separates_files(self) && ice__can_retract(&state->plan) &&
+    /* Keys that recur only after a while look unique in a sample, so it is left to the writer to
+     * give up on too many. */
+    double rows = is_unknown ? feed_rows(state) : is_new ? size.rows : (double)state->entry->rows.count;
+    if (rows > most_held_groups(self)) self->many_rows = rows;
+    bool retracts = is_new && self->segments_a_feed < FEW_SEGMENTS && !separates_files(self) &&
+ ice__can_retract(&state->plan) &&
                     ice__has_stored_columns(state->feeds->scanned.source);
     return retracts ? start_counting_rows(self) : NULL;
 }
@@ -148,7 +151,7 @@ ice_error *ice__choose_form(ice__resumer *self) {
     if (state->plan.kind == ICE__STATE_OF_TOP) {
         if (!state->held_count) state->form.depth = limit + limit / 8 + SPARE_TOP_ROWS;
         state->plan.depth = state->form.depth;
-        self->segments_a_feed = (double)limit <= most_groups(self) ? MOST_SEGMENTS : 0;
+        self->segments_a_feed = (double)limit <= most_held_groups(self) ? MOST_SEGMENTS : 0;
     } else {
         ICE__TRY(state->plan.kind == ICE__STATE_OF_ROWS ? choose_for_rows(self)
                                                         : choose_for_groups(self));

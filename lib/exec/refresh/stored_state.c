@@ -238,16 +238,17 @@ static void remove_superseded(const ice__stored_state *self, const ice__entry_re
     for (size_t i = 0; i < self->plan.feed_count; i++)
         ice__parity_remove(self->old_parities[i], self->feeds[i].parity);
     /* Other entries may have the same few rows. */
-    if (self->entry && self->entry->row_bytes > ICE__SMALL_RESULT_BYTES &&
+    if (self->entry && self->entry->row_bytes > ICE__SMALL_RESULT_BYTES / 16 &&
         !ice__digest_equal(self->entry->rows.name, entry->rows.name))
         ice__cache_remove(self->reuse->cache, arena_of(self), self->entry->rows.name, "rows");
 }
 
-static ice_error *write_entry(ice__stored_state *self, const ice__memory_source *states,
+static ice_error *write_entry(ice__stored_state *self, ice__entry_record entry, ice__rows_writer *states,
                               ice__buffer *evidence) {
     ice__reuse *reuse = self->reuse;
-    ice__entry_record entry = {states->source.schema, true, ice__chunks_bytes(&states->chunks)};
-    bool sound = entry.row_bytes <= reuse->cache->limit / 4 && self->form.segment_count;
+    bool sound = self->form.segment_count;
+    if (!sound) return NULL;
+    ICE__TRY(ice__rows_publish(states, &entry.rows));
     self->form.bound = self->plan.cutoff.bound;
     ice__buffer_append(evidence, &self->form, sizeof self->form);
     ICE__TRY(ice__evidence_write(&reuse->witness, self->plan.fixed, self->plan.fixed_count,
@@ -260,16 +261,16 @@ static ice_error *write_entry(ice__stored_state *self, const ice__memory_source 
     }
     if (!sound) return NULL;
     entry.evidence = ice__cursor_over(evidence);
-    ICE__TRY(ice__rows_store(reuse->cache, reuse->witness.run, states, &entry.rows));
+    entry.row_bytes = entry.rows.length;
     ICE__TRY(ice__entry_write(reuse->cache, arena_of(self), self->key, &entry));
-    reuse->stored_much |= entry.row_bytes > ICE__SMALL_RESULT_BYTES;
+    reuse->stored_much |= entry.row_bytes > ICE__SMALL_RESULT_BYTES / 4;
     remove_superseded(self, &entry);
     return ice__cache_grew(reuse->cache, entry.row_bytes);
 }
 
-ice_error *ice__stored_state_write(ice__stored_state *self, const ice__memory_source *states) {
+ice_error *ice__stored_state_write(ice__stored_state *self, ice__schema schema, ice__rows_writer *states) {
     ice__buffer evidence = {0};
-    ice_error *error = write_entry(self, states, &evidence);
+    ice_error *error = write_entry(self, (ice__entry_record){schema, true}, states, &evidence);
     ice__buffer_free(&evidence);
-    return ice__unless_harmless(error);
+    return error;
 }

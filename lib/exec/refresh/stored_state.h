@@ -48,4 +48,4 @@ ICE__MUST_USE ice_error *ice__stored_state_renumber(ice__stored_state *state, si
                                                     int64_t **numbers);
 /* Stores states of this `form`, for what the feeds hold. */
 ICE__MUST_USE ice_error *ice__stored_state_write(ice__stored_state *state,
-                                                 const ice__memory_source *states);
+ice__schema schema, ice__rows_writer *states);

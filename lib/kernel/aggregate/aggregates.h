@@ -83,7 +83,8 @@ ICE__MUST_USE ice_error *ice__aggregator_saving(ice__arena *arena, const ice__ag
 /* Merges saved states, and gives what `inner`, the original or its saving twin, gives. Its
  * arguments are a state and an int64 that rises with the order of the rows behind it. */
 ice__aggregator ice__aggregator_resuming(const ice__aggregator *inner);
-/* The same on each row alone, as a scalar kernel that sees NULLs. Its options are `inner`. */
+/* The same on each row alone, as a scalar kernel that sees NULLs and takes any number of such pairs.
+ * A NULL state is empty. Its options are `inner`. */
 ice_error *ice__finish_saved(const ice__call *call);
 
 /* packed.c: an order key as a few int64, which a fold can keep as cheaply as its other numbers. A

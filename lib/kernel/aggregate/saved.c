@@ -39,7 +39,9 @@ static ice_error *resume_words(const ice__aggregator *inner, ice__states states,
     if (!input->groups) ICE__NEW_ZEROED(zeros, input->scratch, rows);
     for (size_t word = 0; word < word_count; word++) {
         const uint64_t *words = input->args->children[word].values;
-        for (size_t i = 0; i < rows; i++) saved[i * word_count + word] = words[i];
+        const uint8_t *valid = input->args->valid;
+        for (size_t i = 0; i < rows; i++)
+            saved[i * word_count + word] = words[i] & (valid ? -(uint64_t)valid[i] : UINT64_MAX);
     }
     return inner->merge(inner, states, zeros ? zeros : input->groups,
                         (ice__states){(char *)saved, inner->state_size}, rows);
@@ -96,8 +98,10 @@ ice_error *ice__finish_saved(const ice__call *call) {
     ICE__NEED(states.base);
     ICE__NEW(groups, call->arena, call->rows);
     for (size_t i = 0; i < call->rows; i++) groups[i] = (uint32_t)i;
-    ICE__TRY(step(&resuming, states,
-                  &(ice__aggregate_input){call->args, call->rows, groups, call->arena}));
+    for (size_t i = 0; i < call->arg_count; i += 2)
+        ICE__TRY(step(&resuming, states, &(ice__aggregate_input){call->args + i, call->rows, groups, call->arena}));
+    if (inner->type->kind == ICE__STRUCT)
+        ICE__NEW_ZEROED(call->out->children, call->arena, inner->type->children.count);
     ICE__TRY(ice__vector_own_validity(call->arena, call->out, call->rows));
     return inner->finish(inner, states, call->rows, call->arena, call->out);
 }
