@@ -125,7 +125,7 @@ static ice_error *keep(ice__reuse *self, const ice__digest *keys, size_t key_cou
         entry.has_rows = earlier && !earlier->has_rows;
     }
     ice__rows_writer *writer = NULL;
-    if (entry.has_rows) ICE__TRY(ice__rows_write(self->cache, run, rows, (ice__rows_bound){UINT64_MAX, UINT64_MAX}, &writer));
+    if (entry.has_rows) ICE__TRY(ice__rows_store(self->cache, run, rows, (ice__rows_bound){UINT64_MAX, UINT64_MAX}, &writer));
     if (entry.has_rows) ICE__TRY(ice__rows_publish(writer, &entry.rows));
     ICE__TRY(write_entries(self, keys, key_count, node, entry));
     return ice__cache_grew(self->cache, entry.rows.length);

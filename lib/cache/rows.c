@@ -178,7 +178,7 @@ static ice_error *ignore_batch(ice__consumer *consumer, ice__worker *worker, con
     return NULL;
 }
 
-ice_error *ice__rows_write(const ice__cache *cache, ice__run *run, const ice__memory_source *rows,
+ice_error *ice__rows_store(const ice__cache *cache, ice__run *run, const ice__memory_source *rows,
                            ice__rows_bound most, ice__rows_writer **out) {
     ice__stream *stream = NULL;
     ice__schema schema = rows->source.schema;

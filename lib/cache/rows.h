@@ -37,7 +37,7 @@ typedef struct ice__rows_bound {
 ICE__MUST_USE ice_error *ice__rows_tap(const ice__cache *cache, ice__run *run, ice__schema schema,
                                        ice__rows_bound most, ice__stream **stream, ice__rows_writer **out);
 /* The same for rows in memory, which it reads at once. */
-ICE__MUST_USE ice_error *ice__rows_write(const ice__cache *cache, ice__run *run,
+ICE__MUST_USE ice_error *ice__rows_store(const ice__cache *cache, ice__run *run,
                                          const ice__memory_source *rows, ice__rows_bound most,
                                          ice__rows_writer **out);
 /* Fails unless all the rows were read and stored. */

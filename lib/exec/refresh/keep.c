@@ -72,7 +72,7 @@ ice_error *ice__keep_states(const ice__resumer *self, const ice__node *states, b
     /* A top-k's own rows are only the first of its states. */
     if (self->state->plan.kind == ICE__STATE_OF_TOP) ICE__TRY(ice__resumer_compute(self, states, &states));
     if (states->kind != ICE__SCAN || !ice__rows_of(states)) return pass_through(passing, states, out);
-    ICE__TRY(ice__rows_write(self->state->reuse->cache, self->executor->run, ice__rows_of(states),
+    ICE__TRY(ice__rows_store(self->state->reuse->cache, self->executor->run, ice__rows_of(states),
                              ice__most_states(self), &passing->writer));
     ICE__TRY(ice__unless_harmless(commit(passing)));
     return ice__result_of(self, states, out);
