@@ -2,8 +2,8 @@
 
 #include "io/bytes/kinds.h"
 
-/* An old file goes on with newlines, so that its last line ends and no stretch is all of it. */
-#define PADDING 2
+/* An old file goes on with a newline, so that its last line ends. */
+#define PADDING 1
 
 typedef struct old_file {
     ice__file file;
@@ -93,7 +93,7 @@ ice_error *ice__recover(ice__witness *witness, ice__parity *parity, const ice__s
         if (!old || !old->may_move) return ice__fail_damaged();
         if (!views[was.file]) ICE__TRY(view_file(arena, matched, bytes, i, &views[was.file]));
         if (bytes[i]) ICE__TRY(check_bytes(witness, views[was.file], old, was));
-        was.end += was.end == old->old_size;
+        was.end += was.end == old->old_size ? PADDING : 0;
         lost->items[lost->count++] = was;
         lost->bytes += was.end - was.start;
     }

@@ -1,5 +1,6 @@
 # Each target is NAME.c, with its inputs in inputs/NAME/.
 fuzz_targets = [
+  'cache_entry',
   'csv',
   'icicle',
   'json',
@@ -22,7 +23,8 @@ else
   target_list = ''
   foreach name : fuzz_targets
     target_libraries += static_library('fuzz_' + name, name + '.c', c_args: '-DFUZZ_TARGET=fuzz_' + name,
-                                       include_directories: private_include, dependencies: dependencies)
+                                       include_directories: private_include,
+                                       dependencies: [dependencies, test_support])
     target_list += 'X(@0@)'.format(name)
   endforeach
   replay = executable('replay', 'replay.c', 'fuzz.c', kwargs: with_insides, link_with: target_libraries,

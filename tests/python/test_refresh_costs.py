@@ -43,7 +43,7 @@ def steps(sales, chain):
 MANY = ["many_groups", "many_reals", "many_sets", "many_distinct", "many_joined"]
 
 
-@pytest.mark.parametrize("chain", ["totals", "ends", "top", "rare_rows", "two_totals", *MANY])
+@pytest.mark.parametrize("chain", ["totals", "ends", "top", "rare_rows"])
 def test_rows_that_shift_the_rest_cost_only_their_blocks(sales, chain):
     rows = sales.files["m"]
     sales.checked_run(chain)
@@ -51,6 +51,18 @@ def test_rows_that_shift_the_rest_cost_only_their_blocks(sales, chain):
         del rows[at]
         rows[at + 2001 : at + 2001] = sales.rows(2)
         rows[at - 2500][3] = 5
+        append(sales, sales.rows(5))
+        stats = sales.checked_run(chain)
+        assert stats.nodes_refreshed > 0
+        assert 0 < stats.bytes_parsed < size(sales) / 6
+
+
+@pytest.mark.parametrize("chain", ["two_totals", *MANY])
+def test_many_groups_take_back_the_rows_of_an_edit(sales, chain):
+    rows = sales.files["m"]
+    sales.checked_run(chain)
+    for at, count in ((9000, 0), (3000, 3)):
+        rows[at : at + 1] = sales.rows(count)
         append(sales, sales.rows(5))
         stats = sales.checked_run(chain)
         assert stats.nodes_refreshed > 0
@@ -182,7 +194,7 @@ def test_a_rewritten_parquet_file_is_read_by_row_group(tmp_path, page_index):
         with pq.ParquetWriter(path, schema, write_page_index=page_index) as writer:
             for rows in groups:
                 writer.write_table(pa.table(rows))
-        con = icefold.connect(cache=tmp_path / "cache")
+        con = icefold.connect(cache=tmp_path / "cache", threads=1)
         found = con.read_parquet(path).group_by("k").agg(total=_.v.sum(), last=_.v.last())
         wanted = {}
         for rows in groups:

@@ -214,8 +214,9 @@ static ice_error *choose_files(set_scan *self, ice__run *run, const ice__stretch
         ICE__TRY(share_out_bounds(self, run, file, &ruled_out));
         ICE__TRY(share_out_tests(self, run, file, &ruled_out));
         ice__arena_rewind(&run->workers->scratch, mark);
-        if (stretches &&
-            (stretches[i].start || stretches[i].end < ice__file_size(member->origin))) {
+        /* What was learnt of the whole file does not hold for a view of another size. */
+        if (stretches && (stretches[i].start || stretches[i].end < ice__file_size(member->origin) ||
+                          stretches[i].end != ice__file_size(set->source.files[file->member]))) {
             file->request.start = stretches[i].start;
             file->request.end = stretches[i].end;
         }
