@@ -6,7 +6,6 @@ fuzz_targets = [
   'json',
   'manifest',
   'parquet',
-  'plan_json',
   'psv',
   'splitfile',
   'time_zone',
