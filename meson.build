@@ -23,6 +23,17 @@ add_project_arguments(
   '-Wno-missing-field-initializers',
   language: 'c',
 )
+if cc.get_id() == 'clang'
+  # The kernels use GCC's loop pragmas, and & and | on booleans to avoid branches.
+  add_project_arguments(
+    cc.get_supported_arguments(
+      '-Wno-unknown-pragmas',
+      '-Wno-bitwise-instead-of-logical',
+      '-Wno-bitwise-conditional-parentheses',
+    ),
+    language: 'c',
+  )
+endif
 
 public_include = include_directories('include')
 subdir('lib')

@@ -2,8 +2,9 @@
 
 passed=0
 failed=0
-tally_log=$(mktemp)
-trap 'rm -f "$tally_log" "$tally_log.status"' EXIT
+tally_folder=$(mktemp -d)
+tally_log=$tally_folder/log
+trap 'rm -rf "$tally_folder"' EXIT
 
 # tally_check TITLE COMMAND...: counts a command as one check.
 tally_check() {
@@ -24,12 +25,24 @@ tally_tests() {
     failed=$((failed + their_failures))
 }
 
+# tally_beside TITLE COMMAND...: like tally_tests, but runs beside what follows, and is shown at the end.
+tally_beside() {
+    beside_title=$1
+    shift
+    "$@" >"$tally_folder/beside" 2>&1 &
+    beside=$!
+}
+
 last_count() {
     count=$(tail -n 1 "$tally_log" | grep -oE "[0-9]+ $1" | cut -d ' ' -f 1)
     echo "${count:-0}"
 }
 
 tally_end() {
+    if [ -n "${beside-}" ]; then
+        wait "$beside" && outcome=true || outcome=false
+        tally_tests "$beside_title" sh -c 'cat "$1" && $2' - "$tally_folder/beside" $outcome
+    fi
     echo "$passed passed, $failed failed"
     [ "$failed" = 0 ]
 }

@@ -1,6 +1,5 @@
 /* The types of leaf columns, and the conversion of their stored values. */
-#include <math.h>
-
+#include "column/arrow/read.h"
 #include "column/cell.h"
 #include "column/utf8.h"
 #include "io/parquet/schema.h"
@@ -223,14 +222,6 @@ static ice_error *from_big_endian(const ice__type *type, const ice__string *stor
     return NULL;
 }
 
-static float from_float16(const uint8_t *bytes) {
-    int exponent = bytes[1] >> 2 & 31, fraction = (bytes[1] & 3) << 8 | bytes[0];
-    float size = exponent == 31 ? (fraction ? NAN : INFINITY)
-                 : exponent     ? ldexpf((float)(fraction + 1024), exponent - 25)
-                                : ldexpf((float)fraction, -24);
-    return bytes[1] & 0x80 ? -size : size;
-}
-
 static ice_error *from_uuids(ice__arena *arena, const ice__string *stored, size_t count,
                              ice__string *out) {
     char *text = ice__arena_bytes(arena, count * UUID_TEXT_LENGTH);
@@ -270,7 +261,9 @@ ice_error *ice__pq_convert(const ice__pq_leaf *leaf, ice__arena *arena, ice__isa
             ((int64_t *)out)[i] = ((const int32_t *)decoded)[i] * INT64_C(1000);
         break;
     case ICE__PQ_FROM_FLOAT16:
-        for (size_t i = 0; i < count; i++) ((float *)out)[i] = from_float16(bytes_of(&strings[i]));
+        for (size_t i = 0; i < count; i++)
+            ((float *)out)[i] =
+                ice__float_from_half((uint16_t)ice__load_u32(bytes_of(&strings[i])));
         break;
     case ICE__PQ_FROM_INTERVAL:
         for (size_t i = 0; i < count; i++)
