@@ -52,7 +52,7 @@ struct cli_call {
 extern const cli_command cli_cache_commands[];
 extern const cli_command cli_change_commands[], cli_report_commands[], cli_row_commands[],
     cli_build_commands[], cli_copy_commands[];
-extern const cli_command cli_sql_commands[];
+extern const cli_command cli_icicle_commands[], cli_sql_commands[];
 
 /* ---- Options: arguments.c -------------------------------------------------------------------- */
 

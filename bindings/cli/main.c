@@ -5,13 +5,10 @@
 #include "frame.h"
 
 static const cli_section sections[] = {
-    {"SQL", cli_sql_commands},
-    {"Making images", cli_change_commands},
-    {"Looking at images", cli_report_commands},
-    {"The rows of images", cli_row_commands},
-    {"Builds", cli_build_commands},
-    {"Other data folders", cli_copy_commands},
-    {"Upkeep", cli_cache_commands},
+    {"Icicle", cli_icicle_commands},           {"SQL", cli_sql_commands},
+    {"Making images", cli_change_commands},    {"Looking at images", cli_report_commands},
+    {"The rows of images", cli_row_commands},  {"Builds", cli_build_commands},
+    {"Other data folders", cli_copy_commands}, {"Upkeep", cli_cache_commands},
 };
 
 const cli_option cli_common_options[] = {

@@ -14,14 +14,23 @@ cli_sources = files(
   'report.c',
   'sql.c',
 )
+subdir('icicle')
 
-if not get_option('python')
-  # It finds the library under any prefix.
-  installing = {'install_rpath': '$ORIGIN/..' / get_option('libdir')}
-elif get_option('bundle')
-  # It stays near the bundled libraries, and the package's launcher goes on the PATH.
-  installing = {'install_tag': 'python-runtime', 'install_dir': package_dir}
+if get_option('python')
+  settings = {'link_with': static_icefold, 'install_tag': 'python-runtime'}
 else
-  installing = {'install_tag': 'python-runtime'}
+  # It finds the library under any prefix.
+  settings = {'link_with': libicefold, 'install_rpath': '$ORIGIN/..' / get_option('libdir')}
 endif
-executable('icefold', cli_sources, dependencies: icefold_dep, install: true, kwargs: installing)
+if get_option('bundle')
+  # It stays near the bundled libraries, and the package's launcher goes on the PATH.
+  settings += {'install_dir': package_dir}
+endif
+executable(
+  'icefold',
+  cli_sources,
+  include_directories: public_include,
+  dependencies: libedit,
+  install: true,
+  kwargs: settings,
+)

@@ -1,6 +1,7 @@
 # The package, with its own copy of the library beside it. `pip install` builds this.
 python = import('python').find_installation(pure: false)
 package_dir = python.get_install_dir() / 'icefold'
+static_icefold = libicefold.get_static_lib()
 
 bytecode = []
 foreach folder : ['', '_engines', '_engines/rules', '_engines/spark', '_methods', 'expr']
@@ -15,13 +16,25 @@ install_subdir(
 
 shared_module(
   'icefold',
-  link_whole: libicefold,
+  link_whole: static_icefold,
   dependencies: dependencies,
   install: true,
   install_dir: package_dir,
   install_tag: 'python-runtime',
 )
 
+if get_option('bundle') and curl.found()
+  # It only depends on libcurl, which auditwheel then bundles. The first URL loads it.
+  shared_module(
+    'icefold_curl',
+    configure_file(output: 'empty.c', configuration: {}),
+    dependencies: curl,
+    override_options: ['b_asneeded=false'],
+    install: true,
+    install_dir: package_dir,
+    install_tag: 'python-runtime',
+  )
+endif
 if get_option('bundle')
   install_data('launcher.py', rename: 'icefold', install_dir: get_option('bindir'), install_tag: 'python-runtime')
 endif

@@ -4,11 +4,10 @@ dependencies += [dependency('libdeflate'), dependency('libzstd')]
 curl = dependency('libcurl', version: '>=7.85', required: get_option('http'))
 if not curl.found()
   sources += files('no_http.c')
-elif get_option('bundle')
-  sources += files('http.c', 'libcurl_linked.c', 'request.c')
-  dependencies += curl
 else
-  sources += files('http.c', 'libcurl_loaded.c', 'request.c')
+  sources += files('http.c', 'libcurl.c', 'request.c')
+  curl_file = get_option('bundle') ? '$ORIGIN/libicefold_curl.so' : 'libcurl.so.4'
+  configure_file(output: 'libcurl_file.h', configuration: {'ICE__CURL_FILE': '"@0@"'.format(curl_file)})
   dependencies += [curl.partial_dependency(compile_args: true), dependency('dl')]
 endif
 
