@@ -6,6 +6,7 @@ fuzz_targets = [
   'json',
   'manifest',
   'parquet',
+  'plan_json',
   'psv',
   'splitfile',
   'time_zone',

@@ -1,14 +1,19 @@
 """Chains over awkward values, at the places where SQL engines and Icefold are apt to differ.
 
 Every engine must give what the embedded one gives, rows in order too unless the name ends in
-_any_order.
+_any_order. Other engines are slow, so the tests take a spread of these and of the verb cases,
+unless ICEFOLD_TEST_ALL is 1.
 """
 
 import datetime as dt
 import math
+import os
 from decimal import Decimal
 
 import pyarrow as pa
+import pytest
+import verb_cases
+from verb_cases import data
 from verb_cases.compare import differences
 
 import icefold
@@ -370,3 +375,23 @@ def disagreement(name, table):
         return differences(got, want, False)
     found = [differences(got.select([n]), want.select([n]), True) for n in want.column_names]
     return "\n".join(filter(None, found)) or None
+
+
+def spread(names, step):
+    """Every name if all are asked for, else those at this step."""
+    return list(names)[:: 1 if os.environ.get("ICEFOLD_TEST_ALL") == "1" else step]
+
+
+def check_verb_case(name, con, folder):
+    """A verb case, over the files in a folder, gives the embedded engine's answer or its error."""
+    ours, theirs = (
+        verb_cases.CASES[name](icefold, data.Tables(engine, icefold.selectors, folder))
+        for engine in (icefold.connect(cache=False), con)
+    )
+    if name.endswith("_raises"):
+        with pytest.raises(icefold.ComputeError):
+            theirs.to_pyarrow()
+        return
+    got, want = theirs.to_pyarrow(), ours.to_pyarrow()
+    assert got.schema == want.schema
+    assert differences(got, want, name.endswith("_ordered")) is None

@@ -10,17 +10,10 @@ from types import SimpleNamespace
 import ibis
 import ibis.selectors
 import pytest
-from verb_cases import data, idioms, queries
+from verb_cases import CASES, data
 from verb_cases.compare import differences
 
 import icefold
-
-CASES = {
-    name.removeprefix("q_"): query
-    for module in (queries, idioms)
-    for name, query in vars(module).items()
-    if name.startswith("q_")
-}
 
 
 @pytest.fixture(scope="module")

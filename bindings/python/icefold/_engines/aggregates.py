@@ -96,6 +96,8 @@ class Aggregate(Call):
         self.need(not self.types[0].is_nested() or self.name == "arbitrary")
         if self.name == "arbitrary" and self.on_spark:
             return self._native("first", self.dtype, self._kept(self[0]), True)
+        if self.name.startswith("bit_") and self.on_spark:
+            return self._native(self.name, self.dtype, self._kept(self[0]))
         operation = {"any": "max", "all": "min"}.get(self.name, self.name)
         return self._reduce(getattr(ops, operation.title().replace("_", "")), self[0])
 

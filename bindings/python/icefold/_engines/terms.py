@@ -148,6 +148,12 @@ class Call:
         is_above = rest < 0 if is_known_positive else (rest != 0) & ((left < 0) != (right < 0))
         return quotient - is_above.ifelse(1, 0)
 
+    def castable(self, whole: Value) -> Value:
+        """A float that is to become an integer. Spark would take 2^63 for the largest int64."""
+        if not self.on_spark or not whole.type().is_floating():
+            return whole
+        return ibis.ifelse(whole == real(2.0**63), real(math.inf), whole)
+
     def unless_null(self, value: Value, *positions: int) -> Value:
         """A value, or NULL where one of these arguments is."""
         for position in positions:

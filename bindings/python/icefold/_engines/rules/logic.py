@@ -142,7 +142,8 @@ def _rounded_for_cast(call: Call) -> Value:
     call.need(not (source.is_floating() and (target.is_decimal() or target.is_float32())))
     if not target.is_integer() or source.is_integer() or source.is_boolean():
         return call[0]
-    return call.native("rint" if source.is_floating() else "round", call[0], gives=call[0].type())
+    how = "rint" if source.is_floating() else "round"
+    return call.castable(call.native(how, call[0], gives=call[0].type()))
 
 
 def _cast_temporal(call: Call) -> Value:

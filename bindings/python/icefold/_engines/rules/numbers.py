@@ -101,6 +101,10 @@ def _real(call: Call) -> Value:
         return getattr(ops, call.name.title())(*call).to_expr()
     call.need(call.name != "cot")
     value = call.native(call.name, *call)
+    if call.name == "atan2":  # Spark drops the signs of zeros, which their reciprocals keep
+        rise, run = (call.native("pow", side, -1) for side in call)
+        flat = ibis.ifelse((call[1] < 0) | (run < 0), real(math.pi), real(0.0))
+        return ibis.ifelse((call[0] == 0) & ~call[1].isnan(), rise.sign() * flat, value)
     if call.name not in _OUTSIDE:
         return value
     return call.failing(_OUTSIDE[call.name](call[0]), "a value is outside the domain", value)
@@ -131,8 +135,9 @@ def _round(call: Call) -> Value:
     whole = call.native(call.name, value, gives=value.type())
     if call.on_spark and call.types[0].is_floating() and call.name != "round":
         # Spark's floor and ceil saturate, where the cast fails.
-        return ibis.ifelse(value.abs() < real(2.0**62), cast(whole, "int64"), cast(value, "int64"))
-    return whole
+        vast = cast(call.castable(value), "int64")
+        return ibis.ifelse(value.abs() < real(2.0**62), cast(whole, "int64"), vast)
+    return call.castable(whole) if call.type.is_integer() else whole
 
 
 def _round_to_digits(call: Call) -> Value:
