@@ -38,6 +38,19 @@ static int add_table(parameters *list, const char *name, ice_table *table) {
     return add(list, named);
 }
 
+/* Only the tables that the query may mean are opened: those whose names are in its text. */
+static int add_image(const cli_call *call, const char *spec, const char *query, parameters *list) {
+    ice_images *images = NULL;
+    int status = cli_check(ice_image_list(call->connection, spec, ICE_IMAGE_ITSELF, &images));
+    for (size_t i = 0; !status && images->items[0]->tables[i]; i++) {
+        const char *name = images->items[0]->tables[i]->name;
+        if (strcasestr(query, name) || strchr(name, '"'))
+            status = add_table(list, name, ice_read_image(call->connection, spec, name));
+    }
+    ice_images_free(images);
+    return status;
+}
+
 static int add_pairs(const cli_call *call, const char *option, parameters *list) {
     bool are_files = strcmp(option, "input") == 0;
     char *const *values;
@@ -68,7 +81,7 @@ static int explain(ice_table *table) {
 static int run_query(const cli_call *call, const char *query) {
     const char *spec = cli_value(call, cli_flag(call, "schema") ? "schema" : "image");
     parameters list = {0};
-    int status = spec ? cli_fail("there are no images") : CLI_OK;
+    int status = spec ? add_image(call, spec, query, &list) : CLI_OK;
     if (!status) status = add_pairs(call, "input", &list);
     if (!status) status = add_pairs(call, "param", &list);
     ice_expr *given = ice_list_of(list.items, list.count);

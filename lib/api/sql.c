@@ -13,9 +13,25 @@ typedef struct lookup {
     const ice_table *chain; /* whose aliases count, or NULL */
 } lookup;
 
+static ice_error *find_in_image(ice_connection *connection, ice__sql_name name, ice_table **out) {
+    ice_images *images = NULL;
+    ICE__TRY(ice_image_list(connection, name.schema, ICE_IMAGE_ITSELF, &images));
+    const char *spelled = name.table;
+    for (const ice_image_table *const *table = images->items[0]->tables; *table; table++) {
+        if (ice__sql_same_name((*table)->name, name.table)) spelled = (*table)->name;
+        if (strcmp((*table)->name, name.table) == 0) break;
+    }
+    *out = ice_read_image(connection, name.schema, spelled);
+    ice_images_free(images);
+    return NULL;
+}
+
 static ice_error *find_table(void *data, ice__sql_name name, ice_table **out) {
     const lookup *self = data;
-    if (name.schema) return NULL;
+    /* The default schemas of DuckDB and PostgreSQL, unless a repository has to be meant. */
+    if (name.schema && ice__sql_among(name.schema, "main public"))
+        *out = ice__find_table(self->connection, name.table, true);
+    if (name.schema) return *out ? NULL : find_in_image(self->connection, name, out);
     size_t given = ice__sql_tables_find(&self->given, name.table);
     if (given != ICE__NONE) *out = ice_retain(self->given.entries[given].table);
     if (!*out) ICE__TRY(ice__sql_find_alias(self->chain, name.table, out));

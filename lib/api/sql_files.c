@@ -176,12 +176,33 @@ static const char *declared_type(const reading *self, const char *name) {
     return self->all_text ? "string" : NULL;
 }
 
+/* The reader has only the widest type of each kind. A column of another is cast from one of those.
+ */
+static const char *type_to_read(const char *type) {
+    if (ice__sql_among(type, "int8 int16 int32 int64 uint8 uint16 uint32")) return "int64";
+    if (ice__sql_among(type, "float32 float64")) return "float64";
+    bool is_read = ice__sql_among(type, "boolean date timestamp") ||
+                   strcmp(type, "timestamp('UTC')") == 0 || strstr(type, "decimal(") == type;
+    return is_read ? type : "string";
+}
+
 static ice_table *open_csv(reading *self, ice__buffer *types) {
+    ice__expr_list casts = {0};
+    for (size_t i = 0; i + 1 < text_count(types); i += 2) {
+        const char *name = texts_of(types)[i], *type = texts_of(types)[i + 1];
+        if (strcmp(texts_of(types)[i + 1] = type_to_read(type), type) != 0)
+            ice__expr_list_add(&casts, ice_as(name, ice_cast(ice_col(name), type)));
+    }
     add_text(types, NULL);
     add_text(types, NULL);
     self->csv.types = (const ice_column_type *)types->bytes;
-    return types->failed ? ice__table_failed(ice__out_of_memory())
-                         : ice_read_csv(self->connection, *texts_of(&self->paths), &self->csv);
+    ice_table *table = types->failed
+                           ? ice__table_failed(ice__out_of_memory())
+                           : ice_read_csv(self->connection, *texts_of(&self->paths), &self->csv);
+    ice_expr *all = ice__expr_list_finish(&casts);
+    if (all->count || all->error) return ice_mutate(table, all);
+    ice_expr_release(all);
+    return table;
 }
 
 /* New names go by position, and types by the new names, so the file is opened once for its own. */
@@ -189,12 +210,15 @@ static ice_table *open_renamed_csv(reading *self) {
     ice_csv_options plain = self->csv;
     plain.files = &(ice_file_options){self->files.more_paths, .hive_partitioning = ICE_NO};
     ice_table *first = ice_read_csv(self->connection, *texts_of(&self->paths), &plain);
-    if (ice_failed(first)) return first;
-    size_t count = ice_column_count(first), named = text_count(&self->names);
+    ice__relation *checked = NULL;
+    ice_error *error = ice__table_check(first, &checked);
+    ice_release(first);
+    if (error) return ice__table_failed(error);
+    size_t count = checked->node->schema.count, named = text_count(&self->names);
     ice__buffer types = {0};
     ice__expr_list renames = {0};
     for (size_t i = 0; i < count; i++) {
-        const char *own = ice_column_name(first, i),
+        const char *own = checked->node->schema.fields[i].name,
                    *name = i < named ? texts_of(&self->names)[i] : own;
         if (i < named) ice__expr_list_add(&renames, ice_as(name, ice_col(own)));
         if (!declared_type(self, name)) continue;
@@ -206,7 +230,7 @@ static ice_table *open_renamed_csv(reading *self) {
                                  ICE_INVALID, "there are %zu names for %zu columns", named, count))
                            : open_csv(self, &types);
     ice__buffer_free(&types);
-    ice_release(first);
+    ice__relation_release(checked);
     return ice_verb("rename", table, NULL, ice__expr_list_finish(&renames));
 }
 

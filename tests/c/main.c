@@ -8,5 +8,6 @@ int main(int argc, char **argv) {
     if (argc == 1) srunner_add_suite(runner, threads_suite());
     if (argc == 1) srunner_add_suite(runner, live_suite());
     if (argc == 1) srunner_add_suite(runner, hosting_suite());
+    if (argc == 1) srunner_add_suite(runner, sql_suite());
     return run_tests(runner);
 }

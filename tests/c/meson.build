@@ -19,7 +19,7 @@ with_insides = {
 
 c_tests = executable(
   'c_tests',
-  files('api.c', 'golden.c', 'hosting.c', 'live.c', 'main.c', 'psv.c', 'threads.c'),
+  files('api.c', 'golden.c', 'hosting.c', 'live.c', 'main.c', 'psv.c', 'sql.c', 'threads.c'),
   dependencies: [icefold_dep, dependency('libuv'), test_support],
 )
 test('c', c_tests, timeout: 300)

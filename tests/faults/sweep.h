@@ -25,6 +25,7 @@ ice_table *failed_with(ice_error *error);
 /* Each ends with a row without a name. */
 extern const scenario live_operator_scenarios[];
 extern const scenario engine_scenarios[];
+extern const scenario sql_scenarios[];
 extern const scenario live_scenarios[];
 extern const scenario spilling_scenarios[];
 

@@ -9,6 +9,7 @@ fuzz_targets = [
   'plan_json',
   'psv',
   'splitfile',
+  'sql',
   'time_zone',
 ]
 

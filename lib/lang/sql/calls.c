@@ -1,6 +1,7 @@
 /* Calls, with all that they may have: lambdas, DISTINCT, ORDER BY, FILTER and OVER. */
 #include "lang/sql/functions.h"
 #include "plan/functions/expect.h"
+#include "plan/subquery/subquery.h"
 
 /* The bits of a WindowDef's frameOptions. Each of a frame's start is followed by that of its end.
  */
@@ -13,6 +14,13 @@ enum {
     STARTS_AFTER = 0x2000,
     FRAME_EXCLUDES = 0x38000
 };
+
+#define DATE_PARTS                                                                                 \
+    "millennium century decade year years yr y isoyear quarter quarters month months mon week "    \
+    "weeks w weekofyear yearweek "                                                                 \
+    "day days d dayofmonth dayofyear doy dayofweek dow weekday isodow hour hours hr h minute "     \
+    "minutes min m "                                                                               \
+    "second seconds sec s millisecond milliseconds ms microsecond microseconds us epoch"
 
 static const ice__sql_token *token_of(const ice__sql_scope *scope, const cJSON *tree) {
     return ice__sql_token_of(&scope->lowering->syntax, tree);
@@ -34,6 +42,7 @@ static ice_error *bind_order(const ice__sql_scope *scope, const cJSON *body, con
 typedef struct window {
     ice__term_list partition, order;
     const cJSON *framed; /* the WindowDef that gives a frame, or NULL */
+    int64_t neighbour;   /* -1 or 1 if the frame is instead all the rows before or after */
 } window;
 
 /* A window may build on one that the WINDOW clause defines before `end`. */
@@ -67,24 +76,41 @@ static ice_error *bind_bound(const ice__sql_scope *scope, const cJSON *framed, b
                                    : NULL;
 }
 
-static ice_error *take_over(const ice__sql_scope *scope, const window *over,
-                            const ice__term **term) {
-    int options = ice__sql_number(over->framed, "frameOptions");
-    if (options & FRAME_OF_GROUPS) return ice__sql_unsupported("a frame of GROUPS");
-    if (options & FRAME_EXCLUDES) return ice__sql_unsupported("a frame with EXCLUDE");
-    const ice__term *bounds[2];
-    for (size_t i = 0; i < 2; i++) ICE__TRY(bind_bound(scope, over->framed, i, &bounds[i]));
+static ice_error *apply_window(const ice__sql_scope *scope, const window *over, const char *unit,
+                               ice__terms bounds, const ice__term **term) {
     ice__scope slots = scope->lowering->scope;
     ice_expr *value = ice__sql_slot(&slots, *term);
     ice_expr *partition = ice__sql_slots(&slots, ice__terms_of(over->partition));
     ice_expr *order = ice__sql_slots(&slots, ice__terms_of(over->order));
-    ice_expr *frame =
-        ice__sql_slots(&slots, (ice__terms){bounds, over->framed || over->order.count ? 2 : 0});
+    ice_expr *frame = ice__sql_slots(&slots, bounds);
     return ice__sql_check(&slots,
                           ICE__CALL("over", value, ice_option("group_by", partition),
-                                    ice_option("order_by", order),
-                                    ice_option(options & FRAME_OF_ROWS ? "rows" : "range", frame)),
+                                    ice_option("order_by", order), ice_option(unit, frame)),
                           term);
+}
+
+/* A frame of GROUPS is a range of the rows' dense ranks. */
+static ice_error *order_by_groups(const ice__sql_scope *scope, window *over) {
+    const ice__term *rank = NULL;
+    ICE__TRY(ice__term_call(scope->planner, "dense_rank", (ice__terms){0}, &rank));
+    ICE__TRY(apply_window(scope, over, "rows", (ice__terms){0}, &rank));
+    over->order = (ice__term_list){0};
+    return ice__sql_add_keys(scope, ICE__TERMS(rank), &over->order);
+}
+
+static ice_error *take_over(const ice__sql_scope *scope, window *over, const ice__term **term) {
+    const ice__term *bounds[2];
+    if (over->neighbour) {
+        ICE__TRY(ice__sql_null(scope, ICE__TYPE(NULL), &bounds[over->neighbour > 0]));
+        ICE__TRY(ice__sql_integer(scope, over->neighbour, &bounds[over->neighbour < 0]));
+        return apply_window(scope, over, "rows", (ice__terms){bounds, 2}, term);
+    }
+    int options = ice__sql_number(over->framed, "frameOptions");
+    if (options & FRAME_EXCLUDES) return ice__sql_unsupported("a frame with EXCLUDE");
+    if (options & FRAME_OF_GROUPS) ICE__TRY(order_by_groups(scope, over));
+    for (size_t i = 0; i < 2; i++) ICE__TRY(bind_bound(scope, over->framed, i, &bounds[i]));
+    return apply_window(scope, over, options & FRAME_OF_ROWS ? "rows" : "range",
+                        (ice__terms){bounds, over->framed || over->order.count ? 2 : 0}, term);
 }
 
 /* ---- Arguments ------------------------------------------------------------------------------- */
@@ -168,16 +194,16 @@ static bool ignores_nulls(const ice__sql_token *name) {
                      (ice__sql_is(close + 1, "ignore") && close[1].is_extension));
 }
 
-static ice_error *bind_filter(ice__sql_call *call, const cJSON *body, const char *name,
-                              ice__terms args) {
-    const ice__sql_scope *scope = call->scope;
-    const cJSON *filter = ice__sql_get(body, "agg_filter");
-    if (filter) ICE__TRY(ice__sql_bind(scope, filter, &call->where));
-    if (filter) ICE__TRY(ice__sql_need_truth(scope, &call->where));
-    if (!ignores_nulls(token_of(scope, body))) return NULL;
-    if (filter || args.count != 1 || !ice__sql_among(name, "first first_value last last_value"))
-        return ice__sql_unsupported("IGNORE NULLS, other than in first_value and last_value,");
-    return ice__term_call(scope->planner, "notnull", args, &call->where);
+/* Without NULLs, lag is the last value of the rows before, and lead the first of those after. */
+static ice_error *skip_nulls(ice__sql_call *call, const char **name, ice__terms args,
+                             window *over) {
+    if (call->where || args.count != 1 ||
+        !ice__sql_among(*name, "first first_value last last_value lag lead"))
+        return ice__sql_unsupported(
+            "IGNORE NULLS, other than for one argument of first_value, last_value, lag or lead,");
+    over->neighbour = ice__sql_among(*name, "lead") - ice__sql_among(*name, "lag");
+    if (over->neighbour) *name = over->neighbour > 0 ? "first" : "last";
+    return ice__term_call(call->scope->planner, "notnull", args, &call->where);
 }
 
 /* ---- Calls ----------------------------------------------------------------------------------- */
@@ -188,6 +214,8 @@ static ice_error *apply_call(ice__sql_call *call, const char *name, ice__term_li
     if (ice__sql_among(name, "extract date_part datepart") && args.count == 2 &&
         ice__constant_string(args.items[0])) {
         ICE__TRY(ice__first_text(scope->arena, &args.items[0]->value, &name));
+        if (!ice__sql_among(name, DATE_PARTS))
+            return ice__fail(ICE_INVALID, "a date has no part \"%s\"", name);
         return ice__sql_call_function(scope, ice__sql_among(name, "min") ? "minute" : name,
                                       ICE__TERMS(args.items[1]), out);
     }
@@ -222,7 +250,13 @@ static ice_error *check_stage(const ice__sql_call *call, const char *name, ice__
         return ice__fail(ICE_INVALID, "%s cannot take an aggregate", name);
     if (below & 1U << ICE__TERM_PARAMETER && !(below & 1U << ICE__TERM_LAMBDA))
         return ice__fail(ICE_INVALID, "%s cannot take a lambda's parameter", name);
-    return NULL;
+    /* That would aggregate the outer query's rows, and not the subquery's. */
+    unsigned subqueries = 0;
+    if (!has_window && !(below & 1U << ICE__TERM_COLUMN))
+        ICE__TRY(ice__sql_subquery_kinds(call->scope, args, &subqueries));
+    return subqueries & 1U << ICE__OUTER_VALUE
+               ? ice__sql_unsupported("an aggregate of nothing but an outer query's columns")
+               : NULL;
 }
 
 ice_error *ice__sql_bind_call(const ice__sql_scope *scope, const cJSON *body,
@@ -241,7 +275,11 @@ ice_error *ice__sql_bind_call(const ice__sql_scope *scope, const cJSON *body,
     ICE__TRY(bind_order(&inner, body, "agg_order", &order));
     call.order = ice__terms_of(order);
     if (ice__sql_get(body, "agg_within_group")) ICE__TRY(take_within_group(&call, name, &args));
-    ICE__TRY(bind_filter(&call, body, name, ice__terms_of(args)));
+    const cJSON *filter = ice__sql_get(body, "agg_filter");
+    if (filter) ICE__TRY(ice__sql_bind(&inner, filter, &call.where));
+    if (filter) ICE__TRY(ice__sql_need_truth(scope, &call.where));
+    if (definition && ignores_nulls(token_of(scope, body)))
+        ICE__TRY(skip_nulls(&call, &name, ice__terms_of(args), &over));
     const char *base =
         ice__sql_text(definition, ice__sql_get(definition, "name") ? "name" : "refname");
     if (definition) ICE__TRY(bind_window(&inner, definition, base, NULL, &over));

@@ -27,8 +27,13 @@ static const char *const types[][2] = {
 };
 
 const char *ice__sql_type_spelling(ice__arena *arena, const char *name) {
+    const char *stem = ice__arena_text(arena, name, strcspn(name, "( ")),
+               *modifiers = strchr(name, '(');
+    if (!stem) return NULL;
+    if (modifiers && ice__sql_among(stem, "numeric decimal"))
+        return ice__arena_format(arena, "decimal%s", modifiers);
     for (size_t i = 0; i < ICE__COUNT(types); i++)
-        if (ice__sql_among(name, types[i][0])) return types[i][1];
+        if (ice__sql_among(stem, types[i][0]) && !strchr(name, '[')) return types[i][1];
     return ice__sql_lowered(arena, name);
 }
 

@@ -1,6 +1,6 @@
 /* DuckDB's additions to SQL, spelled in PostgreSQL's grammar.
  *
- * Each rule changes tokens in place, so positions survive. Where the grammar has no node for an
+ * Each rule changes tokens, which keep their positions. Where the grammar has no node for an
  * addition, the rule borrows one, and marks the token at which that node starts. */
 #include "lang/sql/tokens.h"
 
@@ -18,7 +18,8 @@ typedef struct level {
     ice__arena *arena;
     bool *failed;
     clause clause;
-    bool has_verb; /* SELECT, DELETE or UPDATE has been seen */
+    bool is_position; /* position(a IN b) */
+    bool has_verb;    /* SELECT, DELETE or UPDATE has been seen */
     bool has_windows, in_qualify;
     const token *star_end; /* the last token of a `*` and its modifiers so far */
 } level;
@@ -68,13 +69,44 @@ static bool opens_query(const token *at) {
 /* ---- Clauses --------------------------------------------------------------------------------- */
 
 static bool starts_clause(const token *at) {
+    if (ice__sql_is(at - 1, "as"))
+        return ice__sql_is(at, "select from") && at[1].kind != ICE__SQL_END &&
+               !ice__sql_is(at + 1, ", ) from");
     if (ice__sql_is(at, "from"))
         return !ice__sql_is(at - 1, "distinct") || !ice__sql_is(at - 2, "is not");
     if (ice__sql_is(at, "group order")) return ice__sql_is(at + 1, "by");
-    return ice__sql_is(at, "select") ||
-           (!ice__sql_is(at - 1, "as") &&
-            ice__sql_is(at, "where having window qualify limit offset fetch for into union "
-                            "intersect except returning"));
+    return ice__sql_is(at, "select where having window qualify limit offset fetch for into union "
+                           "intersect except returning");
+}
+
+static token *end_of_clause(token *at, const token *end) {
+    do {
+        at = end_of(at) + 1;
+    } while (at < end && !starts_clause(at));
+    return at;
+}
+
+static void reverse(token *first, token *end) {
+    for (token *at = first; at < end; at++)
+        if (at->partner) at->partner = first + (end - 1 - at->partner);
+    for (; first < --end; first++) {
+        token kept = *first;
+        *first = *end;
+        *end = kept;
+    }
+}
+
+/* In FROM t SELECT a the two clauses change places. Without SELECT it is SELECT *. */
+static void put_select_first(token *from, const token *end) {
+    token *select = end_of_clause(from, end);
+    if (!ice__sql_is(select, "select")) {
+        from->before = "SELECT *";
+        return;
+    }
+    token *rest = end_of_clause(select, end);
+    reverse(from, select);
+    reverse(select, rest);
+    reverse(from, rest);
 }
 
 /* QUALIFY p is WINDOW qualify AS (PARTITION BY p). */
@@ -88,7 +120,7 @@ static void begin_clause(level *self, token *at) {
     self->clause = ice__sql_is(at, "select") ? IN_SELECT
                    : ice__sql_is(at, "from") ? IN_FROM
                                              : IN_QUERY;
-    if (self->clause == IN_FROM && !self->has_verb) at->before = "SELECT *";
+
     end_qualify(self, at);
     if (ice__sql_is(at, "window qualify")) {
         at->instead = self->has_windows ? "," : "WINDOW";
@@ -189,14 +221,30 @@ static void keep_case_in_list(const level *self, token *open) {
         if (!at->instead) quote(self, at);
 }
 
+/* x IN list is x = ANY (list). */
+static void rewrite_in_list(const level *self, token *in) {
+    token *last = end_of(in + 1);
+    if (!is_name(in + 1) && in[1].kind != ICE__SQL_PARAMETER && !ice__sql_is(in + 1, "[")) return;
+    while (ice__sql_is(last + 1, ".") && last[2].kind != ICE__SQL_END) last += 2;
+    if (ice__sql_is(last + 1, "(")) last = last[1].partner;
+    bool negated = ice__sql_is(in - 1, "not");
+    if (negated) in[-1].instead = "";
+    in->instead = negated ? "<> ALL (" : "= ANY (";
+    join_texts(self, &last->after, last->after, ")");
+}
+
 static void rewrite_token(const level *self, token *at) {
     static const char *const synonyms[][2] = {{"==", "="}, {"//", "/"}, {"**", "^"}};
     for (size_t i = 0; i < ICE__COUNT(synonyms); i++)
         if (ice__sql_is(at, synonyms[i][0])) at->instead = synonyms[i][1];
     if (at->kind == ICE__SQL_NUMBER) at->instead = at->text;
     if (at->kind == ICE__SQL_PARAMETER) at->instead = "$1";
+    if (ice__sql_is(at, "% percent") && at[-1].kind == ICE__SQL_NUMBER &&
+        ice__sql_is(at + 1, ")") && ice__sql_is(at - 3, "bernoulli system"))
+        at->instead = "";
     if (ice__sql_is(at, "try_cast") && ice__sql_is(at + 1, "(")) mark(at, "CAST");
     if (ice__sql_is(at, "interval")) rewrite_interval(self, at);
+    if (ice__sql_is(at, "in") && !self->is_position) rewrite_in_list(self, at);
     if (ice__sql_is(at, "ignore respect") && ice__sql_is(at + 1, "nulls") &&
         ice__sql_is(at + 2, ") over")) {
         mark(at, "");
@@ -231,7 +279,9 @@ static void allow_subscript(const level *self, token *at) {
 
 static void rewrite_level(level self, token *first, token *end) {
     for (token *at = first; at < end; at = end_of(at) + 1) {
-        if (self.clause != IN_EXPRESSION && starts_clause(at)) begin_clause(&self, at);
+        bool is_clause = self.clause != IN_EXPRESSION && starts_clause(at);
+        if (is_clause && !self.has_verb && ice__sql_is(at, "from")) put_select_first(at, end);
+        if (is_clause) begin_clause(&self, at);
         self.has_verb |= at->starts_clause ? self.clause == IN_SELECT
                                            : at == first && ice__sql_is(at, "delete update");
         if (self.clause == IN_SELECT) modify_star(&self, at);
@@ -241,7 +291,8 @@ static void rewrite_level(level self, token *first, token *end) {
             clause inner = opens_query(at)               ? IN_QUERY
                            : stands_for_table(&self, at) ? IN_FROM
                                                          : IN_EXPRESSION;
-            rewrite_level((level){self.arena, self.failed, inner}, at + 1, at->partner);
+            rewrite_level((level){self.arena, self.failed, inner, ice__sql_is(at - 1, "position")},
+                          at + 1, at->partner);
         }
         allow_subscript(&self, at);
     }

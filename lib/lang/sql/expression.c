@@ -1,4 +1,6 @@
 /* From the nodes of expressions to terms. */
+#include <stdio.h>
+
 #include "lang/sql/functions.h"
 #include "plan/functions/expect.h"
 
@@ -147,6 +149,9 @@ static ice_error *bind_any_item(const ice__sql_scope *scope, const char *symbol,
     if (list->type->kind != ICE__LIST)
         return ice__fail(ICE_TYPE, "ANY and ALL need an array or a subquery, not %s",
                          ice__type_name(scope->arena, list->type));
+    if (list->kind == ICE__TERM_CONSTANT && !ice__term_is_null(list) &&
+        strcmp(symbol, all ? "<>" : "=") == 0)
+        return ice__sql_call_function(scope, all ? "notin" : "isin", ICE__TERMS(left, list), out);
     size_t index = scope->parameter_count;
     ICE__TRY(ice__term_make(
         planner, &(ice__term){ICE__TERM_PARAMETER, ice__item_type(list->type), index}, &test));
@@ -310,9 +315,11 @@ static ice_error *bind_row_value(const ice__sql_scope *scope, const cJSON *body,
     ICE__TRY(ice__sql_bind_all(scope, body, "args", &items));
     ice__scope slots = scope->lowering->scope;
     ice__expr_list fields = {0};
-    for (size_t i = 0; i < items.count; i++)
-        ice__expr_list_add(&fields, ice_as(ice__arena_format(scope->arena, "f%zu", i + 1),
-                                           ice__sql_slot(&slots, items.items[i])));
+    for (size_t i = 0; i < items.count; i++) {
+        char name[24];
+        snprintf(name, sizeof name, "f%zu", i + 1);
+        ice__expr_list_add(&fields, ice_as(name, ice__sql_slot(&slots, items.items[i])));
+    }
     return ice__sql_check(&slots, ice_call("struct", ice__expr_list_finish(&fields)), out);
 }
 

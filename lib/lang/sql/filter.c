@@ -133,14 +133,6 @@ static const ice__term *without_unknown(const ice__term *conjunct) {
  * subqueries need not be done for each of them. */
 typedef enum phase { ON_COLUMNS, ON_SUBQUERIES, LAST, PHASE_COUNT } phase;
 
-static ice_error *note_subquery(void *found, const ice__term *term, const ice__term **out) {
-    (void)out;
-    if (term->kind == ICE__TERM_SUBQUERY &&
-        ((const ice__subquery *)term->detail)->kind != ICE__OUTER_VALUE)
-        *(phase *)found = ON_SUBQUERIES;
-    return NULL;
-}
-
 static ice_error *filter_hoisted(const ice__sql_scope *scope, ice__terms conjuncts,
                                  const ice__node **node) {
     ICE__TRY(ice__lower_rowwise(&scope->lowering->scope, node, &conjuncts));
@@ -154,10 +146,11 @@ ice_error *ice__sql_filter(const ice__sql_scope *scope, const ice__term *conditi
     ICE__TRY(ice__term_conjuncts(scope->arena, condition, &all));
     for (size_t i = 0; i < all.count; i++) {
         const ice__term *conjunct = without_unknown(all.items[i]);
-        phase when = conjunct->is_volatile || ice__term_has(conjunct, ICE__TERM_SUBQUERY)
-                         ? LAST
-                         : ON_COLUMNS;
-        ICE__TRY(ice__term_rewrite(scope->planner, conjunct, note_subquery, &when, &conjunct));
+        unsigned subqueries = 0;
+        ICE__TRY(ice__sql_subquery_kinds(scope, ICE__TERMS(conjunct), &subqueries));
+        phase when = subqueries & ~(1U << ICE__OUTER_VALUE) ? ON_SUBQUERIES
+                     : subqueries || conjunct->is_volatile  ? LAST
+                                                            : ON_COLUMNS;
         ICE__TRY(ice__term_list_add(scope->arena, &phases[when], conjunct));
     }
     ICE__TRY(filter_early(scope->planner, ice__terms_of(phases[ON_COLUMNS]), node));

@@ -107,6 +107,8 @@ static ice_error *read_operand(reader *self, ice__term_list *out) {
 
 static bool fits(char letter, const ice__term *arg) {
     const ice__type *type = arg->type;
+    if (letter == 'x' || arg->kind == ICE__TERM_LAMBDA)
+        return letter == 'x' && arg->kind == ICE__TERM_LAMBDA;
     switch (letter) {
     case 'i': return ice__is_integer(type);
     case 'n': return ice__is_numeric(type);
@@ -121,7 +123,7 @@ static bool fits(char letter, const ice__term *arg) {
         return (type->kind >= ICE__DATE && type->kind <= ICE__TIMESTAMP) ||
                type->kind == ICE__NULL || ice__constant_string(arg);
     case 'z': return type->kind == ICE__TIMESTAMP && type->zone;
-    default: return (letter == 'x') == (arg->kind == ICE__TERM_LAMBDA);
+    default: return true;
     }
 }
 
@@ -197,7 +199,7 @@ ice_error *ice__sql_apply_function(ice__sql_call *call, const char *name, ice__t
             return blame(call->scope, name, args, apply_row(call, row, args, out));
         is_known = true;
     }
-    if (is_known)
+    if (is_known || (args.count && !takes_all(".*", args)))
         return blame(call->scope, name, args, ice__fail(ICE_TYPE, "does not take these arguments"));
     if (!ice__function_find(name) || ice__sql_among(name, "cast try_cast"))
         return ice__fail(ICE_UNSUPPORTED, "Icefold has no %s \"%s\"",

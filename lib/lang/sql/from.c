@@ -1,4 +1,5 @@
 /* FROM, and its joins. */
+#include "column/cell.h"
 #include "lang/sql/functions.h"
 
 /* A join in the making. Its rows are those of both sides, over the left's columns and the right's.
@@ -191,15 +192,40 @@ static ice_error *lower_join(const ice__sql_scope *scope, const cJSON *body, ice
     return ice__sql_locate(scope, right, add_right(scope, right, &self, out));
 }
 
+/* Either method keeps each row with the given chance, in percent. */
+static ice_error *lower_sample(const ice__sql_scope *scope, const cJSON *body, ice__sql_rows *out) {
+    const ice__sql_lowering *lowering = scope->lowering;
+    const cJSON *share = ice__sql_first(body, "args"), *seed = ice__sql_get(body, "repeatable");
+    if (lowering->repeatable) return ice__sql_unsupported("TABLESAMPLE in a build");
+    if (!ice__sql_among(ice__sql_last_name(body, "method"), "bernoulli system") || share->next)
+        return ice__sql_unsupported(
+            "TABLESAMPLE other than BERNOULLI (percent) and SYSTEM (percent)");
+    const ice__term *percent = NULL, *number = NULL;
+    ICE__TRY(ice__sql_bind(scope, share, &percent));
+    ICE__TRY(seed ? ice__sql_bind(scope, seed, &number)
+                  : ice__sql_null(scope, ICE__TYPE(NULL), &number));
+    if (percent->kind != ICE__TERM_CONSTANT || !ice__is_numeric(percent->type) ||
+        ice__term_is_null(percent) || number->kind != ICE__TERM_CONSTANT ||
+        (seed && !ice__is_integer(number->type)))
+        return ice__fail(ICE_INVALID,
+                         "TABLESAMPLE takes a constant number, and REPEATABLE a constant integer");
+    ICE__TRY(lower_item(scope, ice__sql_get(body, "relation"), out));
+    ice_expr *options =
+        ICE_LIST(ice_f64(ice__cell_double(&percent->value, 0) / 100),
+                 ice_option("seed", ice__term_is_null(number)
+                                        ? ice_null()
+                                        : ice_i64((int64_t)ice__cell_integer(&number->value, 0))));
+    return ice__sql_verb(&lowering->scope, "sample", out->node, NULL, options, &out->node);
+}
+
 static ice_error *lower_by_kind(const ice__sql_scope *scope, const cJSON *item,
                                 ice__sql_rows *out) {
     if (ice__sql_get(item, "RangeVar")) return ice__sql_lower_named(scope, item->child, out);
     if (ice__sql_get(item, "JoinExpr")) return lower_join(scope, item->child, out);
     if (ice__sql_get(item, "RangeSubselect"))
         return lower_subquery(scope, item->child, scope->link, out);
-    if (!ice__sql_get(item, "RangeFunction"))
-        return ice__sql_unsupported(ice__sql_get(item, "RangeTableSample") ? "TABLESAMPLE"
-                                                                           : "XMLTABLE");
+    if (ice__sql_get(item, "RangeTableSample")) return lower_sample(scope, item->child, out);
+    if (!ice__sql_get(item, "RangeFunction")) return ice__sql_unsupported("XMLTABLE");
     ice__sql_scope alone = ice__sql_inner_scope(scope, scope->link);
     return ice__sql_lower_function(&alone, item->child, false, out, &(bool){false});
 }

@@ -17,12 +17,14 @@
     "concat(cases(contains(" flags ",'i'),'(?i)',''),cases(contains(" flags ",'s'),'(?s)',''),cases(contains(" flags ",'l')," ESCAPED(pattern) "," pattern "))"
 /* The engine rounds to integers. A float of 2^52 or more is whole already. */
 #define WHOLE_FLOAT(rounding) "cases(lt(abs($1),4503599627370496),same(" rounding "($1),$1),$1)"
+#define OR_EMPTY(list, item) "coalesce(" list ",slice(array(" item "),0,0))"
 #define EMPTY "substr($1,0,0)" /* or NULL */
 #define SHORTFALL "clip(sub($2,length($1)),0)"
 #define PADDING "substr(repeat($3," SHORTFALL "),0," SHORTFALL ")"
 #define ALL_OF(pattern) "concat('^(?:'," pattern ",')$')"
 #define OF_PAIRS(aggregate) "where(" aggregate ",and(notnull($1),notnull($2)))"
-#define MICROSECONDS(span) INTEGER("as_unit(" span ",'us')")
+#define MICROSECONDS(span) INTEGER("cast(" span ",'interval(\"us\")')")
+#define LENGTH_OF(span) INTEGER("as_unit(" span ",'us')") /* with months of 30 days */
 #define EPOCH_MICROSECONDS "delta(" MOMENT("$1") "," MOMENT("'1970-01-01'") ",'us')"
 
 const ice__sql_function ice__sql_functions[] = {
@@ -46,8 +48,11 @@ const ice__sql_function ice__sql_functions[] = {
     {"- subtract", "DD", INTEGER("sub($*)")},
     {"- subtract", "Dv", "sub(" MOMENT("$1") ",$2)"},
     {"- subtract", "..", "sub($*)"},
+    {"* multiply", "vi", "mul($*)"},
+    {"* multiply", "vn", "as_interval(" INTEGER("round(mul(" MICROSECONDS("$1") ",$2))") ",'us')"},
+    {"* multiply", "nv", "@*($2,$1)"},
     {"* multiply", "..", "mul($*)"},
-    {"/", "vi", "floordiv(as_unit($1,'us'),$2)"},
+    {"/", "vn", "@*($1,div(1,$2))"},
     {"/", "..", "div($*)"},
     {"// divide div", "ii", "floordiv(sub($1,mod($*)),nullif($2,0))"},
     {"// divide div", "..", "div($1,nullif($2,0))"},
@@ -151,7 +156,7 @@ const ice__sql_function ice__sql_functions[] = {
     {"hour hours hr h", "v", "mod(@//(" MICROSECONDS("$1") ",3600000000),24)"},
     {"minute minutes m", "v", "mod(@//(" MICROSECONDS("$1") ",60000000),60)"},
     {"second seconds sec s", "v", "mod(@//(" MICROSECONDS("$1") ",1000000),60)"},
-    {"epoch", "v", "div(" MICROSECONDS("$1") ",1000000)"},
+    {"epoch", "v", "div(" LENGTH_OF("$1") ",1000000)"},
     {"year years yr y", "t", "year($1)"},
     {"isoyear", "t", "iso_year($1)"},
     {"decade", "t", "floordiv(year($1),10)"},
@@ -183,6 +188,8 @@ const ice__sql_function ice__sql_functions[] = {
     {"date_trunc datetrunc", ".z", INSTANT("truncate($2,$1)")},
     {"date_trunc datetrunc", ".t", "truncate($2,$1)"},
     {"date_diff datediff", ".tt", "delta($3,$2,$1)"},
+    {"date_sub datesub", ".tt", "cases(le($2,$3),@whole_units($1,$2,$3),negate(@whole_units($1,$3,$2)))"},
+    {"whole_units", ".tt", "sub(delta($3,$2,$1),gt(add($2,as_interval(delta($3,$2,$1),$1)),$3))"},
     {"time_bucket", "vD", "same(@time_bucket($1," MOMENT("$2") "),$2)"},
     /* Steps count from Monday 3 January 2000, and so those of months from that month. */
     {"time_bucket", "vt", "bucket($2,$1,as_interval(10959,'D'))"},
@@ -221,8 +228,8 @@ const ice__sql_function ice__sql_functions[] = {
     {"list_slice array_slice", "...", "slice($1," PLACE("$2") ",cases(eq($3,-1),2147483647,add($3,lt($3,0))))"},
     {"list_contains list_has array_contains array_has", "..", "contains($*)"},
     {"list_position list_indexof array_position array_indexof", "..", "nullif(" FROM_ONE("index($*)") ",0)"},
-    {"list_append array_append array_push_back", "..", "concat($1,array($2))"},
-    {"list_prepend array_prepend", "..", "concat(array($1),$2)"},
+    {"list_append array_append array_push_back", "..", "concat(" OR_EMPTY("$1", "$2") ",array($2))"},
+    {"list_prepend array_prepend", "..", "concat(array($1)," OR_EMPTY("$2", "$1") ")"},
     {"list_distinct array_distinct", ".", "unique(remove($1,null))"},
     {"list_unique array_unique", ".", "length(@list_distinct($1))"},
     {"list_sort array_sort", ".", "sort($1)"},
@@ -230,7 +237,7 @@ const ice__sql_function ice__sql_functions[] = {
     {"list_zip array_zip", "..*", "zip($*)"},
     {"array_remove", "..", "remove($*)"},
     {"array_to_string list_string_agg", "l.", "join($*)"},
-    {"list_transform list_apply array_transform array_apply apply", "lx", "map($*)"},
+    {"list_transform list_apply array_transform array_apply apply map", "lx", "map($*)"},
     {"list_filter array_filter filter", "lx", "filter($*)"},
     {"list_sum", ".", "sums($1)"},
     {"list_avg", ".", "means($1)"},
@@ -248,7 +255,7 @@ const ice__sql_function ice__sql_functions[] = {
     {"range", "..*", "range($*)"},
     {"generate_series", ".", "@generate_series(0,$1)"},
     {"generate_series", "..", "@generate_series($*,1)"},
-    {"generate_series", "tt.", "@range($1,add(" MOMENT("$2") ",as_interval(sign(" MICROSECONDS("cast($3,'interval')") "),'us')),$3)"},
+    {"generate_series", "tt.", "@range($1,add(" MOMENT("$2") ",as_interval(sign(" LENGTH_OF("cast($3,'interval')") "),'us')),$3)"},
     {"generate_series", "...", "range($1,add($2,sign($3)),$3)"},
     {"map", "ll", "map_from($*)"},
     {"map_keys", ".", "keys($1)"},

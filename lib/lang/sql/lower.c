@@ -2,6 +2,7 @@
 #include "lang/sql/lower.h"
 
 #include "plan/catalog.h"
+#include "plan/subquery/subquery.h"
 
 ice_error *ice__sql_locate(const ice__sql_scope *scope, const cJSON *tree, ice_error *error) {
     if (!error || scope->lowering->located) return error;
@@ -116,4 +117,16 @@ unsigned ice__sql_kinds(ice__terms terms) {
     unsigned kinds = 0;
     for (size_t i = 0; i < terms.count; i++) kinds |= terms.items[i]->kinds;
     return kinds;
+}
+
+static ice_error *note_subquery(void *kinds, const ice__term *term, const ice__term **out) {
+    if (!ice__term_has(term, ICE__TERM_SUBQUERY)) *out = term;
+    if (term->kind == ICE__TERM_SUBQUERY)
+        *(unsigned *)kinds |= 1U << ((const ice__subquery *)term->detail)->kind;
+    return NULL;
+}
+
+ice_error *ice__sql_subquery_kinds(const ice__sql_scope *scope, ice__terms terms, unsigned *out) {
+    *out = 0;
+    return ice__terms_rewrite(scope->planner, terms, note_subquery, out, &terms);
 }

@@ -101,7 +101,10 @@ ICE__MUST_USE ice_error *ice__sql_connect(const ice__sql_scope *scope, const cha
 /* Appends ascending sort keys. */
 ICE__MUST_USE ice_error *ice__sql_add_keys(const ice__sql_scope *scope, ice__terms values,
                                            ice__term_list *order);
+/* A bit for each kind of term in them, and for each kind of subquery. */
 unsigned ice__sql_kinds(ice__terms terms);
+ICE__MUST_USE ice_error *ice__sql_subquery_kinds(const ice__sql_scope *scope, ice__terms terms,
+                                                 unsigned *out);
 
 /* ---- series.c -------------------------------------------------------------------------------- */
 

@@ -111,13 +111,21 @@ static const char *table_in(const path *name, size_t part) {
     return ice__sql_string(cJSON_GetArrayItem(name->fields, (int)part));
 }
 
+static bool is_group_key(const ice__sql_scope *scope, const char *name) {
+    ICE__SQL_EACH(key, scope->select, "groupClause")
+    if (ice__sql_same_name(ice__sql_last_name(ice__sql_get(key, "ColumnRef"), "fields"), name))
+        return true;
+    return false;
+}
+
 static ice_error *find_here(const ice__sql_scope *scope, path *name, const ice__term **out) {
     const char *first = name->tokens->text;
     name->used = 1;
     for (const ice__local *local = scope->parameters; local && !*out; local = local->next)
         if (ice__sql_same_name(local->name, first)) *out = local->term;
     size_t output = ice__sql_find_name(&scope->outputs, first);
-    if (!*out && output != ICE__NONE && scope->prefers_outputs && name->count == 1)
+    if (!*out && output != ICE__NONE && scope->prefers_outputs && name->count == 1 &&
+        !is_group_key(scope, first))
         *out = scope->outputs.terms.items[output];
     if (*out) return NULL;
     /* schema.table.column, table.column, column */

@@ -65,9 +65,9 @@ static ice__digest name_key(const char *name) {
 }
 
 static ice_error *list_names(const cJSON *tree, ice__memo *names) {
-    if (tree->string &&
-        ice__keyword_position("funcname,typeName,A_Const", tree->string) != ICE__NONE)
-        return NULL;
+    const char *others =
+        cJSON_IsArray(tree) ? "funcname,name,method" : "typeName,A_Const,relpersistence";
+    if (tree->string && ice__keyword_position(others, tree->string) != ICE__NONE) return NULL;
     if (tree->valuestring) return ice__memo_put(names, name_key(tree->valuestring), tree);
     for (const cJSON *child = tree->child; child; child = child->next)
         ICE__TRY(list_names(child, names));
@@ -78,7 +78,8 @@ static ice_error *mark_names(ice__arena *arena, const ice__sql_syntax *syntax) {
     ice__memo names = {arena};
     ICE__TRY(list_names(syntax->root, &names));
     for (ice__sql_token *at = syntax->tokens.first; at < syntax->tokens.end; at++)
-        at->is_name = at->kind == ICE__SQL_WORD && ice__memo_get(&names, name_key(at->text));
+        at->is_name = at->kind == ICE__SQL_WORD && !at->is_extension &&
+                      ice__memo_get(&names, name_key(at->text));
     return NULL;
 }
 
@@ -169,7 +170,9 @@ static bool has_space_before(const ice__sql_token *at) {
         return at->kind == ICE__SQL_NUMBER || at[-1].kind == ICE__SQL_NUMBER;
     if (ice__sql_is(at, "( ["))
         return ice__sql_is_reserved(at - 1) || (at[-1].kind == ICE__SQL_SYMBOL && !at[-1].partner);
-    return !ice__sql_is(at, ", ) ] }") && !ice__sql_is(at - 1, "( [ {");
+    if (ice__sql_is(at - 1, "-") && at->kind != ICE__SQL_SYMBOL)
+        return ice__sql_ends_operand(at - 2);
+    return !ice__sql_is(at, ", ) ] } ::") && !ice__sql_is(at - 1, "( [ { ::");
 }
 
 void ice__sql_print(ice__buffer *out, const ice__sql_token *first, const ice__sql_token *end) {

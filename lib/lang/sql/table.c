@@ -1,5 +1,7 @@
 /* The verb and the form that hold SQL. They keep its text, and lower it whenever they are checked.
  */
+#include <stdio.h>
+
 #include "lang/sql/lower.h"
 
 /* The verb's arguments, of which the form has the first ones and then its column's number. */
@@ -39,7 +41,7 @@ static ice_error *begin(const ice__scope *verb, const ice_expr *arguments,
 }
 
 static ice_expr *text_arguments(const ice__sql_syntax *syntax, ice_expr *parameters) {
-    ice__sql_place start = syntax->tokens.first->place;
+    ice__sql_place start = syntax->tokens.start;
     return ICE_LIST(ice_str_n(start.at, (size_t)(syntax->tokens.end->place.at - start.at)),
                     ice_i64(start.line), ice_i64(start.column), parameters);
 }
@@ -101,7 +103,6 @@ typedef struct finder {
     const ice__sql_catalog *catalog;
     const ice__sql_syntax *syntax;
     const ice_expr *parameters;
-    ice__arena arena;
     ice__expr_list found;
     const ice_table *lead; /* the verb's input, which brings the connection */
 } finder;
@@ -155,9 +156,9 @@ static ice_error *find_table(void *context, const cJSON *body, const ice__sql_to
         error = ice__fail(ICE_INVALID, "there is no table \"%s\"%s%s", name.table,
                           name.schema ? " in " : "", name.schema ? name.schema : "");
     if (error) return ice__sql_error_at(at, error);
-    ice_expr *found =
-        ice_option(ice__arena_format(&self->arena, "%td", at - self->syntax->tokens.first),
-                   ice_rows_of(table));
+    char number[24];
+    snprintf(number, sizeof number, "%td", at - self->syntax->tokens.first);
+    ice_expr *found = ice_option(number, ice_rows_of(table));
     if (!self->lead || (table->reads_files && !self->lead->reads_files)) self->lead = table;
     ice_release(table);
     error = ice__error_copy(found->error);
@@ -178,7 +179,7 @@ ice_table *ice__sql_table(const ice__sql_catalog *catalog, const ice__sql_syntax
     ice_error *error = parameters->error ? ice__error_copy(parameters->error)
                                          : ice__sql_check_parameters(syntax, parameters);
     if (!error) error = ice__sql_visit_tables(syntax, find_table, &found);
-    ice__arena_free(&found.arena);
+
     ice_table *input = error        ? ice__table_failed(ice__error_in(error, "sql"))
                        : found.lead ? ice_retain(found.lead)
                                     : one_row(catalog->context);

@@ -242,6 +242,6 @@ ice_error *ice__sql_read_tokens(ice__arena *arena, ice__sql_place *place, ice__s
     ice__buffer_free(&buffer);
     ICE__TRY(error);
     ICE__NEED(all);
-    *out = (ice__sql_tokens){all + MARGIN, all + count - MARGIN};
+    *out = (ice__sql_tokens){all + MARGIN, all + count - MARGIN, all[MARGIN].place};
     return pair_brackets(*out);
 }

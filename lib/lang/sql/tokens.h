@@ -42,6 +42,7 @@ typedef struct ice__sql_token {
 
 typedef struct ice__sql_tokens {
     ice__sql_token *first, *end;
+    ice__sql_place start; /* that of the first token, until rules move some */
 } ice__sql_tokens;
 
 /* Reads the next statement that is not empty, and moves on past its semicolon. At the text's end

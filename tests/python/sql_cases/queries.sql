@@ -23,6 +23,8 @@ SELECT dept AS salary, salary AS pay FROM emp WHERE salary > 50
 SELECT * FROM emp
 FROM emp
 FROM emp WHERE salary > 50 ORDER BY emp_id
+FROM emp e JOIN (FROM dept SELECT dept, [budget][1] AS b) USING (dept) SELECT name, (b) WHERE salary > 50 UNION FROM dept SELECT title, 1
+SELECT count(*) AS count, max(hired) AS date, 1 AS from FROM main.emp
 SELECT d.*, e.name FROM emp e JOIN dept d USING (dept)
 SELECT * EXCLUDE (salary, hired), 1 AS one FROM emp
 SELECT * EXCLUDE salary FROM emp
@@ -34,6 +36,7 @@ SELECT s.* FROM (SELECT {'a': emp_id, 'B': name} AS s FROM emp)
 -- Arithmetic
 SELECT n + 1, n - x, n * 2, n / 2, n // 2, n % 3, -n, +n, n ^ 2, n ** 2, abs(n), @ n, sign(n) FROM num
 SELECT 7 // 0, 7 % 0, -7 // 2, 7.5 // 2, 2 + 3 * 4 // 5, 1*-2, 5 == 5, 5 != 5
+SELECT NULL + 1, NULL || 'a', NULL = NULL, sum(NULL), upper(NULL), length(NULL), NOT NULL, NULL LIKE 'a', substring(NULL, 1), round(NULL), list_append(NULL, 1), 1 / 0
 SELECT n & 6, n | 1, xor(n, 5), ~n, abs(n) << 2, abs(n) >> 1 FROM num
 SELECT price * 2, price + 0.005, price * n, price / 3, price * x, n * 0.1, -price, price % 2 FROM num
 SELECT round(x), round(x, 1), round(price), round(price, 1), round(n), round(n, -1), round(n, 2), floor(x), ceil(x), ceiling(price), trunc(x), trunc(price), floor(n) FROM num
@@ -53,6 +56,7 @@ SELECT emp_id, (dept, salary) = (1, 50), (dept, salary) < (2, 60), (dept, salary
 SELECT CASE WHEN n > 2 THEN 'big' WHEN n > 0 THEN 'small' END, CASE n WHEN 1 THEN x WHEN 3 THEN 0 ELSE -1 END, CASE WHEN flag THEN price ELSE 0 END FROM num
 SELECT CASE WHEN s ~ '[0-9]+' THEN s::int ELSE -1 END FROM txt
 SELECT n = ANY ([1, 3]), n <> ALL ([1, 3]), n > ANY (ARRAY[2, NULL]), n < ALL ([5, 9]) FROM num
+SELECT name IN ['Ann', 'Bob'], dept NOT IN [1, 2], 'a' IN e.tags, 'b' = ANY (tags) FROM emp e WHERE emp_id NOT IN (4, 7)
 
 -- Casts
 SELECT n::text, n::double, CAST(x AS integer), CAST(x AS bigint), x::decimal(9, 2), price::varchar, n::boolean, flag::int, n::smallint, n::tinyint, n::numeric, n::hugeint, n::real FROM num
@@ -80,6 +84,7 @@ SELECT hired + 1, 1 + hired, hired - 30, hired - DATE '2020-01-01', hired + INTE
 SELECT seen + INTERVAL 90 MINUTES, seen - INTERVAL '1.5 seconds', seen - TIMESTAMP '2024-01-01', date_add(seen, INTERVAL 1 DAY), seen + to_days(2) + to_hours(1) + to_months(1), INTERVAL 1 HOUR / 4 FROM emp
 SELECT date_trunc('month', hired), date_trunc('week', seen), date_trunc('hour', seen), date_trunc('YEAR', seen), date_trunc('quarter', hired), date(seen) FROM emp
 SELECT date_diff('day', hired, seen::date), datediff('month', hired, DATE '2025-01-01'), date_diff('hour', TIMESTAMP '2024-01-01', seen), date_diff('year', hired, seen) FROM emp
+SELECT date_sub('year', hired, seen), date_sub('month', seen, hired), datesub('day', hired, seen), date_sub('hour', TIMESTAMP '2024-01-01 00:30', seen), INTERVAL '1 hour' * 1.5, INTERVAL 1 DAY / 2 FROM emp
 SELECT extract(epoch FROM seen - TIMESTAMP '2024-01-01'), extract(day FROM seen - TIMESTAMP '2024-01-01'), extract(hour FROM seen - TIMESTAMP '2024-01-01'), minute(INTERVAL 90 MINUTES) FROM emp
 SELECT time_bucket(INTERVAL 15 MINUTES, seen), time_bucket(INTERVAL 1 WEEK, seen), time_bucket(INTERVAL 3 MONTHS, hired), time_bucket(INTERVAL 5 DAYS, hired) FROM emp
 SELECT strftime(seen, '%Y/%m/%d %H'), strftime('%d %b', hired), strptime('03/02/2021', '%d/%m/%Y'), make_date(2020, emp_id, 1), make_timestamp(2020, 1, 2, 3, 4, 5.5), make_time(1, 2, 3), epoch_ms(1700000000123) FROM emp
@@ -125,6 +130,8 @@ SELECT dept, year(hired) AS y, 'k' AS k, sum(salary) FROM emp GROUP BY ALL ORDER
 SELECT count(*) FROM emp GROUP BY dept
 SELECT dept FROM emp GROUP BY dept, dept, 1
 SELECT 1 AS one FROM emp HAVING count(*) > 3
+SELECT dept + 1 AS dept, count(*) FROM emp GROUP BY dept HAVING dept > 1
+SELECT upper(name) AS name, count(*) FROM emp GROUP BY upper(name) HAVING name LIKE 'AN%'
 SELECT dept, sum(salary) AS salary FROM emp GROUP BY dept HAVING salary > 100 AND sum(salary) < 1000
 SELECT dept, sum(salary) / (SELECT sum(salary) FROM emp) AS share FROM emp GROUP BY dept HAVING sum(salary) > (SELECT avg(salary) FROM emp)
 SELECT dept, boss, count(*), grouping(dept), grouping(dept, boss) FROM emp GROUP BY ROLLUP (dept, boss)
@@ -154,6 +161,7 @@ SELECT emp_id FROM emp LIMIT 2
 SELECT emp_id, row_number() OVER (ORDER BY emp_id), rank() OVER (ORDER BY salary), dense_rank() OVER (PARTITION BY dept ORDER BY salary DESC), percent_rank() OVER (ORDER BY salary), cume_dist() OVER (ORDER BY salary), ntile(3) OVER (ORDER BY emp_id) FROM emp
 SELECT emp_id, sum(salary) OVER (), sum(salary) OVER (PARTITION BY dept), sum(salary) OVER (ORDER BY dept), count(*) OVER (ORDER BY dept DESC, boss), avg(salary) OVER (PARTITION BY dept ORDER BY emp_id), count(DISTINCT boss) OVER (PARTITION BY dept) FROM emp
 SELECT emp_id, lag(salary) OVER w, lead(name, 2, '-') OVER w, first_value(salary) OVER w, last_value(salary) OVER w, nth_value(name, 2) OVER w, last_value(salary IGNORE NULLS) OVER w FROM emp WINDOW w AS (ORDER BY emp_id)
+SELECT emp_id, lag(salary IGNORE NULLS) OVER w, lead(salary IGNORE NULLS) OVER w, sum(salary) OVER (ORDER BY dept GROUPS BETWEEN 1 PRECEDING AND CURRENT ROW), count(*) OVER (PARTITION BY emp_id % 2 ORDER BY salary DESC, dept GROUPS BETWEEN 1 FOLLOWING AND 2 FOLLOWING) FROM emp WINDOW w AS (ORDER BY emp_id)
 SELECT emp_id, sum(salary) OVER (w ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING), min(salary) OVER (w ROWS 2 PRECEDING), max(salary) OVER (w ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING), count(*) OVER (w ROWS BETWEEN 3 PRECEDING AND 2 PRECEDING), last_value(name) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING), list(emp_id) OVER (w ROWS 1 PRECEDING) FROM emp WINDOW w AS (PARTITION BY emp_id > 2 ORDER BY emp_id)
 SELECT emp_id, count(*) OVER (ORDER BY salary RANGE BETWEEN 10 PRECEDING AND 10 FOLLOWING), count(*) OVER (ORDER BY salary DESC RANGE 10 PRECEDING), count(*) OVER (ORDER BY hired RANGE BETWEEN INTERVAL 1 YEAR PRECEDING AND CURRENT ROW), count(*) OVER (ORDER BY seen RANGE INTERVAL '90 days' PRECEDING), sum(emp_id) OVER (ORDER BY dept RANGE BETWEEN CURRENT ROW AND CURRENT ROW) FROM emp
 SELECT emp_id, sum(salary) FILTER (WHERE dept = 1) OVER (ORDER BY emp_id), string_agg(name, '') OVER (ORDER BY emp_id), salary - avg(salary) OVER (PARTITION BY dept), median(salary) OVER (PARTITION BY dept) FROM emp
@@ -189,6 +197,7 @@ SELECT a.emp_id, b.emp_id AS other FROM emp a FULL JOIN emp b ON (a.boss = b.emp
 SELECT emp_id, EXISTS (SELECT 1 FROM emp o WHERE o.boss = e.emp_id OR o.dept = e.boss) FROM emp e WHERE NOT EXISTS (SELECT 1 FROM site s WHERE s.dept = e.emp_id OR s.dept = e.salary)
 SELECT e.name FROM emp e SEMI JOIN site s ON s.dept = e.emp_id OR s.dept = e.boss
 SELECT count(*) FROM emp CROSS JOIN dept, site
+SELECT e.name FROM emp e TABLESAMPLE bernoulli(100 PERCENT) REPEATABLE (1)
 SELECT name, title FROM emp LEFT JOIN dept ON true
 SELECT name, title FROM emp LEFT JOIN dept ON false
 SELECT * FROM emp SEMI JOIN dept USING (dept)
