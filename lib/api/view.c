@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "plan/shorthand.h"
-#include "plan/verbs/signed.h"
 
 static const ice_error no_memory = {ICE_MEMORY, .is_static = true, .text = "out of memory"};
 static const ice_view unmade = {.error = (ice_error *)&no_memory};
@@ -23,7 +22,7 @@ static ice_table *engine_rows(const ice_view *view, ice__view *engine) {
 
 static ice_table *engine_changes(const ice_view *view, ice__view *engine) {
     ice__source *rows = NULL;
-    ice_error *error = ice__view_take_changes(engine, ICE__MULTIPLICITY, &rows);
+    ice_error *error = ice__view_take_changes(engine, &rows);
     return table_of(view, error, rows);
 }
 
@@ -33,8 +32,7 @@ static ice_error *prepare(ice_view *view) {
     if (!view->is_touched) return NULL;
     ice__source *rows = NULL;
     ICE__TRY(ice__view_prepare(view->upkeep.engine));
-    if (view->callback)
-        ICE__TRY(ice__view_prepared_changes(view->upkeep.engine, ICE__MULTIPLICITY, &rows));
+    if (view->callback) ICE__TRY(ice__view_prepared_changes(view->upkeep.engine, &rows));
     if (rows) view->news = table_of(view, NULL, rows);
     return rows ? ice__error_copy(view->news->error) : NULL;
 }
@@ -222,9 +220,6 @@ static ice_connection *connection_with_lock(uv_mutex_t *lock) {
 }
 
 static ice_error *choose_connection(ice_view *view, const ice__relation *relation) {
-    if (ice__schema_find(relation->node->schema, ICE__MULTIPLICITY) != ICE__NONE)
-        return ice__fail(ICE_INVALID,
-                         "the changes need the name \"" ICE__MULTIPLICITY "\": rename that column");
     view->connection = ice__connection_of(view->table);
     for (size_t i = 0; i < relation->leaf_count; i++) {
         const ice__mutable *table = ice__as_mutable(relation->leaves[i].source);

@@ -43,6 +43,10 @@ LARGE_SETUPS = {"plain": {}, "cached Parquet": {}, "little memory": {}}
 ORACLE_SECONDS, ORACLE_ROWS = 2, 500_000
 
 
+def csv_types(table: icefold.Table) -> dict[str, str]:
+    return {name: str(kind).replace("int32", "int64") for name, kind in table.schema().items()}
+
+
 def load(con: icefold.Connection, setup: str, table: pa.Table, stem: Path) -> icefold.Table:
     if "Parquet" in setup or "memory" in setup:
         path = stem.with_suffix(".parquet")
@@ -58,8 +62,7 @@ def load(con: icefold.Connection, setup: str, table: pa.Table, stem: Path) -> ic
         most = table.slice(0, len(table) * 2 // 3)
         earlier = most if "grew" in setup else pa.concat_tables([most, table.slice(len(most) + 2)])
         con.memtable(earlier).to_csv(path.with_suffix(".earlier"))
-    types = {name: str(kind).replace("int32", "int64") for name, kind in held.schema().items()}
-    return con.read_csv(path, types=types)
+    return con.read_csv(path, types=csv_types(held))
 
 
 @contextmanager

@@ -20,7 +20,7 @@ from typing import Any
 from unittest import mock
 
 import pyarrow as pa
-from fuzz_plans import simpler
+from fuzz_plans import csv_types, simpler
 from random_plans import Code, make_plan, make_tables
 from verb_cases.compare import differences
 
@@ -57,7 +57,7 @@ def hashable(value: Any) -> Any:
         return tuple(map(hashable, value))
     if isinstance(value, dict):
         return hashable(list(value.values()))
-    return "NaN" if value != value else value  # noqa: PLR0124 - true of NaN
+    return "NaN" if value != value else value
 
 
 def rows_of(table: pa.Table) -> list[Any]:
@@ -92,7 +92,7 @@ class World:
     def create(self, name: str) -> icefold.Table:
         if not self.is_files:
             return self.con.create_table(name, self.take(name, self.model[name]))
-        return self.con.read_csv(self.folder / f"{name}.csv", types=self.write(name).schema())
+        return self.con.read_csv(self.folder / f"{name}.csv", types=csv_types(self.write(name)))
 
     def remove(self, name: str, rows: list[int]) -> list[int]:
         """Deletes from a table's model as the engine should: the earliest of equal rows."""

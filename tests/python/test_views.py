@@ -104,11 +104,33 @@ def test_plans_that_cannot_be_live_are_refused(con):
     other = icefold.connect(cache=False).create_table("t", {"n": [1]})
     for table, message in [
         (t.mutate(r=icefold.random()), "random"),
-        (t.multiplicities(), "rename"),
+        (t.mutate(multiplicity=0.5), "rename"),
         (t.union(other), "one connection"),
     ]:
         with pytest.raises(icefold.Error, match=message):
             table.live()
+
+
+def test_a_view_of_signed_rows_changes_by_how_far_each_has_moved(con):
+    def rows(table):
+        return sorted(tuple(row.values()) for row in table.to_pyarrow().to_pylist())
+
+    t = con.create_table("t", {"w": [2, 2, -3, None], "k": ["a", "a", "b", "c"]})
+    counted = t.select("k").multiplicities().live()
+    weighed = t.rename(multiplicity="w").live()
+    assert rows(counted.changes()) == [("a", 2), ("b", 1), ("c", 1)]
+    assert rows(weighed.changes()) == [("a", 4), ("b", -3)]
+    con.batch().insert("t", [(5, "a"), (0, "c")]).delete("t", [(-3, "b")]).commit()
+    assert rows(counted) == [("a", 3), ("c", 2)]
+    assert rows(counted.changes()) == [("a", 1), ("b", -1), ("c", 1)]
+    assert rows(weighed.changes()) == [("a", 5), ("b", 3)]
+    assert weighed.to_pyarrow().equals(t.rename(multiplicity="w").to_pyarrow())
+
+
+def test_a_value_is_live_as_a_table_of_one_column(con):
+    view = con.create_table("t", {"n": [1]}).n.sum().name("total").live()
+    con.insert("t", {"n": [2]})
+    assert view.to_pyarrow().to_pylist() == [{"total": 3}]
 
 
 def test_a_view_outlives_its_connection_and_its_tables_name():
@@ -299,7 +321,7 @@ def test_a_watch_stops_cleanly(con, tmp_path, way):
     (tmp_path / "game.csv").write_text(HEADER + "a,1\n")
     view = con.read_csv(tmp_path / "game.csv").live()
     list(view.watch(timeout=0.01))  # libuv's own descriptors are made once
-    descriptors = len(os.listdir("/proc/self/fd"))  # noqa: PTH208
+    descriptors = len(os.listdir("/proc/self/fd"))
     with view.watch(timeout=0.1 if way == "timeout" else None) as watch:
         stops = {"watch": watch.close, "view": view.close, "timeout": int}
         threading.Timer(0.1, stops.get(way, lambda: signal.raise_signal(signal.SIGUSR1))).start()
@@ -310,4 +332,4 @@ def test_a_watch_stops_cleanly(con, tmp_path, way):
             signal.signal(signal.SIGUSR1, before)
         else:
             assert list(watch) == []
-    assert len(os.listdir("/proc/self/fd")) <= descriptors  # noqa: PTH208
+    assert len(os.listdir("/proc/self/fd")) <= descriptors

@@ -63,7 +63,8 @@ class LiveView(_results.Expr):
         """The difference since the last call, or at the first call all the rows.
 
         Each distinct row that differs is there once. Its last column, `multiplicity`, says how many
-        copies have come, or if it is negative, gone. A row that was updated is one of each.
+        copies have come, or if it is negative, gone. A row that was updated is one of each. If the
+        view has that column already, its rows are signed, and this says how far each has moved.
         """
         return Table(lib.ice_view_changes(self._handle), self._table._connection)
 

@@ -20,6 +20,7 @@ from ._methods.times import Times
 from .expr import datatypes
 
 if TYPE_CHECKING:
+    from ._live import LiveView
     from ._table import Table
 
 _NOT_HERE = _results.NOT_HERE | {"case", "point"}
@@ -74,6 +75,10 @@ class Value(Operators, Aggregates, Numbers, Text, Times, Nested, _results.Expr):
         connection = get_backend() if self._table is None else self._table._connection
         handle = lib.ice_as_table(connection._handle, lib.ice_expr_retain(self._handle))
         return Table(handle, connection)
+
+    def live(self) -> LiveView:
+        """A live view of a table of this one column. See `Table.live`."""
+        return self.as_table().live()
 
     def value_counts(self, *, name: str | None = None) -> Table:
         """Each distinct value and its count, in a column `name`, by default `x_count` for `x`."""

@@ -68,6 +68,7 @@ static const struct format *format_of_type(const ice__type *type) {
 /* A format that ends with a colon has parameters after it. */
 static const struct format *format_named(const char *text) {
     for (size_t i = 0; i < ICE__COUNT(formats); i++) {
+        if (formats[i].text[0] != text[0]) continue;
         size_t length = strlen(formats[i].text);
         if (strncmp(text, formats[i].text, length + (formats[i].text[length - 1] != ':')) == 0)
             return &formats[i];

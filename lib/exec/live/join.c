@@ -190,7 +190,7 @@ static uint64_t furthest_affected(const live_join *self, uint32_t key) {
         return UINT64_MAX;
     weighing right = matches_of_key(&rows->keys, 0, key);
     if (right.before != right.now) return UINT64_MAX;
-    uint32_t strictest = ice__range_first_from(&rows->ranges[1], *ice__range_root(rows, 1, key), 0);
+    uint32_t strictest = ice__range_first_from(&rows->ranges[1], ice__keyed_tree(rows, 1, key), 0);
     return ~ice__range_at(&rows->ranges[1], strictest)->words[0];
 }
 
@@ -205,7 +205,7 @@ static ice_error *walk_ranges(live_join *self, const walker *walkers, size_t cou
                                     rows->join.bound_count > 1 ? ~words[1] : 0,
                                     meet_in_range,
                                     &(range_walk){self, walkers[i], found}};
-        ICE__TRY(ice__range_visit(&search, *ice__range_root(rows, !self->side, key)));
+        ICE__TRY(ice__range_visit(&search, ice__keyed_tree(rows, !self->side, key)));
     }
     return NULL;
 }

@@ -2,6 +2,9 @@
 
 #include "kernel/sort.h"
 
+/* A key with more rows gets its tree as they come, so that no search has to wait long for one. */
+#define MOST_UNORDERED_ROWS 256
+
 ice_error *ice__keyed_add_side(ice__keyed *self, ice__run *run, ice__schema schema, ice__terms keys,
                                size_t journalled_bytes) {
     ice__memory *memory = run->settings.memory;
@@ -23,14 +26,30 @@ ice_error *ice__keyed_push(ice__live *live, size_t side, const ice__delta *chang
                         change, NULL);
 }
 
+/* A tree has all the rows of its chain, or else none. */
+static uint32_t *root_at(const ice__keyed *self, size_t side, uint32_t key) {
+    return ice__chain_head(self, self->side_count + side, key);
+}
+
+uint32_t ice__keyed_tree(const ice__keyed *self, size_t side, uint32_t key) {
+    uint32_t *root = root_at(self, side, key);
+    for (uint32_t slot = *root ? 0 : *ice__chain_head(self, side, key); slot;
+         slot = ice__chain_at(self, side, slot)->next)
+        *root = ice__range_insert(&self->ranges[side], *root, slot);
+    return *root;
+}
+
 static void link_row(const ice__keyed *self, size_t side, uint32_t slot) {
     uint32_t key = ice__chain_at(self, side, slot)->key, *head = ice__chain_head(self, side, key);
     *ice__chain_at(self, side, slot) = (ice__chain_links){key, *head, .is_linked = true};
     if (*head) ice__chain_at(self, side, *head)->previous = slot;
     *head = slot;
     if (!self->join.bound_count) return;
-    uint32_t *root = ice__range_root(self, side, key);
-    *root = ice__range_insert(&self->ranges[side], *root, slot);
+    uint32_t *root = root_at(self, side, key);
+    if (*root)
+        *root = ice__range_insert(&self->ranges[side], *root, slot);
+    else if (ice__slot_at(&self->keys, key)->weight > MOST_UNORDERED_ROWS)
+        (void)ice__keyed_tree(self, side, key);
 }
 
 void ice__keyed_unlink(const ice__keyed *self, size_t side, uint32_t slot) {
@@ -43,8 +62,8 @@ void ice__keyed_unlink(const ice__keyed *self, size_t side, uint32_t slot) {
         *ice__chain_head(self, side, links->key) = links->next;
     if (links->next) ice__chain_at(self, side, links->next)->previous = links->previous;
     if (!self->join.bound_count) return;
-    uint32_t *root = ice__range_root(self, side, links->key);
-    *root = ice__range_remove(&self->ranges[side], *root, slot);
+    uint32_t *root = root_at(self, side, links->key);
+    if (*root) *root = ice__range_remove(&self->ranges[side], *root, slot);
 }
 
 static ice_error *set_words(const ice__keyed *self, size_t side, size_t bound,

@@ -49,15 +49,15 @@ ICE__MUST_USE ice_error *ice__keyed_add_side(ice__keyed *self, ice__run *run, ic
 ICE__MUST_USE ice_error *ice__keyed_settle(ice__keyed *self, size_t side);
 /* Takes a touched row that has gone out of its chain and tree before then. */
 void ice__keyed_unlink(const ice__keyed *self, size_t side, uint32_t slot);
+/* The root of a key's tree. A key with few rows has none until this is called, so that rows which
+ * nothing ever matches cost no ordering. */
+uint32_t ice__keyed_tree(const ice__keyed *self, size_t side, uint32_t key);
 
 static inline ice__chain_links *ice__chain_at(const ice__keyed *self, size_t side, uint32_t slot) {
     return ice__plain_at(&self->sides[side], slot);
 }
 static inline uint32_t *ice__chain_head(const ice__keyed *self, size_t side, uint32_t key) {
     return (uint32_t *)ice__plain_at(&self->keys, key) + side;
-}
-static inline uint32_t *ice__range_root(const ice__keyed *self, size_t side, uint32_t key) {
-    return ice__chain_head(self, self->side_count + side, key);
 }
 
 /* For loops over a side's journal: starts to fetch the key that a later round will want. */

@@ -26,13 +26,13 @@ static ice_error *touch_neighbours(ice__keyed *rows, bool coming) {
         uint32_t key = ice__chain_at(rows, RIGHT, touch->slot)->key;
         if (!key || ice__presence_gained(right, touch, NULL) != (coming ? 1 : -1)) continue;
         uint32_t nearer = ice__range_previous(&rows->ranges[RIGHT],
-                                              *ice__range_root(rows, RIGHT, key), touch->slot);
+                                              ice__keyed_tree(rows, RIGHT, key), touch->slot);
         uint64_t own = words_of(rows, RIGHT, touch->slot)[0];
         if (nearer && words_of(rows, RIGHT, nearer)[0] == own) continue;
         ice__range_search search = {&rows->ranges[LEFT], ~own,
                                     nearer ? ~words_of(rows, RIGHT, nearer)[0] : UINT64_MAX,
                                     .visit = touch_left, .context = rows};
-        ICE__TRY(ice__range_visit(&search, *ice__range_root(rows, LEFT, key)));
+        ICE__TRY(ice__range_visit(&search, ice__keyed_tree(rows, LEFT, key)));
     }
     return NULL;
 }
@@ -42,7 +42,7 @@ static uint32_t find_match(const ice__keyed *rows, uint32_t left) {
     const ice__condition *bounds = rows->join.bounds;
     const uint64_t *words = words_of(rows, LEFT, left);
     if (!key || (bounds[0].is_strict && !words[0])) return 0;
-    uint32_t match = ice__range_first_from(&rows->ranges[RIGHT], *ice__range_root(rows, RIGHT, key),
+    uint32_t match = ice__range_first_from(&rows->ranges[RIGHT], ice__keyed_tree(rows, RIGHT, key),
                                            ~words[0] + bounds[0].is_strict);
     if (!match || rows->join.bound_count == 1) return match;
     uint64_t far = words_of(rows, RIGHT, match)[1];

@@ -261,27 +261,26 @@ void ice__view_abandon(ice__view *view) { end_transaction(view, false); }
 /* ---- Reading ----------------------------------------------------------------------------------
  */
 
-static ice_error *read_result(ice__view *self, ice__result_reader *read, const char *weight_name,
-                              ice__source **out) {
+static ice_error *read_result(ice__view *self, ice__result_reader *read, ice__source **out) {
     ice__run run;
     ice_error *error = ice__run_begin(&run, self->settings);
-    if (!error) error = read(self->result, &run, weight_name, out);
+    if (!error) error = read(self->result, &run, out);
     ice__run_end(&run);
     return error;
 }
 
 ice_error *ice__view_rows(ice__view *view, ice__source **out) {
-    return read_result(view, ice__live_result_rows, NULL, out);
+    return read_result(view, ice__live_result_rows, out);
 }
 
-ice_error *ice__view_take_changes(ice__view *view, const char *weight_name, ice__source **out) {
-    return read_result(view, ice__live_result_take_changes, weight_name, out);
+ice_error *ice__view_take_changes(ice__view *view, ice__source **out) {
+    return read_result(view, ice__live_result_take_changes, out);
 }
 
-ice_error *ice__view_prepared_changes(ice__view *view, const char *weight_name, ice__source **out) {
+ice_error *ice__view_prepared_changes(ice__view *view, ice__source **out) {
     *out = NULL;
     if (!view->result->dirty) return NULL;
-    return read_result(view, ice__live_result_prepared_changes, weight_name, out);
+    return read_result(view, ice__live_result_prepared_changes, out);
 }
 
 static ice__live_size size_of(const ice__live *live) {

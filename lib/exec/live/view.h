@@ -47,13 +47,12 @@ void ice__view_abandon(ice__view *view);
 
 /* These give memory sources. The rows are in the plan's order, if it has one. */
 ICE__MUST_USE ice_error *ice__view_rows(ice__view *view, ice__source **out);
-/* Changes are distinct rows, with a last int64 column of this name that is never 0. These are the
- * ones since the last call; the first call gives all the rows. Not within a transaction. */
-ICE__MUST_USE ice_error *ice__view_take_changes(ice__view *view, const char *weight_name,
-                                                ice__source **out);
+/* Changes are distinct rows, and last their multiplicity, which is never 0. A plan that has such a
+ * column gives signed rows, whose changes are by how much it has moved. These are the ones since
+ * the last call; the first call gives all the rows. Not within a transaction. */
+ICE__MUST_USE ice_error *ice__view_take_changes(ice__view *view, ice__source **out);
 /* Between prepare and commit: this transaction's changes alone, or NULL if there are none. */
-ICE__MUST_USE ice_error *ice__view_prepared_changes(ice__view *view, const char *weight_name,
-                                                    ice__source **out);
+ICE__MUST_USE ice_error *ice__view_prepared_changes(ice__view *view, ice__source **out);
 
 /* The operators, with the rows and bytes that each keeps, and the rows that it last gave. */
 ICE__MUST_USE ice_error *ice__view_explain(const ice__view *view, ice__buffer *out);
