@@ -69,6 +69,8 @@ ice_error *ice__poll(ice__worker *worker) {
 
 static _Thread_local ice__worker *working;
 
+ice__worker *ice__worker_here(void) { return working; }
+
 ice_error *ice__poll_here(void) { return working ? ice__poll(working) : NULL; }
 
 ice_error *ice__await(ice__worker *worker, const atomic_size_t *counter, size_t wanted) {

@@ -117,7 +117,8 @@ static ice_error *evaluate_args(ice__batch_values *self, const ice__instruction 
     ice_error *error = NULL;
     for (size_t i = 0; i < call->arg_count && !error; i++)
         error = ice__evaluate_flat(self, call->args[i], &args[i]);
-    if (!error || !guards || error->status == ICE_MEMORY) return error;
+    if (!error || !guards || error->status == ICE_MEMORY || error->status == ICE_CANCELLED)
+        return error;
     ice_error_free(error);
     return evaluate_guarded_args(self, call, args);
 }
@@ -141,7 +142,9 @@ static ice_error *run_call(ice__batch_values *self, const ice__instruction *inst
     ICE__TRY(ice__kernel_run(term->kernel, &call, args, term->type,
                              term->function->flags & ICE__SEES_NULLS));
     out->type = term->type;
-    return NULL;
+    /* A batch of numbers takes microseconds, but texts and lists may be of any size. */
+    bool may_be_large = out->type->storage == ICE__TEXT || ice__is_nested(out->type);
+    return may_be_large ? ice__poll(self->worker) : NULL;
 }
 
 static ice_error *compute_entries(ice__batch_values *self, const ice__instruction *instruction,

@@ -19,7 +19,7 @@ def data():
     def maybe(make):
         return lambda: None if draw.random() < 0.1 else make()
 
-    def lists(make, lengths=(0, 1, 2, 3, 5, 9, 40)):
+    def lists(make, lengths=(0, 1, 2, 3, 5, 9, 40, 150)):
         return lambda: [maybe(make)() for _ in range(draw.choice(lengths))]
 
     def number():

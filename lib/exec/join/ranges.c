@@ -1,5 +1,6 @@
 #include "exec/join/ranges.h"
 
+#include "base/poll.h"
 #include "column/cell.h"
 #include "exec/join/codes.h"
 #include "kernel/keys.h"
@@ -185,7 +186,11 @@ static ice_error *arrange_list(const ice__ranges *self, ice__worker *worker, siz
     if (self->scales[0].is_flipped) reverse(rows, count);
     int64_t *keys = self->keys + position;
     keys[0] = 0;
-    ice__gather(keys + 1, self->scales[0].by_row, sizeof *keys, rows, count);
+    for (size_t done = 0; done < count; done += ICE__STEPS_A_POLL) {
+        if (done) ICE__TRY(ice__poll(worker));
+        ice__gather(keys + 1 + done, self->scales[0].by_row, sizeof *keys, rows + done,
+                    ICE__MIN(count - done, ICE__STEPS_A_POLL));
+    }
     ICE__TRY(sort_list(worker, keys + 1, rows, count));
     if (!self->reach) return NULL;
 

@@ -1,5 +1,6 @@
 #include "kernel/nested/items.h"
 
+#include "base/poll.h"
 #include "column/cell.h"
 #include "column/concat.h"
 #include "kernel/keys.h"
@@ -114,6 +115,7 @@ ICE__INLINE ice_error *find_firsts(const ice__call *call, const ice__items *item
     for (size_t row = 0; row < call->rows; row++) {
         ice__span span = items->spans[row];
         for (uint32_t item = span.start; item < span.start + span.length; item++) {
+            if (ICE__UNLIKELY((item + 1) % ICE__STEPS_A_POLL == 0)) ICE__TRY(ice__poll_here());
             size_t at = hashes[item] & mask;
             while (slots[at] > span.start &&
                    (hashes[slots[at] - 1] != hashes[item] ||

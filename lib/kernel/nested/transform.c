@@ -1,6 +1,7 @@
 /* Lists from lists: by a lambda, by leaving items out, and by sorting. */
 #include <stdlib.h>
 
+#include "base/poll.h"
 #include "column/cell.h"
 #include "kernel/nested/items.h"
 #include "kernel/nested/kernels.h"
@@ -103,6 +104,8 @@ ice_error *ice__common_items(const ice__call *call) {
 
 /* Up to this length, counting each item's predecessors beats sorting, since it never branches. */
 #define SHORT_LIST 32
+/* From this length on, the sorter of rows is worth setting up. */
+#define LONG_LIST 128
 
 typedef struct list_order {
     const ice__vector *values;
@@ -137,6 +140,21 @@ static void sort_short_list(list_order *by, ice__span span, uint32_t *order) {
     }
 }
 
+static ice_error *sort_long_list(const ice__call *call, list_order *by, ice__span span,
+                                 uint32_t *order) {
+    ice__worker *worker = ice__worker_here(); /* there is none while constants are folded */
+    if (span.length < LONG_LIST || !worker) {
+        for (uint32_t i = 0; i < span.length; i++) order[i] = span.start + i;
+        qsort_r(order, span.length, sizeof *order, compare_items, by);
+        return NULL;
+    }
+    ice__sort_key key = {0};
+    ICE__TRY(ice__vector_slice(call->arena, by->values, span.start, &key.values));
+    ICE__TRY(ice__sort_rows(worker, &key, 1, span.length, order));
+    for (uint32_t i = 0; i < span.length; i++) order[i] += span.start;
+    return ice__poll(worker);
+}
+
 ice_error *ice__sort_items(const ice__call *call, ice__items *items, uint32_t **out) {
     uint32_t *order = NULL;
     uint64_t *words = NULL;
@@ -146,13 +164,10 @@ ice_error *ice__sort_items(const ice__call *call, ice__items *items, uint32_t **
     list_order by = {&items->values, words};
     for (size_t row = 0; row < call->rows; row++) {
         ice__span span = items->spans[row];
-        if (span.length <= SHORT_LIST) {
+        if (span.length <= SHORT_LIST)
             sort_short_list(&by, span, order + span.start);
-            continue;
-        }
-        for (uint32_t item = span.start; item < span.start + span.length; item++)
-            order[item] = item;
-        qsort_r(order + span.start, span.length, sizeof *order, compare_items, &by);
+        else
+            ICE__TRY(sort_long_list(call, &by, span, order + span.start));
     }
     *out = order;
     return ice__vector_take(call->arena, &items->values, order, items->count, &items->values);
