@@ -99,6 +99,8 @@ extern const cli_option cli_write_options[]; /* --format and --output */
 int cli_write(const cli_call *call, ice_table *table);
 /* The same, to `path` (NULL for standard output) in `format` (NULL to go by the path). */
 int cli_write_as(ice_table *table, const char *format, const char *path);
+/* Prints the plan of a table, which it takes over. */
+int cli_explain(ice_table *table);
 
 typedef struct cli_size_text {
     char text[32];

@@ -34,14 +34,32 @@ bool cli_forget_interrupt(void);
 /* Flushes the output, and dies of the signal that stopped the command, if one did. */
 int cli_finish(int status);
 
+/* A hook for ice_options, which draws a bar on standard error once a query has taken two seconds.
+ */
+void cli_show_progress(void *context, const ice_progress *progress);
+/* While rows are printed, which the bar would get among. */
+void cli_hide_progress(bool hides);
+/* What --stats prints is the connection's latest query, unless an earlier one was counted: what
+ * follows that only prints its rows. A survey of types adds its bytes to either. */
+void cli_start_counting(ice_connection *connection);
+void cli_count_survey(void);
+void cli_count_last_run(void);
+void cli_print_stats(void);
+
 /* "csv", "json", "jsonl", "parquet" and so on by the path's ending, or NULL. */
 const char *cli_format_of(const char *path);
 /* The same for an input: --input-format, else its ending or that of a file in it, else "csv". */
 const char *cli_input_format(const cli_call *call, const char *path);
 bool cli_is_delimited(const char *format);
-/* As cli_open. A CSV file's columns in the list `texts`, which may be NULL, are read as text. */
+
+typedef struct cli_texts {
+    const char *const *columns; /* that are text whatever they look like; ends with NULL */
+    bool empty_is_null;         /* even in quotes */
+} cli_texts;
+
+/* As cli_open. `texts` is for CSV, and may be NULL. */
 int cli_open_with_texts(const cli_call *call, const char *path, const char *format,
-                        const char *const *texts, ice_table **out);
+                        const cli_texts *texts, ice_table **out);
 /* A path within the folder that an environment variable names, for free(). NULL unless that is
  * absolute. */
 char *cli_path_under(const char *variable, const char *rest);

@@ -72,7 +72,7 @@ static int character_option(const cli_call *call, const char *name, char *out) {
 }
 
 /* The lists have room enough, and zeros to end them. The columns' names are for free(). */
-static int list_options(const cli_call *call, const char *const *texts, const char **nulls,
+static int list_options(const cli_call *call, const cli_texts *texts, const char **nulls,
                         ice_column_type *types) {
     char *const *values;
     size_t count = 0;
@@ -84,11 +84,14 @@ static int list_options(const cli_call *call, const char *const *texts, const ch
         if (!types[count++].type)
             return cli_misuse(call, "--types needs COLUMN=TYPE, not '%s'", pair);
     }
-    for (const size_t given = count; texts && *texts; texts++) {
+    if (!texts) return CLI_OK;
+    if (texts->empty_is_null) *nulls = "";
+    const size_t given = count;
+    for (const char *const *column = texts->columns; *column; column++) {
         size_t i = 0;
-        while (i < given && strcmp(types[i].column, *texts) != 0) i++;
+        while (i < given && strcmp(types[i].column, *column) != 0) i++;
         if (i < given) continue;
-        types[count] = (ice_column_type){strdup(*texts), "string"};
+        types[count] = (ice_column_type){strdup(*column), "string"};
         if (!types[count++].column) return cli_fail("out of memory");
     }
     return CLI_OK;
@@ -113,10 +116,10 @@ static int scalar_options(const cli_call *call, ice_csv_options *csv) {
     return CLI_OK;
 }
 
-static int open_csv(const cli_call *call, const char *path, const char *const *texts,
+static int open_csv(const cli_call *call, const char *path, const cli_texts *texts,
                     const ice_file_options *files, ice_table **out) {
-    size_t room = call->given_count + 1;
-    for (size_t i = 0; texts && texts[i]; i++) room++;
+    size_t room = call->given_count + 2;
+    for (size_t i = 0; texts && texts->columns[i]; i++) room++;
     const char **nulls = calloc(room, sizeof *nulls);
     ice_column_type *types = calloc(room, sizeof *types);
     ice_csv_options csv = {.size = sizeof csv, .nullstr = nulls, .types = types, .files = files};
@@ -142,7 +145,7 @@ bool cli_is_delimited(const char *format) {
 }
 
 int cli_open_with_texts(const cli_call *call, const char *path, const char *format,
-                        const char *const *texts, ice_table **out) {
+                        const cli_texts *texts, ice_table **out) {
     if (strcmp(path, "-") == 0) path = "/dev/stdin";
     ice_file_options files = {.append_only = cli_flag(call, "append-only")};
     ice_json_options json = {sizeof json, cli_value(call, "encoding"), &files};

@@ -1,6 +1,6 @@
 /* The icefold command: finds the subcommand, opens its connection and runs it. */
-#include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "frame.h"
 
@@ -18,7 +18,8 @@ const cli_option cli_common_options[] = {
     {"cache-dir", 0, "FOLDER", "default: $ICEFOLD_CACHE_DIR, else ~/.cache/icefold"},
     {"cache-limit", 0, "SIZE", "the cache's bound (default: 4GiB)"},
     {"data-dir", 0, "FOLDER", "of images; default: $ICEFOLD_DATA_DIR, else ~/.local/share/icefold"},
-    {"stats", 0, NULL, "say on standard error what the last query parsed and reused"},
+    {"stats", 0, NULL, "say on standard error what the query parsed and reused"},
+    {"no-progress", 0, NULL, "draw no progress bar on a terminal"},
     {"help", 'h', NULL, "show this help"},
     {0},
 };
@@ -41,6 +42,8 @@ static int open_connection(cli_call *call) {
                            .cache_dir = cli_value(call, "cache-dir"),
                            .data_dir = cli_value(call, "data-dir"),
                            .interrupted = interrupted};
+    if (isatty(STDERR_FILENO) && !cli_flag(call, "no-progress"))
+        options.progress = cli_show_progress;
     uint64_t threads = 0;
     if (cli_number(call, "threads", &threads) ||
         cli_size(call, "memory-limit", &options.memory_limit) ||
@@ -52,25 +55,15 @@ static int open_connection(cli_call *call) {
     return error ? cli_fail("%s", ice_error_text(error)) : CLI_OK;
 }
 
-static void print_stats(ice_connection *connection) {
-    ice_run_stats stats = {.size = sizeof stats};
-    ice_last_run(connection, &stats);
-    fflush(stdout);
-    fprintf(stderr,
-            "bytes: %" PRIu64 " parsed, %" PRIu64 " verified, %" PRIu64 " spilled; nodes: %" PRIu64
-            " reused, %" PRIu64 " refreshed, %" PRIu64 " computed\n",
-            stats.bytes_parsed, stats.bytes_verified, stats.bytes_spilled, stats.nodes_reused,
-            stats.nodes_refreshed, stats.nodes_computed);
-}
-
 static int run_connected(cli_call *call) {
     int status = open_connection(call);
     if (!status) {
         cli_catch_signals(call->connection);
+        cli_start_counting(call->connection);
         status = call->command->run(call);
         cli_catch_signals(NULL);
     }
-    if (!status && cli_flag(call, "stats")) print_stats(call->connection);
+    if (!status && cli_flag(call, "stats")) cli_print_stats();
     ice_disconnect(call->connection);
     return status;
 }

@@ -11,6 +11,7 @@ cli_sources = files(
   'input.c',
   'main.c',
   'output.c',
+  'progress.c',
   'report.c',
   'sql.c',
 )

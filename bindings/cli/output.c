@@ -16,13 +16,24 @@ const cli_option cli_write_options[] = {
 ice_table *cli_collect_if_it_fits(ice_table *table) {
     ice_table *collected = ice_collect(ice_retain(table));
     bool fits = ice_error_status(ice_table_error(collected)) != ICE_MEMORY;
+    if (fits) cli_count_last_run();
     ice_release(fits ? table : collected);
     return fits ? collected : table;
+}
+
+int cli_explain(ice_table *table) {
+    char *plan = NULL;
+    int status = cli_check(ice_explain(table, &plan));
+    if (!status) fputs(plan, stdout);
+    ice_free(plan);
+    ice_release(table);
+    return status;
 }
 
 static int print_grid(ice_table *table) {
     char *grid = NULL;
     table = ice_collect(table);
+    cli_count_last_run();
     int status = cli_check(ice_format(table, ice_row_count(table), &grid));
     if (!status) fputs(grid, stdout);
     ice_free(grid);
@@ -85,6 +96,7 @@ int cli_write_as(ice_table *table, const char *format, const char *path) {
     if (strcmp(format, "psv") == 0) options.delimiter = '|';
     if (path) return cli_check(writer_of(format)(table, path, &options));
     table = cli_collect_if_it_fits(table);
+    cli_hide_progress(true);
     if (strcmp(format, "json") == 0) return print_json_array(table);
     fflush(stdout);
     return cli_check(writer_of(format)(table, CLI_STANDARD_OUTPUT, &options));

@@ -69,15 +69,6 @@ static int add_pairs(const cli_call *call, const char *option, parameters *list)
     return CLI_OK;
 }
 
-static int explain(ice_table *table) {
-    char *plan = NULL;
-    int status = cli_check(ice_explain(table, &plan));
-    if (!status) fputs(plan, stdout);
-    ice_free(plan);
-    ice_release(table);
-    return status;
-}
-
 static int run_query(const cli_call *call, const char *query) {
     const char *spec = cli_value(call, cli_flag(call, "schema") ? "schema" : "image");
     parameters list = {0};
@@ -91,7 +82,7 @@ static int run_query(const cli_call *call, const char *query) {
         return status;
     }
     ice_table *table = ice_sql(call->connection, query, given);
-    return cli_flag(call, "explain") ? explain(table) : cli_write(call, table);
+    return cli_flag(call, "explain") ? cli_explain(table) : cli_write(call, table);
 }
 
 static int run_sql(const cli_call *call) {

@@ -24,12 +24,10 @@ shared_module(
 )
 
 if get_option('bundle') and curl.found()
-  # It only depends on libcurl, which auditwheel then bundles. The first URL loads it.
   shared_module(
     'icefold_curl',
-    configure_file(output: 'empty.c', configuration: {}),
+    'curl_anchor.c',
     dependencies: curl,
-    override_options: ['b_asneeded=false'],
     install: true,
     install_dir: package_dir,
     install_tag: 'python-runtime',

@@ -9,12 +9,14 @@ typedef struct batch {
     cli_session session;
     cli_facts *facts;
     size_t facts_count;
+    const char **modules;
+    size_t module_count;
     const char *query; /* or NULL */
     char *read_query;
 } batch;
 
-static int take_operand(batch *self, const char *operand) {
-    if (cli_is_module_path(operand)) return cli_session_load(&self->session, operand);
+/* An operand that is not a module or facts. */
+static int take_query(batch *self, const char *operand) {
     if (self->query)
         return cli_misuse(self->session.call, "expected one query, in quotes, and then came '%s'",
                           operand);
@@ -23,7 +25,7 @@ static int take_operand(batch *self, const char *operand) {
     return CLI_OK;
 }
 
-static int bind_facts(batch *self, const char *text) {
+static int take_facts(batch *self, const char *text) {
     cli_facts *facts = &self->facts[self->facts_count++];
     if (cli_facts_parse(self->session.call, text, facts)) return CLI_FAILED;
     for (const cli_facts *earlier = self->facts; earlier < facts; earlier++)
@@ -31,23 +33,50 @@ static int bind_facts(batch *self, const char *text) {
             return cli_misuse(self->session.call,
                               "%s and %s are facts of the same input: give a folder or a glob",
                               earlier->path, facts->path);
-    if (!facts->input && !ice_dictionary_count(self->session.dictionary, ICE_INPUTS))
-        return cli_fail("%s is PSV, which has no types: declare its inputs in a module",
-                        facts->path);
-    return cli_facts_bind(&self->session, facts);
+    return CLI_OK;
 }
 
-static int open_batch(batch *self, const cli_call *call) {
-    int status = cli_session_open(&self->session, call);
-    if (!status && !(self->facts = calloc(call->given_count + 1, sizeof *self->facts)))
-        return cli_fail("out of memory");
+static int take_operand(batch *self, const char *operand) {
+    if (cli_is_module_path(operand))
+        self->modules[self->module_count++] = operand;
+    else if (cli_format_of(operand) && !ice_icicle_is_query(operand))
+        return take_facts(self, operand);
+    else
+        return take_query(self, operand);
+    return CLI_OK;
+}
+
+static int take_arguments(batch *self, const cli_call *call) {
+    size_t most = call->given_count + call->operand_count;
+    self->facts = calloc(most, sizeof *self->facts);
+    self->modules = calloc(most, sizeof *self->modules);
+    if (!self->facts || !self->modules) return cli_fail("out of memory");
+    int status = CLI_OK;
     char *const *values;
-    for (size_t place = 0; !status && (values = cli_next(call, "module", &place));)
-        status = cli_session_load(&self->session, *values);
+    for (size_t place = 0; (values = cli_next(call, "module", &place));)
+        self->modules[self->module_count++] = *values;
     for (char **operand = call->operands; !status && *operand; operand++)
         status = take_operand(self, *operand);
     for (size_t place = 0; !status && (values = cli_next(call, "input", &place));)
-        status = bind_facts(self, *values);
+        status = take_facts(self, *values);
+    if (!status && !self->query && !self->module_count)
+        return cli_misuse(call, "expected a query or a module");
+    return status;
+}
+
+static int fill_dictionary(batch *self) {
+    cli_session *session = &self->session;
+    int status =
+        self->module_count ? cli_facts_announce(session, self->facts, self->facts_count) : CLI_OK;
+    for (size_t i = 0; !status && i < self->module_count; i++)
+        status = cli_session_load(session, self->modules[i]);
+    for (const cli_facts *facts = self->facts; !status && facts < self->facts + self->facts_count;
+         facts++) {
+        if (!facts->input && !self->module_count)
+            return cli_fail("%s is PSV, which has no types: declare its inputs in a module",
+                            facts->path);
+        status = cli_facts_bind(session, facts);
+    }
     return status;
 }
 
@@ -55,11 +84,14 @@ static int run_batch(const cli_call *call, int (*action)(batch *self)) {
     if (!call->operand_count && !cli_flag(call, "module"))
         return cli_misuse(call, "expected a query or a module");
     batch self = {0};
-    int status = open_batch(&self, call);
+    int status = cli_session_open(&self.session, call);
+    if (!status) status = take_arguments(&self, call);
+    if (!status) status = fill_dictionary(&self);
     if (!status) status = action(&self);
     cli_session_close(&self.session);
     for (size_t i = 0; i < self.facts_count; i++) cli_facts_free(&self.facts[i]);
     free(self.facts);
+    free((void *)self.modules);
     free(self.read_query);
     return status;
 }
@@ -85,24 +117,16 @@ static int open_chord(const cli_call *call, ice_table **out) {
     ice_table *guessed = NULL;
     int status = cli_open_with_texts(&plain, path, format, NULL, &guessed);
     const char *entities[] = {status ? NULL : ice_column_name(guessed, 0), NULL};
-    if (!status) status = cli_open_with_texts(&plain, path, format, entities, out);
+    if (!status) status = cli_open_with_texts(&plain, path, format, &(cli_texts){entities}, out);
     ice_release(guessed);
-    return status;
-}
-
-static int explain(ice_table *table) {
-    char *plan = NULL;
-    int status = cli_check(ice_explain(table, &plan));
-    if (!status) fputs(plan, stdout);
-    ice_free(plan);
-    ice_release(table);
     return status;
 }
 
 static int write_result(const cli_call *call, ice_table *table, const char *format,
                         const char *path) {
-    if (cli_flag(call, "explain")) return explain(table);
+    if (cli_flag(call, "explain")) return cli_explain(table);
     table = cli_collect_if_it_fits(table);
+    cli_hide_progress(!path);
     if (strcmp(format, "text") == 0) return cli_print_rows(table);
     if (strcmp(format, "psv") != 0) return cli_write_as(table, format, path);
     return cli_check(ice_to_psv(table, path ? path : CLI_STANDARD_OUTPUT, NULL));
@@ -126,6 +150,7 @@ static int evaluate(batch *self) {
     ice_table *table =
         status ? NULL : ice_icicle(session->dictionary, self->query, &session->options);
     ice_release(chord);
+    if (!cli_flag(call, "explain")) cli_count_survey();
     if (!status) status = cli_session_report(session, ice_table_error(table));
     if (!status) return write_result(call, table, format, path);
     ice_release(table);
@@ -167,10 +192,11 @@ static int run_check(const cli_call *call) { return run_batch(call, print_types)
 const cli_command cli_icicle_commands[] = {
     {
         .name = "query",
-        .operands = "[MODULE.icicle]... [QUERY]",
+        .operands = "[MODULE.icicle]... [FACTS]... [QUERY]",
         .most = CLI_ANY_NUMBER,
         .summary = "Compute an Icicle query, or a module's features, for each entity",
         .details = "Facts are CSV, JSON or Parquet with the columns entity and time, or PSV.\n"
+                   "An argument with such a file's ending is the same as --input.\n"
                    "A query prints an entity|value line for each entity; - reads it from standard\n"
                    "input. Without a query, every feature of the modules gives a column.",
         .examples = "icefold query --input orders=orders.csv 'from orders in sum qty'\n"
@@ -181,7 +207,7 @@ const cli_command cli_icicle_commands[] = {
     },
     {
         .name = "check",
-        .operands = "[MODULE.icicle]... [QUERY]",
+        .operands = "[MODULE.icicle]... [FACTS]... [QUERY]",
         .most = CLI_ANY_NUMBER,
         .summary = "Check Icicle modules or a query, and print their types",
         .details =

@@ -136,7 +136,9 @@ cli_editor *cli_editor_open(const cli_repl *repl) {
     el_set(self->line, EL_ADDFN, "complete", "Complete the word", complete);
     for (size_t i = 0; i < CLI_COUNT(keys); i++)
         el_set(self->line, EL_BIND, keys[i][0], keys[i][1], NULL);
-    el_source(self->line, NULL); /* the user's ~/.editrc */
+    char *settings = cli_path_under("HOME", ".editrc");
+    if (settings) el_source(self->line, settings);
+    free(settings);
     return self;
 }
 

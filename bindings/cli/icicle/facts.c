@@ -176,7 +176,8 @@ static int retype(const cli_session *session, const cli_facts *facts, ice_facts_
     int status =
         texts ? declared_columns(session, facts->input, &declared) : cli_fail("out of memory");
     if (!status && list_texts(guessed, declared, options, texts)) {
-        status = cli_open_with_texts(session->call, facts->path, facts->format, texts, table);
+        status = cli_open_with_texts(session->call, facts->path, facts->format,
+                                     &(cli_texts){texts, .empty_is_null = !declared}, table);
         ice_release(guessed);
     }
     ice_release(declared);
@@ -184,18 +185,28 @@ static int retype(const cli_session *session, const cli_facts *facts, ice_facts_
     return status;
 }
 
-int cli_facts_bind(cli_session *session, const cli_facts *facts) {
-    if (is_psv(facts)) return bind_psv(session, facts);
+static int bind_table(cli_session *session, const cli_facts *facts, bool needs_types) {
     const cli_call *call = session->call;
     const char *entity = cli_value(call, "entity"), *time = cli_value(call, "time");
     ice_facts_options options = {sizeof options, entity ? entity : "entity", time ? time : "time",
                                  cli_value(call, "tombstone")};
     ice_table *table = NULL;
     int status = cli_open_with_texts(call, facts->path, facts->format, NULL, &table);
-    if (!status && cli_is_delimited(facts->format))
+    if (!status && needs_types && cli_is_delimited(facts->format))
         status = retype(session, facts, &options, &table);
     if (!status)
         return cli_check(ice_dictionary_bind(session->dictionary, facts->input, table, &options));
     ice_release(table);
+    return status;
+}
+
+int cli_facts_bind(cli_session *session, const cli_facts *facts) {
+    return is_psv(facts) ? bind_psv(session, facts) : bind_table(session, facts, true);
+}
+
+int cli_facts_announce(cli_session *session, const cli_facts *facts, size_t count) {
+    int status = CLI_OK;
+    for (size_t i = 0; !status && i < count; i++)
+        if (!is_psv(&facts[i])) status = bind_table(session, &facts[i], false);
     return status;
 }

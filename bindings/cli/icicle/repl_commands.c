@@ -24,8 +24,9 @@ static int load_module(cli_repl *self, const char *path) {
     ice_dictionary **current = &self->session.dictionary, *old = *current, *fresh = NULL;
     if (check_exists(path) || cli_check(ice_dictionary_create(&fresh))) return CLI_FAILED;
     *current = fresh;
-    ice_error *error = ice_dictionary_load(fresh, path);
-    int status = cli_repl_report(self, error, NULL);
+    int status = cli_facts_announce(&self->session, self->facts, self->facts_count);
+    ice_error *error = status ? NULL : ice_dictionary_load(fresh, path);
+    if (!status) status = cli_repl_report(self, error, NULL);
     ice_error_free(error);
     ice_dictionary_free(status ? fresh : old);
     if (status) {

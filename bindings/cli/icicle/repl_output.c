@@ -112,7 +112,9 @@ static int show_rows(const cli_repl *self, const ice_table *result) {
     uint64_t rows = ice_row_count(result);
     uint64_t shown = self->limit && self->limit < rows ? self->limit : rows;
     cli_repl_title(self, stdout, "Result");
+    cli_hide_progress(true);
     int status = cli_print_rows(ice_head(ice_retain(result), shown));
+    cli_hide_progress(false);
     if (!rows) puts("<no output>");
     putchar('\n');
     return status;

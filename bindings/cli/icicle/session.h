@@ -43,4 +43,8 @@ int cli_facts_parse(const cli_call *call, const char *text, cli_facts *out);
 void cli_facts_free(cli_facts *facts);
 /* Whether two are for the same input, or both for all. */
 bool cli_facts_collide(const cli_facts *a, const cli_facts *b);
+/* Binds those that have types of their own, so that a module's features may read inputs that it
+ * does not declare. Bind all of them after the module, whose declarations decide how they are read.
+ */
+int cli_facts_announce(cli_session *session, const cli_facts *facts, size_t count);
 int cli_facts_bind(cli_session *session, const cli_facts *facts);
