@@ -760,8 +760,7 @@ ICE_API ice_error *ice_dictionary_storage(ice_dictionary *dictionary, const char
 
 typedef enum ice_icicle_form {
     ICE_AS_VALUES, /* typed columns, in which None and errors are NULL */
-    ICE_AS_TEXT,   /* strings, as the REPL prints values: Some "x", (1, 2.0), Tombstone */
-    ICE_AS_PSV     /* strings, as the fields of dense PSV: NA, true, [1,2], quoted where need be */
+    ICE_AS_TEXT    /* strings, as the REPL prints values: Some "x", (1, 2.0), Tombstone */
 } ice_icicle_form;
 
 typedef struct ice_icicle_options {

@@ -1,4 +1,7 @@
 /* The public readers and writers. */
+#include <errno.h>
+#include <sys/stat.h>
+
 #include "api/plans/plans.h"
 #include "api/query.h"
 #include "io/output.h"
@@ -74,8 +77,24 @@ typedef struct destination {
     ice_write_options options;
 } destination;
 
+static bool reads_path(const ice__relation *relation, const char *path) {
+    struct stat written, input;
+    if (stat(path, &written) != 0) return errno != ENOENT;
+    for (size_t leaf = 0; leaf < relation->leaf_count; leaf++) {
+        const ice__source *source = relation->leaves[leaf].source;
+        for (size_t i = 0; i < source->file_count; i++) {
+            if (stat(ice__file_path(source->files[i]), &input) == 0 &&
+                input.st_dev == written.st_dev && input.st_ino == written.st_ino)
+                return true;
+        }
+    }
+    return false;
+}
+
 static ice_error *write_rows(ice__query *query, void *context) {
     const destination *to = context;
+    /* After a power cut, any other output can be made again from its inputs. */
+    query->run.syncs_output = reads_path(query->relation, to->path);
     ice__stream *rows = NULL;
     ICE__TRY(ice__query_open(query, &rows));
     return to->writer(&query->run, query->schema, rows, to->path, &to->options);

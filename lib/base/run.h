@@ -44,7 +44,8 @@ struct ice__run {
     ice__worker *workers; /* the first is the calling thread's */
     atomic_uint_fast64_t bytes_parsed, bytes_verified, bytes_spilled;
 
-    int64_t now; /* microseconds since 1970 when it began */
+    int64_t now;       /* microseconds since 1970 when it began */
+    bool syncs_output; /* the file that it writes replaces one that it reads */
 
     /* For reports of progress, which a run only makes once it expects rows. Both are estimates. */
     uint64_t rows_expected;

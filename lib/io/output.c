@@ -11,16 +11,18 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "base/poll.h"
 #include "io/bytes/compression.h"
 #include "io/bytes/kinds.h"
 
-enum { MAX_LINKS = 40 };
+enum { MAX_LINKS = 40, POLL_MILLISECONDS = 25 };
 
 struct ice__output {
     ice__arena arena;
     const char *name;
     const char *target, *draft; /* no draft if the target is written to directly */
     int descriptor;
+    bool must_sync;
     uint64_t size;
 };
 
@@ -92,8 +94,9 @@ static ice_error *open_target(ice__output *self, const char *path) {
         return errno == ENOENT ? create_draft(self, NULL) : fail_to_write(self, errno);
     else if (S_ISREG(old.st_mode))
         return create_draft(self, &old);
-    else
-        self->descriptor = open(self->target, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    else if ((self->descriptor = open(self->target, O_WRONLY | O_CLOEXEC | O_NOCTTY)) >= 0)
+        fcntl(self->descriptor, F_SETFL,
+              O_NONBLOCK); /* a stalled reader must not hold off Ctrl-C */
     return self->descriptor < 0 ? fail_to_write(self, errno) : NULL;
 }
 
@@ -105,46 +108,47 @@ bool ice__output_is_direct(const char *path) {
 
 ice_error *ice__output_open(ice__run *run, const char *path, ice__output **out) {
     ICE__NEW(*out, &run->arena, 1);
-    **out = (ice__output){.descriptor = -1};
+    **out = (ice__output){.descriptor = -1, .must_sync = run->syncs_output};
     ice_error *error = open_target(*out, path);
     return error ? ice__output_close(*out, error) : NULL;
 }
 
-static int write_all(int descriptor, const char *bytes, size_t length) {
+static ice_error *write_all(const ice__output *self, const char *bytes, size_t length) {
     for (size_t done = 0; done < length;) {
-        ssize_t count = write(descriptor, bytes + done, length - done);
-        if (count >= 0)
+        ssize_t count = write(self->descriptor, bytes + done, length - done);
+        if (count >= 0) {
             done += (size_t)count;
-        else if (errno == EAGAIN) /* the host has made its descriptor non-blocking */
-            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
-            return errno;
+            continue;
+        }
+        if (errno != EAGAIN && errno != EINTR) return fail_to_write(self, errno);
+        poll(&(struct pollfd){.fd = self->descriptor, .events = POLLOUT}, 1, POLL_MILLISECONDS);
+        ICE__TRY(ice__poll_here());
     }
-    return 0;
+    return NULL;
 }
 
 /* A pipe without a reader raises SIGPIPE, which would end the host. */
-static int write_without_signal(int descriptor, const char *bytes, size_t length) {
+static ice_error *write_without_signal(const ice__output *self, const char *bytes, size_t length) {
     sigset_t broken_pipe, before;
     sigemptyset(&broken_pipe);
     sigaddset(&broken_pipe, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
-    int failure = write_all(descriptor, bytes, length);
-    if (failure == EPIPE) sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
+    ice_error *error = write_all(self, bytes, length);
+    if (error) sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return failure;
+    return error;
 }
 
 ice_error *ice__output_write(ice__output *output, const void *bytes, size_t length) {
-    int failure =
-        (output->draft ? write_all : write_without_signal)(output->descriptor, bytes, length);
     output->size += length;
-    return failure ? fail_to_write(output, failure) : NULL;
+    return (output->draft ? write_all : write_without_signal)(output, bytes, length);
 }
 
 uint64_t ice__output_size(const ice__output *output) { return output->size; }
 
 ice_error *ice__output_close(ice__output *output, ice_error *error) {
+    if (output->draft && output->must_sync && !error && fdatasync(output->descriptor) != 0)
+        error = fail_to_write(output, errno);
     if (output->descriptor >= 0 && close(output->descriptor) != 0 && !error)
         error = fail_to_write(output, errno);
     if (output->draft && !error && rename(output->draft, output->target) != 0)

@@ -58,6 +58,11 @@ static ice_table *over_an_old_file(ice_connection *connection) {
     return error ? failed_with(error) : km_by_city(ice_read_csv(connection, "kept.csv", NULL));
 }
 
+static ice_table *over_its_input(ice_connection *connection) {
+    ice_error *error = ice_to_csv(ice_read_csv(connection, "trips.csv", NULL), "trips.csv", NULL);
+    return error ? failed_with(error) : km_by_city(ice_read_csv(connection, "trips.csv", NULL));
+}
+
 static void check_old_file(ice_connection *connection) {
     (void)connection;
     char *text = read_file("kept.csv");
@@ -138,6 +143,7 @@ const scenario engine_scenarios[] = {
     {"json", put_inputs, through_json, NESTED_SUMMARY},
     {"gzip", put_inputs, through_gzip, KM_BY_CITY},
     {"overwrite", put_inputs, over_an_old_file, KM_BY_CITY, check_old_file},
+    {"overwrite_input", put_inputs, over_its_input, KM_BY_CITY},
     {"arrow", put_inputs, through_arrow, NESTED_SUMMARY},
     {"glob", put_folders, read_glob, KM_BY_CITY},
     {"folder", put_folders, read_folder, KM_BY_CITY},

@@ -96,6 +96,18 @@ def test_a_pipe_stays_a_pipe(tmp_path):
     assert pipe.is_fifo()
 
 
+def test_ctrl_c_stops_a_write_to_a_stalled_pipe(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    code = """import os, signal
+stalled = os.open('pipe', os.O_RDONLY | os.O_NONBLOCK)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+rows = icefold.range(1_000_000).unnest().as_table().collect()
+signal.setitimer(signal.ITIMER_REAL, 0.2)
+try: rows.to_csv('pipe')
+except KeyboardInterrupt: print('stopped')"""
+    assert run_python(code, cwd=tmp_path, capture_output=True).stdout == b"stopped\n"
+
+
 def test_standard_output_is_written_where_it_stands(tmp_path):
     with (tmp_path / "log").open("w+") as log:
         code = "print('before', flush=True); t.to_csv('/dev/stdout'); print('after')"
