@@ -8,17 +8,21 @@ unless ICEFOLD_TEST_ALL is 1.
 import datetime as dt
 import math
 import os
+import textwrap
 from decimal import Decimal
 
 import pyarrow as pa
 import pytest
 import verb_cases
+from test_icicle_cases import CASES as ALL_ICICLE_CASES
+from test_icicle_cases import FOLDER as ICICLE_FOLDER
 from verb_cases import data
 from verb_cases.compare import differences
 
 import icefold
 from icefold import _, interval
 
+ICICLE_CASES = {case["name"]: case for case in ALL_ICICLE_CASES if "expected" in case}
 NAN, INF, TOP = math.nan, math.inf, 2**63 - 1
 HOSTILE = "a'b\"c`d\\e ${env:HOME} {x} %s -- ;\n/* \0"
 
@@ -90,6 +94,8 @@ def numbers(t):
         *(_.i & _.j, _.i | _.j, _.i ^ _.j, ~_.i, _.i << 2, _.x.isnan(), _.x.isinf()),
         *(_.money + _.money, _.money * _.money, _.money * 3 - 0.5, _.money / 3, _.money.round(1)),
         *(_.money.floor(), _.money.cast("int64"), _.money.cast("string"), _.money % 2),
+        *(_.money * _.money.round(0), _.money.floor() - _.money, _.money % _.money.ceil()),
+        *((_.big - 1).clip(upper=0) % -1, (_.j != 0) & (_.i // _.j > 1), _.y.atan2(_.x)),
         _.p.ifelse(2_000_000_000, 1) * _.p.ifelse(2_000_000_000, 1),
         _.p.ifelse(0.1, 0.7) / _.p.ifelse(0.3, 0.9),
     )
@@ -163,7 +169,13 @@ def text(t):
             s.hexdigest("md5"),
         ),
         *(icefold.literal("-").join([s, _.k]), _.k.join([s, s]), s.split(",").join("+")),
-        *(s.re_search("z$"), s.re_search(r"\d\s"), s.re_search("y.z"), s.re_search(r"\bé|(?i)ß")),
+        *(
+            s.re_search("z$"),
+            s.re_search("$a"),
+            s.re_search(r"\d\s"),
+            s.re_search("y.z"),
+            s.re_search(r"\bé|(?i)ß"),
+        ),
         *(s.re_extract(r"(\w)(,)?", 2), s.re_extract(r"[^a-c ]+", 0), s.re_replace("a*", r"<\0>")),
         s.re_split(r"[ ,]+"),
     )
@@ -212,6 +224,7 @@ def lists(t):
         *(icefold.range(0, _.j), icefold.array([_.i, 1]), icefold.struct({"a": _.i, "b": _.s})),
         icefold.struct({"a b`": _.i})["a b`"],
         icefold.literal({"a": 1})[_.k],
+        items.map(lambda v: v.cast("string")).join("-"),
     )
 
 
@@ -326,6 +339,18 @@ def fold_of_no_rows(t):
     return t.filter(_.id > 99).fold(n=(0, lambda s: s.n + 1), x=(_.x, lambda s: s.x))
 
 
+def filters_guard_in_turn(t):
+    return t.filter(_.i > 0).filter(_.i.ln() > 1.7).filter(_.j != 0).filter(_.i // _.j > 0)[["id"]]
+
+
+def filter_of_a_total(t):
+    return t.agg(n=_.count(), top=_.x.max()).filter(_.n > 1)
+
+
+def nan_is_a_key_any_order(t):
+    return t.semi_join(t.filter(_.id < 2).select("x"), "x").select("id")
+
+
 def seeded_sample(t):
     return t.sample(0.5, seed=3).select("id")
 
@@ -348,6 +373,7 @@ CASES = {
             distinct_keeps_the_last_any_order,
         ),
         *(unnests, subqueries, nearest_among_ties_any_order, join_on_what_sql_lacks_any_order),
+        *(filters_guard_in_turn, filter_of_a_total, nan_is_a_key_any_order),
         *(folds_any_order, fold_of_no_rows, seeded_sample, hostile_names),
     ]
 }
@@ -382,16 +408,42 @@ def spread(names, step):
     return list(names)[:: 1 if os.environ.get("ICEFOLD_TEST_ALL") == "1" else step]
 
 
+def assert_same(build, con, ordered=True):
+    """A chain that is built on a connection has the embedded engine's types and rows."""
+    got, want = (build(engine).to_pyarrow() for engine in (con, icefold.connect(cache=False)))
+    assert got.schema == want.schema
+    assert differences(got, want, ordered) is None
+
+
+def check_icicle_case(case, con):
+    facts = {case["input"]: con.read_csv(ICICLE_FOLDER / case["facts"])}
+    table = con.icicle(case["query"], facts, snapshot=case.get("snapshot"), form="text")
+    rows = table.to_pyarrow().to_pylist()
+    assert [f"{row['entity']}|{row['value']}" for row in rows] == case["expected"]
+
+
+def icicle_module(con, **when):
+    """Features of two inputs, with windows, maps, tombstones and a fold."""
+    module = """
+        feature worst = from injury in max severity
+        feature by_place = from injury in group location in mean severity
+        feature trend = from injury in fold1 t = severity then t * 0.5 + severity in t
+        feature recent = from injury in windowed 400 days in count time
+        feature balances = from balance in latest 2 in value
+    """
+    inputs = {name: ICICLE_FOLDER / f"{name}.csv" for name in ("injury", "balance")}
+    return con.icicle(textwrap.dedent(module), inputs, **when)
+
+
 def check_verb_case(name, con, folder):
     """A verb case, over the files in a folder, gives the embedded engine's answer or its error."""
-    ours, theirs = (
-        verb_cases.CASES[name](icefold, data.Tables(engine, icefold.selectors, folder))
-        for engine in (icefold.connect(cache=False), con)
-    )
+
+    def build(engine):
+        return verb_cases.CASES[name](icefold, data.Tables(engine, icefold.selectors, folder))
+
     if name.endswith("_raises"):
+        chain = build(con)
         with pytest.raises(icefold.ComputeError):
-            theirs.to_pyarrow()
-        return
-    got, want = theirs.to_pyarrow(), ours.to_pyarrow()
-    assert got.schema == want.schema
-    assert differences(got, want, name.endswith("_ordered")) is None
+            chain.to_pyarrow()
+    else:
+        assert_same(build, con, name.endswith("_ordered"))

@@ -167,7 +167,7 @@ def test_errors_are_what_habits_expect(t):
         (lambda t: t.to_delta, "Table.to_delta"),
         (lambda t: t.x.point, "Value.point"),
         (lambda t: t.get_backend().raw_sql, "Backend.raw_sql"),
-        (lambda t: icefold.udf, "udf"),
+        (lambda t: icefold.read_delta, "read_delta"),
         (lambda t: icefold.read_csv("x.csv", ignore_errors=True), "ignore_errors="),
         (lambda t: icefold.duckdb.connect("x.db"), "x.db"),
     ],

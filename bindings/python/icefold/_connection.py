@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from ctypes import byref, sizeof
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-from . import _arrow, _icicle, _library, _plans, _schema, _sql
+from . import _arrow, _icicle, _library, _plans, _schema, _sql, _steps
 from ._changes import Batch, rows_handle
 from ._errors import InvalidError, MissingMethodError, UnsupportedError, WrongTypeError
 from ._expr import as_list, is_instance, is_sequence
@@ -326,6 +326,12 @@ class Connection:
                 files are opened as they were, and a table that was in memory has no rows to read.
         """
         return _plans.read(self, plan, sources)
+
+    def _explain(self, table: Table) -> str:
+        return _library.returned_text(lib.ice_explain, table._handle)
+
+    def _plan_steps(self, table: Table) -> list[_steps.PlanStep]:
+        return _steps.plan_steps(table._handle)
 
     def _names_of(self, leaves: Sequence[Table]) -> dict[int, tuple[str, ...]]:
         """The names that SQL calls some sources by, for those that have one, by position."""

@@ -86,37 +86,32 @@ class PlanDrawing:
             _printable(step.detail[:200]), _LINE_CHARACTERS, max_lines=2, placeholder=" …"
         )
         details = "".join(
-            f'<text x="8" y="{37 + 15 * i}" font-family="monospace" font-size="11">{_markup(line)}</text>'
+            f'<text x="8" y="{37 + 15 * i}" font-family="monospace" font-size="11">'
+            f"{_markup(line)}</text>"
             for i, line in enumerate(lines)
         )
+        operation, paint = _markup(step.operation), f'fill="{fill}" stroke="{edge}"'
         return (
             f'<g transform="translate({x},{y})">'
-            f"<title>{_markup(step.operation)} {_markup(step.detail)}\n{_markup(step.reason)}</title>"
-            f'<rect width="{_BOX_WIDTH}" height="{_BOX_HEIGHT}" rx="6" fill="{fill}" stroke="{edge}"/>'
-            f'<text x="8" y="19" font-weight="bold">{_markup(step.operation)}</text>'
-            f'<text x="{_BOX_WIDTH - 8}" y="19" text-anchor="end" fill="{edge}">{step.verdict}</text>'
-            f"{details}</g>"
+            f"<title>{operation} {_markup(step.detail)}\n{_markup(step.reason)}</title>"
+            f'<rect width="{_BOX_WIDTH}" height="{_BOX_HEIGHT}" rx="6" {paint}/>'
+            f'<text x="8" y="19" font-weight="bold">{operation}</text>'
+            f'<text x="{_BOX_WIDTH - 8}" y="19" text-anchor="end" fill="{edge}">'
+            f"{step.verdict}</text>{details}</g>"
         )
 
     def to_svg(self) -> str:
         """The picture, in which rows flow upwards."""
         corners, parts = self._corners(), []
         for i, (verdict, (fill, edge, _terminal)) in enumerate(_COLOURS.items()):
-            x = _GAP + i * _LEGEND_WIDTH
-            parts.append(
-                f'<rect x="{x}" y="16" width="14" height="14" rx="3" fill="{fill}" stroke="{edge}"/>'
-            )
+            x, paint = _GAP + i * _LEGEND_WIDTH, f'fill="{fill}" stroke="{edge}"'
+            parts.append(f'<rect x="{x}" y="16" width="14" height="14" rx="3" {paint}/>')
             parts.append(f'<text x="{x + 20}" y="28">{verdict}</text>')
         for step, (x, y) in zip(self._steps, corners, strict=True):
             for to_x, to_y in (corners[child] for child in step.inputs):
-                start, end, bend = (
-                    x + _BOX_WIDTH // 2,
-                    to_x + _BOX_WIDTH // 2,
-                    y + _BOX_HEIGHT + _GAP // 2,
-                )
-                parts.append(
-                    f'<path d="M{start},{y + _BOX_HEIGHT} V{bend} H{end} V{to_y}" fill="none" stroke="#777"/>'
-                )
+                middle, bottom = _BOX_WIDTH // 2, y + _BOX_HEIGHT
+                route = f"M{x + middle},{bottom} V{bottom + _GAP // 2} H{to_x + middle} V{to_y}"
+                parts.append(f'<path d="{route}" fill="none" stroke="#777"/>')
         parts += [
             self._box(step, *corner) for step, corner in zip(self._steps, corners, strict=True)
         ]
@@ -135,18 +130,24 @@ class PlanDrawing:
     def _repr_svg_(self) -> str:
         return self.to_svg()
 
+    def _lines(self) -> Iterator[tuple[PlanStep, str]]:
+        for index, depth, is_new in self._walk():
+            step = self._steps[index]
+            detail = _printable(step.detail) if is_new else "(as above)"
+            yield step, f"{'  ' * min(depth, _MOST_INDENT)}{step.operation} {detail}".rstrip()
+
+    def to_text(self) -> str:
+        """The tree, with the reason for each verdict."""
+        return "".join(f"{line}  -- {s.verdict}: {s.reason}\n" for s, line in self._lines())
+
     def __repr__(self) -> str:
         in_colour = (
             sys.stdout is not None and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         )
         lines = []
-        for index, depth, is_new in self._walk():
-            step = self._steps[index]
+        for step, line in self._lines():
             verdict = f"{step.verdict:9}"
             if in_colour:
                 verdict = f"\x1b[{_COLOURS[step.verdict][2]}m{verdict}\x1b[0m"
-            detail = _printable(step.detail) if is_new else "(as above)"
-            lines.append(
-                f"{verdict} {'  ' * min(depth, _MOST_INDENT)}{step.operation} {detail}".rstrip()
-            )
+            lines.append(f"{verdict} {line}")
         return "\n".join(lines)

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from . import _arrow, _plans, _library, _steps
+from . import _arrow, _library, _plans, _steps
 from ._deferred import Deferred
 from ._drawing import PlanDrawing
 from ._errors import Error, WrongTypeError
@@ -44,7 +44,7 @@ class Options:
 
     @property
     def progress(self) -> bool:
-        """Whether a query that lasts over two seconds shows a bar, on a terminal or in a notebook."""
+        """Whether a query of over two seconds shows a bar, on a terminal or in a notebook."""
         return ProgressBar.is_wanted
 
     @progress.setter
@@ -168,12 +168,12 @@ class Expr:
     def explain(self) -> str:
         """The optimised plan, and whether a run would reuse, refresh or compute each node."""
         table = self.as_table()
-        return _library.returned_text(lib.ice_explain, table._handle)
+        return table._connection._explain(table)
 
     def explain_steps(self) -> list[_steps.PlanStep]:
         """The plan of `explain` as data, the root first."""
         table = self.as_table()
-        return _steps.plan_steps(table._handle)
+        return table._connection._plan_steps(table)
 
     def visualize(self, path: StrPath | None = None, /) -> PlanDrawing:
         """Draws the plan, coloured by whether a run would reuse, refresh or compute each step.
@@ -202,7 +202,7 @@ class Expr:
         return translation.to_sql(self.as_table(), dialect, pretty)
 
     def to_ibis(self, dialect: str | None = None) -> Any:
-        """The chain as an ibis expression over unbound tables, with the meaning that `to_sql` has."""
+        """The chain as an ibis expression over unbound tables, which means what `to_sql` does."""
         from ._engines import translation
 
         return translation.to_ibis(self.as_table(), dialect)[0]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .. import _arrow, _library
-from .._errors import ComputeError, Error, InvalidError, WrongTypeError
+from .._errors import CancelledError, ComputeError, Error, InvalidError, WrongTypeError
 from .._table import Table
 from . import dialects, parts, translation
 from .connection import EngineConnection, Origin, Query, Source, Types, Upload, arrow_schema
@@ -28,6 +28,8 @@ def _failures(name: str) -> Iterator[None]:
     except (Error, RecursionError, NotImplementedError, ibis.common.exceptions.TranslationError):
         raise
     except Exception as error:
+        if type(error).__name__ == "InterruptException":
+            raise CancelledError("the query was cancelled") from error
         is_value = any(kind.__name__ in _BAD_VALUES for kind in type(error).__mro__)
         raise (ComputeError if is_value else Error)(f"{name}: {error}") from error
 
@@ -56,12 +58,23 @@ class _BackendQuery(Query):
     def __init__(self, connection: BackendConnection, table: Table) -> None:
         super().__init__(connection, table)
         self.runs_parts = connection.name in _IN_PROCESS
-        self._uploads: list[Any] = []
+        self._uploads: list[str] = []
 
     def upload(self, table: Table) -> Relation:
         data = parts.plain_arrow(table, arrow_schema(table.schema()))
-        self._uploads.append(ibis.memtable(data).op())
-        return self._uploads[-1]
+        upload = ibis.memtable(data).op()
+        self._uploads.append(upload.name)
+        if not self.dialect.is_duckdb:
+            return upload
+        # Over Arrow's memory DuckDB leaves its filters to pyarrow, to which NaN equals nothing.
+        with _failures(self.connection.name):
+            database, name = self.connection.backend.con, upload.name
+            database.register(f"{name}_rows", data)
+            try:
+                database.execute(f"CREATE TEMP TABLE {name} AS FROM {name}_rows")
+            finally:
+                database.unregister(f"{name}_rows")
+        return dialects.ops.UnboundTable(upload.name, upload.schema)
 
     def run_part(self, rows: Relation, part: Part) -> Relation:
         return self.upload(part.over(self.connection._local.memtable(self.fetch(rows))))
@@ -73,12 +86,12 @@ class _BackendQuery(Query):
     def forget_uploads(self) -> None:
         """ibis would keep them in the backend until the process ends."""
         backend = self.connection.backend
-        for upload in self._uploads:
+        for name in self._uploads:
             with contextlib.suppress(Exception):  # a failed query may have spoilt the session
-                if self.dialect.is_duckdb:
-                    backend.con.unregister(upload.name)
+                if self.connection.name in {"duckdb", "sqlite"}:
+                    backend.con.execute(f"DROP TABLE IF EXISTS {name}")
                 else:
-                    backend.drop_table(upload.name, force=True)
+                    backend.drop_table(name, force=True)
 
 
 class BackendConnection(EngineConnection):
@@ -91,6 +104,12 @@ class BackendConnection(EngineConnection):
             )
         super().__init__(dialects.named(backend.name), settings)
         self.backend = backend
+
+    def cancel(self) -> None:
+        """Also interrupts DuckDB. Other backends finish their statement."""
+        super().cancel()
+        if self.dialect.is_duckdb:
+            self.backend.con.interrupt()
 
     def _run(self, table: Table) -> Table:
         query = _BackendQuery(self, table)

@@ -35,6 +35,7 @@ class Term:
         """The positions of the columns that it reads."""
         self.draws: int = (self.function in {"random", "uuid"}) + sum(t.draws for t in below)
         """How many random values it draws for a row."""
+        self.can_fail: bool = self.has("can_fail") or any(term.can_fail for term in below)
 
     def has(self, flag: str) -> bool:
         """Whether a flag such as "descending" is set."""

@@ -1,4 +1,4 @@
-"""What connections to other engines share: their tables are unbound, and their queries come here."""
+"""What connections to other engines share: their tables are unbound, and queries come here."""
 
 from __future__ import annotations
 
@@ -14,9 +14,11 @@ from typing import Any
 
 from .. import _library, _plans
 from .._connection import Connection, RunStats, connect
+from .._drawing import PlanDrawing
 from .._errors import InvalidError
 from .._expr import per_row
 from .._library import lib
+from .._steps import PlanStep
 from .._table import Table
 from ..expr.datatypes import DataType, spelled
 from . import parts, translation
@@ -131,7 +133,7 @@ def arrow_schema(types: Mapping[str, Any]) -> Any:
 
 
 class _Inside(threading.local):
-    """Whether this thread is running an engine's query, and so means Icefold itself to run others."""
+    """Whether this thread is running an engine's query, and so wants Icefold to run any other."""
 
     depth = 0
 
@@ -190,6 +192,22 @@ class EngineConnection(Connection, abc.ABC):
 
     def _report(self, **counts: int) -> None:
         self._last_run = RunStats(*[0] * len(RunStats._fields))._replace(**counts)
+
+    def _is_stored(self, table: Table) -> bool:
+        return False
+
+    def _plan_steps(self, table: Table) -> list[PlanStep]:
+        """An engine's result is reused or computed whole."""
+        steps = super()._plan_steps(table)
+        if lib.ice_is_collected(table._handle):
+            return steps
+        verdict, reason = "computed", f"it runs on {self.name}"
+        if self._is_stored(table):
+            verdict, reason = "reused", "the result is stored, and its sources are unchanged"
+        return [step._replace(verdict=verdict, bytes=0, reason=reason) for step in steps]
+
+    def _explain(self, table: Table) -> str:
+        return PlanDrawing(self._plan_steps(table)).to_text()
 
     @abc.abstractmethod
     def _run(self, table: Table) -> Table:

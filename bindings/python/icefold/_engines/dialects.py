@@ -18,6 +18,8 @@ ops = _arrow.require("ibis.expr.operations", "ibis-framework")
 Value = Any  # one of ibis's expressions
 Relation = Any  # one of its operations that give tables
 
+REFUSED_BY_IBIS = (ibis.common.exceptions.IbisError, ibis.common.annotations.ValidationError)
+
 
 class NoFaithfulFormError(UnsupportedError):
     """An engine's SQL cannot say something with Icefold's meaning."""
@@ -96,7 +98,7 @@ class Dialect:
         signature = tuple(value.type() for value in values)
         return _builtin(name, signature, ibis.dtype(result), reduces)(*values)
 
-    def failure(self, message: str, result: Any) -> Value:
+    def failure(self, message: str | Value, result: Any) -> Value:
         """A value that is an error to compute."""
         return self.native("raise_error" if self.is_spark else "error", result, message)
 

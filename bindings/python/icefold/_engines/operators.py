@@ -217,12 +217,15 @@ class Translator:
         types = dict(zip([*keys, *results], node.types, strict=True))
         if not groups and not metrics:  # one row, with no column that anything reads
             metrics, types = {"count": ops.CountStar(rows.relation)}, {"count": INT64}
-        return Rows(ops.Aggregate(rows.relation, groups, metrics), types, [*keys, *results])
+        relation = ops.Aggregate(rows.relation, groups, metrics)
+        if not groups:  # ibis would take its columns for reductions, which a filter cannot hold
+            relation = ops.Project(relation, {name: ops.Field(relation, name) for name in metrics})
+        return Rows(relation, types, [*keys, *results])
 
     def _order_within_group(
         self, rows: Rows, term: Term, named: Mapping[Term, str], keys: list[str]
     ) -> tuple[Rows, tuple[Key, ...]]:
-        """The order in which an aggregate takes its rows. argmin, argmax and mode take the first."""
+        """The order of an aggregate's rows. argmin, argmax and mode take the first."""
         if term.function == "mode":
             value = named[term.args[0]]
             where = None if term.where is None else rows.field(named[term.where])
@@ -287,7 +290,7 @@ class Translator:
         return rows.where(place >= node.offset, *([] if end is None else [place < end]))
 
     def _union(self, node: Node, ordered: bool) -> Rows:
-        """The order is by input, and then by each input's own keys, which are NULL in the others."""
+        """The order is by input, then by each input's own keys, which are NULL in the others."""
         inputs = [self.rows(below, ordered) for below in node.inputs]
         keys = [(rows, key) for rows in inputs for key in rows.order]
         names = fresh_names([*node.names, "input", *(key.name for _, key in keys)])

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from ..expr import datatypes as types
 from ..expr.datatypes import DataType
 from .checked import Term
-from .dialects import Dialect, Value, cast, ibis, is_plain_name, ops
+from .dialects import REFUSED_BY_IBIS, Dialect, Value, cast, ibis, is_plain_name, ops
 
 # SQL repeats what a plan shares, and so do the rules that guard an argument.
 _MOST_OPERATIONS = 2000
@@ -64,7 +64,10 @@ class Scope:
         if term.kind == "constant":
             return constant(self.dialect, term.type, term.value)
         call = Call(self, term)
-        value = call.result(_RULES.get(term.function, Call.refuse)(call))
+        try:
+            value = call.result(_RULES.get(term.function, Call.refuse)(call))
+        except REFUSED_BY_IBIS:
+            call.refuse()
         size, draws = self._weigh(value.op())
         if size > _MOST_OPERATIONS or draws > term.draws:
             call.refuse()

@@ -24,12 +24,11 @@ if TYPE_CHECKING:
 @contextlib.contextmanager
 def refusals(dialect: Dialect) -> Iterator[None]:
     """Makes what ibis cannot build or compile an error of Icefold's."""
-    errors = ibis.common.exceptions
     try:
         yield
     except Error:
         raise
-    except (errors.TranslationError, errors.UnsupportedBackendType, NotImplementedError) as error:
+    except (*dialects.REFUSED_BY_IBIS, NotImplementedError) as error:
         raise UnsupportedError(f"ibis cannot translate this for {dialect.name}: {error}") from error
     except RecursionError:
         raise UnsupportedError(

@@ -47,8 +47,10 @@ def _join(call: Call) -> Value:
         return call.native("concat_ws", *call)
     items, separator = call
     joined = call.native("array_to_string|array_join", items, separator)
-    is_empty = _size(call, items) == 0
-    return ibis.ifelse(is_empty, None, call.unless_null(joined.fill_null(""), 0, 1))
+    if call.on_spark:  # which would give the empty string for nothing but NULLs
+        present = _size(call, call.native("array_compact", items, gives=items.type()))
+        return ibis.ifelse((present == 0) & (_size(call, items) > 0), None, joined)
+    return call.unless_null(joined, 0, 1)
 
 
 @rule("contains index")

@@ -7,7 +7,7 @@ import operator
 
 from ...expr import datatypes as types
 from ..dialects import Value, cast, ibis, ops
-from ..terms import Call, constant, is_null, real, rule
+from ..terms import Call, constant, is_null, real, rule, text_literal
 
 _COMPARISONS = {
     "eq": ops.Equals,
@@ -52,7 +52,12 @@ def _test_null(call: Call) -> Value:
 @rule("and or not")
 def _connect(call: Call) -> Value:
     connective = {"and": operator.and_, "or": operator.or_, "not": operator.invert}[call.name]
-    return connective(*call)  # type: ignore[operator]
+    value = connective(*call)  # type: ignore[operator]
+    if call.name == "not" or call.on_spark or not call.term.args[1].can_fail:
+        return value
+    # Only CASE keeps the right side from the rows that the left has settled.
+    settled = call[0] if call.name == "or" else ~call[0]
+    return ibis.cases((settled, call.name == "or"), else_=value)
 
 
 @rule("cases", typed=True)
@@ -84,6 +89,12 @@ def _isin(call: Call) -> Value:
 @rule("coalesce", typed=True)
 def _coalesce(call: Call) -> Value:
     return ops.Coalesce(list(call)).to_expr()
+
+
+@rule("require", typed=True)
+def _require(call: Call) -> Value:
+    failure = call.dialect.failure(text_literal(call.dialect, call.text(1)), call.dtype)
+    return ibis.ifelse(is_null(call.dialect, call[0]), failure, call[0])
 
 
 @rule("least greatest", typed=True)
@@ -119,6 +130,10 @@ def _cast(call: Call) -> Value:
         exact = source.is_integer() or (call.dialect.is_known and not source.is_floating())
         call.need(source.is_numeric() or source.is_boolean())
         call.need(exact or (call.on_duckdb and source.is_float64()))
+        # DuckDB would write .5 and -nan.
+        call.need(not isinstance(source, types.Decimal) or source.precision > source.scale)
+        if source.is_floating():
+            return ibis.ifelse(value.isnan(), "nan", cast(value, call.dtype))
     else:
         value = _rounded_for_cast(call)
     # Spark has no unsigned types, so it would not notice a value out of their range.

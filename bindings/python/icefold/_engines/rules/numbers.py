@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from ...expr import datatypes as types
 from ..dialects import Value, cast, ibis, ops
@@ -16,6 +17,22 @@ def _is_nonzero(call: Call, position: int) -> bool:
     return value is not None and float(value) != 0
 
 
+_OPERATIONS = {"add": ops.Add, "sub": ops.Subtract, "mul": ops.Multiply, "mod": ops.Modulus}
+# ibis finds no type for some pairs of decimals. These take the left's, and the result is cast.
+_ON_DECIMALS = {
+    name: type(base)(
+        base.__name__,
+        (base,),
+        {"__module__": __name__, "dtype": ibis.expr.rules.dtype_like("left")},
+    )
+    for name, base in _OPERATIONS.items()
+}
+
+
+def _operation(call: Call) -> Any:
+    return (_ON_DECIMALS if call.type.is_decimal() else _OPERATIONS)[call.name]
+
+
 @rule("add sub mul", typed=True)
 def _operator(call: Call) -> Value:
     if call.types[0].is_temporal():
@@ -25,8 +42,7 @@ def _operator(call: Call) -> Value:
         call.need(call.type.precision < 38)  # from there on Spark gives up places for digits
     if call.term.args[1].function == call.name:  # ibis would drop its brackets
         right = cast(right, right.type())
-    operation = {"add": ops.Add, "sub": ops.Subtract, "mul": ops.Multiply}[call.name]
-    return operation(left, right).to_expr()
+    return _operation(call)(left, right).to_expr()
 
 
 @rule("div", typed=True)
@@ -54,10 +70,14 @@ def _floor_divide(call: Call) -> Value:
 @rule("mod", typed=True)
 def _remainder(call: Call) -> Value:
     left, right = call.operands()
+    if call.on_duckdb and call.type.is_signed_integer() and call.integer(1) in {None, -1}:
+        right = ibis.ifelse(right == -1, 1, right)  # by which the least integer would overflow
     if call.on_duckdb or _is_nonzero(call, 1):
-        return left % right
+        return _operation(call)(left, right).to_expr()
     if not call.type.is_floating():
-        return left % call[1].nullif(0)
+        return _operation(call)(
+            left, ops.NullIf(call[1], cast(ibis.literal(0), call[1].type()))
+        ).to_expr()
     call.need(call.on_spark)
     return ibis.ifelse(right == 0, left * real(math.nan, call.dtype), left % right)
 

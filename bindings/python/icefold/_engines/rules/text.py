@@ -185,6 +185,8 @@ def _java_pattern(call: Call) -> Value:
 @rule("re_search rlike")
 def _search(call: Call) -> Value:
     pattern = call[1] if call.on_duckdb else _java_pattern(call)
+    # DuckDB would take "$a" for "a".
+    call.need(not call.on_duckdb or not re.search(r"(?<!\\)\$[^)|]", str(call.term.args[1].value)))
     return call.native("regexp_matches|regexp_like", call[0], pattern)
 
 

@@ -27,7 +27,7 @@ from ..connection import EngineConnection, Query, Source, arrow_schema, embedded
 from ..dialects import Relation, ibis, ops
 from ..parts import Part
 from ..rows import fresh_name
-from . import sources, stamps
+from . import opened, sources, stamps
 from .store import Store
 
 # The translation rests on these. They are set only while a query of Icefold's runs.
@@ -38,9 +38,12 @@ _SETTINGS = {
     "spark.sql.variable.substitute": "false",
     "spark.sql.parser.escapedStringLiterals": "false",
     "spark.sql.legacy.statisticalAggregate": "false",
+    # Listing many folders would be a job, even for a result that is stored.
+    "spark.sql.sources.parallelPartitionDiscovery.threshold": str(2**31 - 1),
 }
 # Settings that cannot change what a source reads as.
 _HARMLESS = re.compile(r"spark\.sql\.(warehouse|shuffle|adaptive|codegen|execution|ui|files\.max)")
+_URI = re.compile(r"[\w+.-]+:/")
 _BAD_VALUE = re.compile(
     r"\[(ARITHMETIC_OVERFLOW|BINARY_ARITHMETIC_OVERFLOW|CAST_\w+|DIVIDE_BY_ZERO|DATETIME_\w+|"
     r"NUMERIC_VALUE_OUT_OF_RANGE|USER_RAISED_EXCEPTION)[\w.]*\] [^\n]*"
@@ -48,7 +51,7 @@ _BAD_VALUE = re.compile(
 
 
 class _Sessions:
-    """Applies the settings to a session while any query uses it, and then puts the old ones back."""
+    """Applies the settings to a session while any query uses it, then puts the old ones back."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -87,6 +90,8 @@ def _own_error(error: BaseException) -> Error:
     if found := re.search(r"^icefold\.[\w.]*?(\w*Error): (.*)", text, re.MULTILINE):
         kind: type[Error] = getattr(_errors, found[1], Error)
         return kind(found[2])
+    if "SPARK_JOB_CANCELLED" in text:
+        return _errors.CancelledError("the query was cancelled")
     if found := _BAD_VALUE.search(text):
         return _errors.ComputeError(f"Spark: {found[0]}")
     if "No module named 'icefold'" in text:
@@ -174,16 +179,29 @@ class SparkConnection(EngineConnection):
             Store(os.path.join(cache.folder, "spark"), cache.limit) if cache.folder else None
         )
         self._found: dict[str, tuple[list[stamps.File], str]] = {}
+        self._tag = f"icefold-{uuid.uuid4().hex}"
+
+    def cancel(self) -> None:
+        """Also cancels the connection's jobs, and no others."""
+        super().cancel()
+        self.session.interruptTag(self._tag)
 
     @contextlib.contextmanager
     def _working(self) -> Iterator[None]:
         try:
-            with embedded, _sessions.configured(self.session):
+            with embedded, _sessions.configured(self.session), contextlib.ExitStack() as undo:
+                self.session.addTag(self._tag)
+                undo.callback(self.session.removeTag, self._tag)
                 yield
         except Exception as error:
             if type(error).__module__.partition(".")[0] not in {"pyspark", "py4j"}:
                 raise
             raise _own_error(error) from error
+
+    @contextlib.contextmanager
+    def _query(self, table: Table) -> Iterator[SparkQuery]:
+        with self._working(), contextlib.closing(SparkQuery(self, table)) as query:
+            yield query
 
     def on_executors(self, task: str, *args: Any) -> Callable[[Iterator[Any]], Iterator[Any]]:
         """A function of `executor` with its first arguments, for `mapInArrow`."""
@@ -235,8 +253,13 @@ class SparkConnection(EngineConnection):
         found = [source.stamp(stamper) for source in query.sources]
         return self._key("result", query.plan.text, found) if all(found) else None
 
+    def _is_stored(self, table: Table) -> bool:
+        with self._query(table) as query:
+            key = self._result_key(query, stamps.Stamper())
+            return bool(key and self._store and self._store.get(key) is not None)
+
     def _run(self, table: Table) -> Table:
-        with self._working(), contextlib.closing(SparkQuery(self, table)) as query:
+        with self._query(table) as query:
             stamper, nodes = stamps.Stamper(), len(query.plan.nodes)
             key, store = self._result_key(query, stamper), self._store
             if store and key and (stored := store.get(key)) is not None:
@@ -268,14 +291,13 @@ class SparkConnection(EngineConnection):
 
     def to_spark(self, expr: Any, /) -> Any:
         """A chain as a DataFrame, for a result that is to stay on the cluster."""
-        with self._working(), contextlib.closing(SparkQuery(self, expr.as_table())) as query:
-            with translation.refusals(self.dialect):
-                return query.frame(translation.as_expression(query.plan, query).op())
+        with self._query(expr.as_table()) as query, translation.refusals(self.dialect):
+            return query.frame(translation.as_expression(query.plan, query).op())
 
     # Sources
 
     def _file_source(self, leaf: Table) -> Source:
-        return sources.ReadByIcefold(self, leaf)
+        return opened.Opened(self, leaf)
 
     def _engine_table(self, name: Any, database: str | None) -> Table:
         with self._working():
@@ -315,8 +337,24 @@ class SparkConnection(EngineConnection):
         """`read` of the format "orc"."""
         return self.read("orc", paths, **options)
 
+    def _is_icefolds(self, path: str) -> bool:
+        """Whether a path means to Spark what it means to Icefold."""
+        if _URI.match(path):
+            return path.startswith(("http:", "https:"))
+        context = getattr(self.session, "_jsc", None)  # Spark Connect has none
+        return bool(context and context.hadoopConfiguration().get("fs.defaultFS") == "file:///")
+
+    def _read(self, reader: str, paths: Paths, settings: Any, **shared: Any) -> Table:
+        for path in _paths(paths):
+            if _URI.match(path) and not self._is_icefolds(path):
+                advice = f'Spark reads {path} by read("{reader.removeprefix("read_")}", ...)'
+                raise UnsupportedError(f"{reader} takes paths and http(s) URLs; {advice}")
+        return super()._read(reader, paths, settings, **shared)
+
     def read_parquet(self, paths: Paths, /, **shared: Any) -> Table:
-        """Opens Parquet files, which Spark reads. The options are those of the embedded engine."""
+        """Opens Parquet files as the embedded engine does, or on any of Spark's file systems."""
+        if all(map(self._is_icefolds, names := _paths(paths))):
+            return super().read_parquet(paths, **shared)
         table_name, filename = shared.pop("table_name", None), shared.pop("filename", False)
         own = {
             "hive_partitioning": shared.pop("hive_partitioning", None),
@@ -325,8 +363,6 @@ class SparkConnection(EngineConnection):
         for harmless in ("append_only", "union_by_name"):
             shared.pop(harmless, None)
         refuse_options("read_parquet", shared)
-        if not (names := _paths(paths)):
-            raise InvalidError("read_parquet needs a path")
         origin = sources.OfFormat("parquet", names, None, {"mergeSchema": "true"}, own)
         return self._opened(origin, table_name)
 
@@ -338,4 +374,4 @@ class SparkConnection(EngineConnection):
 def _paths(paths: Paths | None) -> Sequence[str]:
     """Paths are made absolute here, since the JVM may have another working folder."""
     names = [os.fsdecode(_library.c_path(path)) for path in as_list(paths)]
-    return [name if re.match(r"[\w+.-]+:/", name) else os.path.abspath(name) for name in names]
+    return [name if _URI.match(name) else os.path.abspath(name) for name in names]

@@ -13,11 +13,8 @@ from pyspark.sql import functions
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
-from ... import _plans
-from ..._table import Table
-from ...expr.datatypes import spelled
+from ...expr.datatypes import DataType, spelled
 from .. import translation
-from ..checked import Checked
 from ..connection import Origin, Query, Source, Types
 from ..dialects import ibis, ibis_type
 from ..parts import Key
@@ -46,6 +43,7 @@ class Frame(Source):
     Args:
         files: Gives the files that its rows come from, as they are now, if that is all they do.
         description: With those files, decides the rows.
+        types: Those of its columns to Icefold, if they are known.
     """
 
     def __init__(
@@ -55,11 +53,14 @@ class Frame(Source):
         description: object = None,
         files: Callable[[], list[stamps.File] | None] = lambda: None,
         listing: list[stamps.File] | None = None,
+        types: Types | None = None,
     ) -> None:
         self._frame, self._description = frame, description
         self._files, self._listing = files, listing
-        empty = arrow_schema_of(frame.schema).empty_table()
-        self.types = dict(connection._local.memtable(empty).schema().items())
+        if types is None:
+            empty = arrow_schema_of(frame.schema).empty_table()
+            types = dict(connection._local.memtable(empty).schema().items())
+        self.types = types
 
     def stamp(self, stamper: stamps.Stamper) -> str | None:
         stamp = stamper.stamp(self._listing)
@@ -82,11 +83,17 @@ class Frame(Source):
             del columns["file"]
         return columns, place == "row_index"
 
+    def _column(self, name: str, kind: DataType) -> Any:
+        column = self._frame["`" + name.replace("`", "``") + "`"]
+        if not kind.is_floating():
+            return column
+        # Spark would skip parts of a file by their largest value, which writers take without NaN.
+        return column * functions.lit(1).cast("float" if kind.is_float32() else "double")
+
     def scan(self, query: Query, types: Types, ordered: bool) -> Rows:
         positions, is_whole = self._positions() if ordered else ({}, False)
         names = fresh_names([*types, *positions])
-        quoted = ("`" + name.replace("`", "``") + "`" for name in types)
-        columns = [*map(self._frame.__getitem__, quoted), *(c for c, _ in positions.values())]
+        columns = [*map(self._column, types, types.values()), *(c for c, _ in positions.values())]
         kinds = [*types.values(), *(kind for _, kind in positions.values())]
         frame = self._frame.select(*(c.alias(name) for c, name in zip(columns, names, strict=True)))
         stored = dict(zip(names, kinds, strict=True))
@@ -97,6 +104,15 @@ class Frame(Source):
         return rows.but(
             columns=names[: len(types)], order=order, unnumbered=ordered and not is_whole
         )
+
+
+def with_file_names(frame: Any, column: str | None) -> Any:
+    """A scan of files, with each row's path if a column is named for it."""
+    if not column:
+        return frame
+    uri = frame.metadataColumn("_metadata")["file_path"]
+    path = functions.url_decode(functions.replace(uri, *map(functions.lit, ("+", "%2B"))))
+    return frame.withColumn(column, functions.regexp_replace(path, "^file:(//)?", ""))
 
 
 class OfFrame(Origin):
@@ -205,50 +221,5 @@ class OfFormat(Origin):
             found = connection.remembered(description, listing, lambda: load(None).schema.json())
             schema = StructType.fromJson(json.loads(found))
         frame = load(schema)
-        if column := (self._as_icefold or {}).get("filename"):
-            uri = frame.metadataColumn("_metadata")["file_path"]
-            path = functions.url_decode(functions.replace(uri, *map(functions.lit, ("+", "%2B"))))
-            frame = frame.withColumn(column, functions.regexp_replace(path, "^file:(//)?", ""))
+        frame = with_file_names(frame, (self._as_icefold or {}).get("filename"))
         return Frame(connection, frame, (description, self._as_icefold), files, listing)
-
-
-class ReadByIcefold(Source):
-    """Files that one of Icefold's readers opened. Each is a task, in which that reader runs."""
-
-    def __init__(self, connection: SparkConnection, leaf: Table) -> None:
-        self._connection, self._chain = connection, _plans.write(leaf).text
-        self._reader = json.loads(self._chain)["sources"][0]["reader"]
-        self._paths, self._listing = self._look()
-
-        def settle() -> str:
-            one = connection.session.range(1, numPartitions=1)
-            task = connection.on_executors("settle_types", self._reader)
-            return str(one.mapInArrow(task, "types string").collect()[0][0])
-
-        found = connection.remembered(self._reader, self._listing, settle)
-        self.types = {name: spelled(kind) for name, kind in json.loads(found).items()}
-
-    def _look(self) -> tuple[list[str], list[stamps.File] | None]:
-        opened = Checked(_plans.read(self._connection._local, self._chain))
-        paths: list[str] = opened.sources[0]["files"]
-        is_local = all(path.startswith("/") for path in paths)
-        return paths, list(map(stamps.local_file, paths)) if is_local else None
-
-    def stamp(self, stamper: stamps.Stamper) -> str | None:
-        stamp = stamper.stamp(self._listing)
-        return stamp and repr((self._reader, stamp))
-
-    def is_unchanged(self) -> bool:
-        return self._look()[1] == self._listing
-
-    def scan(self, query: Query, types: Types, ordered: bool) -> Rows:
-        *names, position = fresh_names([*types, "position"])
-        kinds = dict(zip([*names, position], [*types.values(), INT64], strict=True))
-        carriers = {name: str(query.dialect.carrier(kind)) for name, kind in kinds.items()}
-        wanted = {name: str(kind) for name, kind in types.items()}
-        count = len(self._paths)
-        numbers = self._connection.session.range(count, numPartitions=min(count, 10_000))
-        relation = cast("SparkQuery", query).mapped(
-            numbers, carriers, "read_files", self._reader, self._paths, wanted, carriers
-        )
-        return Rows(relation, kinds, names, [Key(position)] if ordered else [])
