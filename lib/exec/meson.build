@@ -17,6 +17,7 @@ sources += files(
   'partitions.c',
   'program.c',
   'progress.c',
+  'recursion.c',
   'rowwise.c',
   'scan.c',
   'unnest.c',

@@ -36,6 +36,7 @@ typedef struct ice__moment_options {
 } ice__moment_options;
 
 extern const ice__aggregator ice__one_column_moments, ice__two_column_moments, ice__kurtosis;
+extern const ice__aggregator ice__skewness, ice__product; /* no options */
 
 /* best_row.c: one argument's value on the row that comes first, or last, by some others. */
 typedef struct ice__best_row_key {
@@ -83,8 +84,8 @@ ICE__MUST_USE ice_error *ice__aggregator_saving(ice__arena *arena, const ice__ag
 /* Merges saved states, and gives what `inner`, the original or its saving twin, gives. Its
  * arguments are a state and an int64 that rises with the order of the rows behind it. */
 ice__aggregator ice__aggregator_resuming(const ice__aggregator *inner);
-/* The same on each row alone, as a scalar kernel that sees NULLs and takes any number of such pairs.
- * A NULL state is empty. Its options are `inner`. */
+/* The same on each row alone, as a scalar kernel that sees NULLs and takes any number of such
+ * pairs. A NULL state is empty. Its options are `inner`. */
 ice_error *ice__finish_saved(const ice__call *call);
 
 /* packed.c: an order key as a few int64, which a fold can keep as cheaply as its other numbers. A

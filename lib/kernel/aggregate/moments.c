@@ -246,3 +246,63 @@ const ice__aggregator ice__kurtosis = {.state_size = sizeof(powers),
                                        .step = step_powers,
                                        .merge = merge_powers,
                                        .finish = finish_kurtosis};
+
+static ice_error *finish_skewness(const ice__aggregator *self, ice__states states, size_t count,
+                                  ice__arena *arena, ice__vector *out) {
+    (void)self, (void)arena;
+    for (size_t i = 0; i < count; i++) {
+        powers state = *ICE__STATE(powers, states, i);
+        double n = state.count;
+        ((double *)out->values)[i] =
+            n * sqrt(n - 1) / (n - 2) * state.third / pow(state.second, 1.5);
+        out->valid[i] = n > 2;
+    }
+    return NULL;
+}
+
+const ice__aggregator ice__skewness = {.state_size = sizeof(powers),
+                                       .step = step_powers,
+                                       .merge = merge_powers,
+                                       .finish = finish_skewness};
+
+typedef struct product {
+    double value;
+    uint64_t has_value;
+} product;
+
+static void multiply(product *into, product by) {
+    if (by.has_value) *into = (product){into->has_value ? into->value * by.value : by.value, true};
+}
+
+static ice_error *step_product(const ice__aggregator *self, ice__states states,
+                               const ice__aggregate_input *input) {
+    (void)self;
+    const double *values = input->args->values;
+    for (size_t i = 0; i < input->rows; i++)
+        multiply(ICE__STATE(product, states, input->groups ? input->groups[i] : 0),
+                 (product){values[i], ice__is_valid(input->args, i)});
+    return NULL;
+}
+
+static ice_error *merge_products(const ice__aggregator *self, ice__states into,
+                                 const uint32_t *groups, ice__states from, size_t count) {
+    (void)self;
+    for (size_t i = 0; i < count; i++)
+        multiply(ICE__STATE(product, into, groups[i]), *ICE__STATE(product, from, i));
+    return NULL;
+}
+
+static ice_error *finish_products(const ice__aggregator *self, ice__states states, size_t count,
+                                  ice__arena *arena, ice__vector *out) {
+    (void)self, (void)arena;
+    for (size_t i = 0; i < count; i++) {
+        ((double *)out->values)[i] = ICE__STATE(product, states, i)->value;
+        out->valid[i] = ICE__STATE(product, states, i)->has_value != 0;
+    }
+    return NULL;
+}
+
+const ice__aggregator ice__product = {.state_size = sizeof(product),
+                                      .step = step_product,
+                                      .merge = merge_products,
+                                      .finish = finish_products};

@@ -21,7 +21,7 @@ ice__nested_kernel ice__struct_field, ice__entry_fields; /* options: the field's
 /* These take a lambda of an item, and have options if it reads the item's index too. */
 ice__nested_kernel ice__map_list, ice__filter_list;
 ice__nested_kernel ice__remove_item, ice__common_items, ice__all_items; /* these see NULLs */
-ice__nested_kernel ice__unique_items, ice__sort_list;
+ice__nested_kernel ice__unique_items, ice__sort_list, ice__reverse_list;
 
 /* reduce.c. Sums are of int64, float64 or wide decimals, and means of float64. */
 ice__nested_kernel ice__list_sum, ice__list_mean, ice__list_min, ice__list_max, ice__list_mode;

@@ -180,3 +180,16 @@ ice_error *ice__sort_list(const ice__call *call) {
     ice__return_items(call, &items);
     return NULL;
 }
+
+ice_error *ice__reverse_list(const ice__call *call) {
+    ice__items items;
+    uint32_t *picks = NULL;
+    ICE__TRY(ice__items_of(call->arena, call->args, call->rows, &items));
+    ICE__NEW(picks, call->arena, items.count);
+    for (const ice__span *span = items.spans; span < items.spans + call->rows; span++)
+        for (uint32_t i = 0; i < span->length; i++)
+            picks[span->start + i] = span->start + span->length - 1 - i;
+    ICE__TRY(ice__vector_take(call->arena, &items.values, picks, items.count, &items.values));
+    ice__return_items(call, &items);
+    return NULL;
+}

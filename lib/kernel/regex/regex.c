@@ -341,14 +341,37 @@ static ice_error *split_row(matcher *self, ice__pieces *pieces, size_t row) {
     return ice__pieces_add(pieces, self->call, ice__view_from(text, from));
 }
 
-static ice_error *split_rows(matcher *self) {
+static ice_error *list_rows(matcher *self,
+                            ice_error *(*list_row)(matcher *, ice__pieces *, size_t)) {
     ice__pieces pieces = {0};
     for (size_t row = 0; row < self->call->rows; row++) {
         size_t first = pieces.count;
-        if (ice__is_valid(self->call->out, row)) ICE__TRY(split_row(self, &pieces, row));
+        if (ice__is_valid(self->call->out, row)) ICE__TRY(list_row(self, &pieces, row));
         ice__pieces_end_row(pieces, self->call, row, first);
     }
     return ice__pieces_finish(pieces, self->call);
 }
 
+static ice_error *split_rows(matcher *self) { return list_rows(self, split_row); }
+
 ice_error *ice__regex_split(const ice__call *call) { return with_matcher(call, split_rows); }
+
+static ice_error *extract_all_of_row(matcher *self, ice__pieces *pieces, size_t row) {
+    int64_t group = ((const int64_t *)self->call->args[2].values)[row];
+    ice__view text = ice__view_at(self->texts, row);
+    ICE__TRY(choose_pattern(self, row));
+    if ((uint64_t)group > self->regex->group_count)
+        return ice__fail(ICE_VALUE, "the pattern has no group %lld", (long long)group);
+    for (size_t from = 0; from <= text.length;) {
+        ICE__TRY(match(self, row, text, from));
+        if (!self->groups_set) break;
+        ICE__TRY(ice__pieces_add(pieces, self->call, group_of(self, text, (size_t)group)));
+        from = self->bounds[1];
+        if (from == self->bounds[0]) from += ice__character_bytes(text.bytes[from]);
+    }
+    return NULL;
+}
+
+static ice_error *extract_all(matcher *self) { return list_rows(self, extract_all_of_row); }
+
+ice_error *ice__regex_extract_all(const ice__call *call) { return with_matcher(call, extract_all); }

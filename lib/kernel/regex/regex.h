@@ -16,6 +16,7 @@ bool ice__regex_always_decides(const ice__regex *regex);
 /* Kernels of a text and a pattern. Their options are the compiled pattern, if it is constant. */
 ice_error *ice__regex_search(const ice__call *call);
 ice_error *ice__regex_extract(const ice__call *call); /* and a group's number, as int64 */
+ice_error *ice__regex_extract_all(const ice__call *call);
 ice_error *ice__regex_replace(const ice__call *call); /* and a replacement */
 ice_error *ice__regex_replace_first(const ice__call *call);
 ice_error *ice__regex_split(const ice__call *call);

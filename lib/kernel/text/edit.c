@@ -201,6 +201,43 @@ ice_error *ice__reverse_text(const ice__call *call) {
     return ice__writer_finish(writer, call);
 }
 
+ice_error *ice__character_of_code(const ice__call *call) {
+    const int64_t *codes = call->args[0].values;
+    ice__string *out = call->out->values;
+    for (size_t row = 0; row < call->rows; row++) {
+        int64_t code = ice__is_valid(call->out, row) ? codes[row] : 0;
+        if (code != (int32_t)code || !utf8proc_codepoint_valid((int32_t)code))
+            return ice__fail(ICE_VALUE, "%lld is not a code point", (long long)code);
+        uint8_t bytes[ICE__INLINE_BYTES];
+        out[row] =
+            ice__string_from((char *)bytes, (size_t)utf8proc_encode_char((int32_t)code, bytes));
+    }
+    return NULL;
+}
+
+/* A letter that is another with marks becomes that one, and a mark on its own is dropped. */
+ice_error *ice__strip_accents(const ice__call *call) {
+    ice__views texts;
+    ICE__TRY(ice__argument_views(call, 0, &texts));
+    ice__writer writer;
+    ICE__TRY(ice__writer_begin(&writer, call, 2 * texts.total));
+    for (size_t row = 0; row < call->rows; row++) {
+        ice__view text = ice__view_at(texts, row);
+        for (const char *next = text.bytes; next < text.bytes + text.length;) {
+            int32_t code = ice__next_character(&next), base = code;
+            ssize_t count =
+                code < 0x80 ? 1
+                            : utf8proc_decompose_char(
+                                  code, &base, 1, UTF8PROC_DECOMPOSE | UTF8PROC_STRIPMARK, NULL);
+            if (count)
+                writer.next +=
+                    utf8proc_encode_char(count == 1 ? base : code, (uint8_t *)writer.next);
+        }
+        ice__writer_end_row(&writer, row);
+    }
+    return ice__writer_finish(writer, call);
+}
+
 /* ---- translate ------------------------------------------------------------------------------- */
 
 typedef struct substitute {

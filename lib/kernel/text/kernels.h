@@ -37,6 +37,14 @@ ice__text_kernel ice__trim_text, ice__trim_left, ice__trim_right; /* of the char
 ice__text_kernel ice__concat_text, ice__repeat_text, ice__reverse_text, ice__translate_text;
 ice__text_kernel ice__join_texts; /* separator, parts; sees NULLs */
 ice__text_kernel ice__join_list;  /* list, separator; sees NULLs */
+ice__text_kernel ice__character_of_code, ice__strip_accents;
+
+/* template.c. Options: the characters that start a placeholder, "%" or "{}". */
+ice__text_kernel ice__fill_template;
+
+/* json_path.c: JSON, and a key, a path or an index. Options: a bool, whether to unquote the part.
+ */
+ice__text_kernel ice__json_part;
 
 /* measure.c */
 ice__text_kernel ice__byte_length, ice__first_code_point, ice__edit_distance, ice__convert_base;

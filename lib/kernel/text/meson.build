@@ -2,7 +2,9 @@ sources += files(
   'icicle.c',
   'checksum.c',
   'edit.c',
+  'json_path.c',
   'measure.c',
+  'template.c',
   'url.c',
   'views.c',
 )

@@ -86,3 +86,14 @@ ice_error *ice__current_time(const ice__call *call) {
     call->out->constant = true;
     return ice__store_ticks(call, out);
 }
+
+ice_error *ice__interval_field(const ice__call *call) {
+    const ice__interval *intervals = call->args[0].values;
+    ice__unit unit = *(const ice__unit *)call->options;
+    int64_t *out = call->out->values;
+    for (size_t row = 0; row < call->rows; row++)
+        out[row] = unit == ICE__MONTHS ? intervals[row].months
+                   : unit == ICE__DAYS ? intervals[row].days
+                                       : intervals[row].nanoseconds / 1000;
+    return NULL;
+}

@@ -205,7 +205,8 @@ ice_error *ice__print_time(const ice__call *call) { return run_with_formats(call
 
 /* ---- Reading --------------------------------------------------------------------------------- */
 
-static ice_error *read_rows(const ice__call *call, const ice__time_format *format) {
+/* With `or_null`, the result's validity may be written to. */
+static ice_error *read_rows(const ice__call *call, const ice__time_format *format, bool or_null) {
     const ice__string *texts = call->args[0].values;
     const ice__type *type = call->out->type;
     int64_t *out = NULL, day = ice__ticks_per_day(type);
@@ -215,7 +216,10 @@ static ice_error *read_rows(const ice__call *call, const ice__time_format *forma
         out[row] = 0;
         if (!ice__is_valid(call->out, row)) continue;
         ice__wall_time time;
-        if (!ice__time_parse(format, ice__string_bytes(&texts[row]), texts[row].length, &time))
+        bool is_read =
+            ice__time_parse(format, ice__string_bytes(&texts[row]), texts[row].length, &time);
+        if (or_null && !(call->out->valid[row] = is_read)) continue;
+        if (!is_read)
             return ice__fail(ICE_VALUE, "%s is not a real date or time in the format %s",
                              ice__cell_describe(call->arena, &call->args[0], row),
                              ice__cell_describe(call->arena, &call->args[1], row));
@@ -229,4 +233,17 @@ static ice_error *read_rows(const ice__call *call, const ice__time_format *forma
     return ice__store_ticks(call, out);
 }
 
-ice_error *ice__read_time(const ice__call *call) { return run_with_formats(call, read_rows); }
+static ice_error *read_or_fail(const ice__call *call, const ice__time_format *format) {
+    return read_rows(call, format, false);
+}
+
+static ice_error *read_or_null(const ice__call *call, const ice__time_format *format) {
+    return read_rows(call, format, true);
+}
+
+ice_error *ice__read_time(const ice__call *call) { return run_with_formats(call, read_or_fail); }
+
+ice_error *ice__try_read_time(const ice__call *call) {
+    ICE__TRY(ice__vector_own_validity(call->arena, call->out, call->rows));
+    return run_with_formats(call, read_or_null);
+}

@@ -49,9 +49,10 @@ ice__time_kernel ice__span_in_periods;                 /* rounds an interval dow
 ice__time_kernel ice__time_range;                      /* start, stop, interval */
 
 /* format.c. Options: an ice__time_format, or NULL for formats from a column. */
-ice__time_kernel ice__print_time, ice__read_time;
+ice__time_kernel ice__print_time, ice__read_time, ice__try_read_time;
 
 /* convert.c */
 ice__time_kernel ice__date_from_parts, ice__time_from_parts, ice__timestamp_from_parts;
 ice__time_kernel ice__to_wall_time, ice__from_wall_time; /* options: an ice__zone */
 ice__time_kernel ice__current_time;
+ice__time_kernel ice__interval_field; /* options: an ice__unit, of months, days or microseconds */

@@ -3,114 +3,8 @@
 #include "plan/functions/expect.h"
 #include "plan/subquery/subquery.h"
 
-/* The bits of a WindowDef's frameOptions. Each of a frame's start is followed by that of its end.
- */
-enum {
-    FRAME_IS_GIVEN = 0x1,
-    FRAME_OF_ROWS = 0x4,
-    FRAME_OF_GROUPS = 0x8,
-    STARTS_AT_ROW = 0x200,
-    STARTS_BEFORE = 0x800,
-    STARTS_AFTER = 0x2000,
-    FRAME_EXCLUDES = 0x38000
-};
-
-#define DATE_PARTS                                                                                 \
-    "millennium century decade year years yr y isoyear quarter quarters month months mon week "    \
-    "weeks w weekofyear yearweek "                                                                 \
-    "day days d dayofmonth dayofyear doy dayofweek dow weekday isodow hour hours hr h minute "     \
-    "minutes min m "                                                                               \
-    "second seconds sec s millisecond milliseconds ms microsecond microseconds us epoch"
-
 static const ice__sql_token *token_of(const ice__sql_scope *scope, const cJSON *tree) {
     return ice__sql_token_of(&scope->lowering->syntax, tree);
-}
-
-static ice_error *bind_order(const ice__sql_scope *scope, const cJSON *body, const char *key,
-                             ice__term_list *out) {
-    ICE__SQL_EACH(item, body, key) {
-        const ice__term *term = NULL;
-        ICE__TRY(ice__sql_bind(scope, ice__sql_get(item->child, "node"), &term));
-        ICE__TRY(ice__sql_sort_key(scope, item->child, term, &term));
-        ICE__TRY(ice__term_list_add(scope->arena, out, term));
-    }
-    return NULL;
-}
-
-/* ---- Windows --------------------------------------------------------------------------------- */
-
-typedef struct window {
-    ice__term_list partition, order;
-    const cJSON *framed; /* the WindowDef that gives a frame, or NULL */
-    int64_t neighbour;   /* -1 or 1 if the frame is instead all the rows before or after */
-} window;
-
-/* A window may build on one that the WINDOW clause defines before `end`. */
-static ice_error *bind_window(const ice__sql_scope *scope, const cJSON *definition,
-                              const char *base, const cJSON *end, window *out) {
-    const cJSON *named = ice__sql_first(scope->select, "windowClause");
-    while (base && named != end && !ice__sql_same_name(ice__sql_text(named->child, "name"), base))
-        named = named->next;
-    if (base && named == end) return ice__fail(ICE_INVALID, "there is no window \"%s\"", base);
-    if (base)
-        ICE__TRY(
-            bind_window(scope, named->child, ice__sql_text(named->child, "refname"), named, out));
-    if (ice__sql_number(definition, "frameOptions") & FRAME_IS_GIVEN) out->framed = definition;
-    ICE__TRY(ice__sql_bind_all(scope, definition, "partitionClause", &out->partition));
-    return bind_order(scope, definition, "orderClause", &out->order);
-}
-
-static ice_error *bind_bound(const ice__sql_scope *scope, const cJSON *framed, bool is_end,
-                             const ice__term **out) {
-    int options = framed   ? ice__sql_number(framed, "frameOptions") >> is_end
-                  : is_end ? STARTS_AT_ROW
-                           : 0;
-    if (options & STARTS_AT_ROW) return ice__sql_integer(scope, 0, out);
-    if (!(options & (STARTS_BEFORE | STARTS_AFTER)))
-        return ice__sql_null(scope, ICE__TYPE(NULL), out);
-    ICE__TRY(ice__sql_bind(scope, ice__sql_get(framed, is_end ? "endOffset" : "startOffset"), out));
-    if (ice__term_is_null(*out)) return ice__fail(ICE_INVALID, "a frame's bound is NULL");
-    if (ice__constant_string(*out))
-        ICE__TRY(ice__term_cast(scope->planner, *out, ICE__TYPE(INTERVAL), false, out));
-    return options & STARTS_BEFORE ? ice__term_call(scope->planner, "negate", ICE__TERMS(*out), out)
-                                   : NULL;
-}
-
-static ice_error *apply_window(const ice__sql_scope *scope, const window *over, const char *unit,
-                               ice__terms bounds, const ice__term **term) {
-    ice__scope slots = scope->lowering->scope;
-    ice_expr *value = ice__sql_slot(&slots, *term);
-    ice_expr *partition = ice__sql_slots(&slots, ice__terms_of(over->partition));
-    ice_expr *order = ice__sql_slots(&slots, ice__terms_of(over->order));
-    ice_expr *frame = ice__sql_slots(&slots, bounds);
-    return ice__sql_check(&slots,
-                          ICE__CALL("over", value, ice_option("group_by", partition),
-                                    ice_option("order_by", order), ice_option(unit, frame)),
-                          term);
-}
-
-/* A frame of GROUPS is a range of the rows' dense ranks. */
-static ice_error *order_by_groups(const ice__sql_scope *scope, window *over) {
-    const ice__term *rank = NULL;
-    ICE__TRY(ice__term_call(scope->planner, "dense_rank", (ice__terms){0}, &rank));
-    ICE__TRY(apply_window(scope, over, "rows", (ice__terms){0}, &rank));
-    over->order = (ice__term_list){0};
-    return ice__sql_add_keys(scope, ICE__TERMS(rank), &over->order);
-}
-
-static ice_error *take_over(const ice__sql_scope *scope, window *over, const ice__term **term) {
-    const ice__term *bounds[2];
-    if (over->neighbour) {
-        ICE__TRY(ice__sql_null(scope, ICE__TYPE(NULL), &bounds[over->neighbour > 0]));
-        ICE__TRY(ice__sql_integer(scope, over->neighbour, &bounds[over->neighbour < 0]));
-        return apply_window(scope, over, "rows", (ice__terms){bounds, 2}, term);
-    }
-    int options = ice__sql_number(over->framed, "frameOptions");
-    if (options & FRAME_EXCLUDES) return ice__sql_unsupported("a frame with EXCLUDE");
-    if (options & FRAME_OF_GROUPS) ICE__TRY(order_by_groups(scope, over));
-    for (size_t i = 0; i < 2; i++) ICE__TRY(bind_bound(scope, over->framed, i, &bounds[i]));
-    return apply_window(scope, over, options & FRAME_OF_ROWS ? "rows" : "range",
-                        (ice__terms){bounds, over->framed || over->order.count ? 2 : 0}, term);
 }
 
 /* ---- Arguments ------------------------------------------------------------------------------- */
@@ -153,7 +47,7 @@ static ice_error *bind_arguments(const ice__sql_scope *scope, const cJSON *body,
         const ice__term *term = NULL;
         if (named && strcmp(name, "struct_pack") == 0) {
             const char *field = token_of(scope, named)->text;
-            ICE__TRY(ice__text_term(scope->planner, ice__string_from(field, strlen(field)), &term));
+            ICE__TRY(ice__sql_text_term(scope, field, &term));
             ICE__TRY(ice__term_list_add(scope->arena, out, term));
             ICE__TRY(ice__sql_bind(scope, ice__sql_get(named, "arg"), &term));
         } else if (named && out->count && token_of(scope, named)->is_extension) {
@@ -168,16 +62,16 @@ static ice_error *bind_arguments(const ice__sql_scope *scope, const cJSON *body,
 }
 
 /* percentile_cont(0.5) WITHIN GROUP (ORDER BY x) is percentile_cont(x, 0.5). */
-static ice_error *take_within_group(ice__sql_call *call, const char *name, ice__term_list *args) {
+static ice_error *take_within_group(ice__sql_call *call, const char **name, ice__term_list *args) {
     const ice__sql_scope *scope = call->scope;
-    if (!ice__sql_among(name, "percentile_cont percentile_disc quantile_cont quantile_disc mode"))
+    if (!ice__sql_among(*name, "percentile_cont percentile_disc quantile_cont quantile_disc mode"))
         return NULL;
     if (call->order.count != 1 || args->count > 1)
-        return ice__fail(ICE_INVALID, "%s takes one value to order by", name);
+        return ice__fail(ICE_INVALID, "%s takes one value to order by", *name);
     const ice__term *key = call->order.items[0], *fraction = args->count ? args->items[0] : NULL;
-    if (key->descending && fraction && strstr(name, "disc"))
-        return ice__sql_unsupported("a discrete percentile in descending order");
-    if (key->descending && fraction) {
+    if (key->descending && fraction && strstr(*name, "disc")) {
+        *name = "_quantile_from_top";
+    } else if (key->descending && fraction) {
         const ice__term *one = NULL;
         ICE__TRY(ice__sql_integer(scope, 1, &one));
         ICE__TRY(ice__sql_call_function(scope, "-", ICE__TERMS(one, fraction), &fraction));
@@ -195,15 +89,18 @@ static bool ignores_nulls(const ice__sql_token *name) {
 }
 
 /* Without NULLs, lag is the last value of the rows before, and lead the first of those after. */
-static ice_error *skip_nulls(ice__sql_call *call, const char **name, ice__terms args,
-                             window *over) {
-    if (call->where || args.count != 1 ||
+static ice_error *skip_nulls(ice__sql_call *call, const char **name, ice__term_list *args,
+                             ice__sql_window *over) {
+    const ice__term *one = NULL;
+    ICE__TRY(ice__sql_integer(call->scope, 1, &one));
+    over->neighbour = ice__sql_among(*name, "lead") - ice__sql_among(*name, "lag");
+    args->count -= over->neighbour && args->count == 2 && ice__term_equal(args->items[1], one);
+    if (call->where || args->count != 1 ||
         !ice__sql_among(*name, "first first_value last last_value lag lead"))
         return ice__sql_unsupported(
-            "IGNORE NULLS, other than for one argument of first_value, last_value, lag or lead,");
-    over->neighbour = ice__sql_among(*name, "lead") - ice__sql_among(*name, "lag");
+            "IGNORE NULLS, other than for first_value, last_value, or lag or lead by one row,");
     if (over->neighbour) *name = over->neighbour > 0 ? "first" : "last";
-    return ice__term_call(call->scope->planner, "notnull", args, &call->where);
+    return ice__term_call(call->scope->planner, "notnull", ice__terms_of(*args), &call->where);
 }
 
 /* ---- Calls ----------------------------------------------------------------------------------- */
@@ -211,13 +108,16 @@ static ice_error *skip_nulls(ice__sql_call *call, const char **name, ice__terms 
 static ice_error *apply_call(ice__sql_call *call, const char *name, ice__term_list args,
                              const ice__term **out) {
     const ice__sql_scope *scope = call->scope;
-    if (ice__sql_among(name, "extract date_part datepart") && args.count == 2 &&
-        ice__constant_string(args.items[0])) {
-        ICE__TRY(ice__first_text(scope->arena, &args.items[0]->value, &name));
-        if (!ice__sql_among(name, DATE_PARTS))
-            return ice__fail(ICE_INVALID, "a date has no part \"%s\"", name);
-        return ice__sql_call_function(scope, ice__sql_among(name, "min") ? "minute" : name,
-                                      ICE__TERMS(args.items[1]), out);
+    ICE__TRY(ice__sql_adapt_date_call(scope, &name, &args));
+    if (ice__sql_among(name, "list_aggregate list_aggr array_aggregate") && args.count == 2 &&
+        ice__constant_string(args.items[1])) {
+        ICE__TRY(ice__first_text(scope->arena, &args.items[--args.count]->value, &name));
+        ICE__NEED(name = ice__arena_format(scope->arena, "list_%s", name));
+    }
+    if (ice__sql_among(name, "regexp_split_to_table")) {
+        ICE__TRY(ice__sql_call_function(scope, "regexp_split_to_array", ice__terms_of(args), out));
+        args = (ice__term_list){out, 1};
+        name = "unnest";
     }
     if (ice__sql_among(name, "unnest") && args.count == 1) {
         ice__scope slots = scope->lowering->scope;
@@ -225,7 +125,7 @@ static ice_error *apply_call(ice__sql_call *call, const char *name, ice__term_li
         return ice__sql_check(&slots, ice_call("unnest", list), out);
     }
     if (ice__sql_among(name, "count") && call->distinct && args.count) name = "nunique";
-    if (ice__sql_among(name, "min max")) call->distinct = false;
+    if (ice__sql_among(name, "min max") && args.count == 1) call->distinct = false;
     if (ice__sql_among(name, "ifnull nvl"))
         ICE__TRY(ice__sql_adapt_texts(scope, args.items, args.count));
     return ice__sql_apply_function(call, ice__sql_among(name, "struct_pack") ? "struct" : name,
@@ -250,17 +150,22 @@ static ice_error *check_stage(const ice__sql_call *call, const char *name, ice__
         return ice__fail(ICE_INVALID, "%s cannot take an aggregate", name);
     if (below & 1U << ICE__TERM_PARAMETER && !(below & 1U << ICE__TERM_LAMBDA))
         return ice__fail(ICE_INVALID, "%s cannot take a lambda's parameter", name);
-    /* That would aggregate the outer query's rows, and not the subquery's. */
-    unsigned subqueries = 0;
-    if (!has_window && !(below & 1U << ICE__TERM_COLUMN))
-        ICE__TRY(ice__sql_subquery_kinds(call->scope, args, &subqueries));
-    return subqueries & 1U << ICE__OUTER_VALUE
-               ? ice__sql_unsupported("an aggregate of nothing but an outer query's columns")
-               : NULL;
+    return NULL;
 }
 
-ice_error *ice__sql_bind_call(const ice__sql_scope *scope, const cJSON *body,
-                              const ice__term **out) {
+/* A mean has no parts that add up, so under EXCLUDE it is a sum over a count. */
+static ice_error *apply_mean_without(ice__sql_call *call, ice__term_list args, ice__sql_window over,
+                                     const ice__term **out) {
+    const ice__term *parts[2];
+    for (size_t i = 0; i < 2; i++) {
+        ICE__TRY(apply_call(call, i ? "count" : "sum", args, &parts[i]));
+        ICE__TRY(ice__sql_apply_window(call->scope, over, &parts[i]));
+    }
+    return ice__sql_call_function(call->scope, "/", (ice__terms){parts, 2}, out);
+}
+
+static ice_error *bind_own_call(const ice__sql_scope *scope, const cJSON *body,
+                                const ice__term **out) {
     const char *name = ice__sql_last_name(body, "funcname");
     const cJSON *definition = ice__sql_get(body, "over"),
                 *qualifier = ice__sql_first(body, "funcname");
@@ -270,21 +175,38 @@ ice_error *ice__sql_bind_call(const ice__sql_scope *scope, const cJSON *body,
     inner.prefers_outputs = scope->prefers_outputs && !ice__sql_is_aggregate(name);
     ice__sql_call call = {&inner, .distinct = ice__sql_get(body, "agg_distinct") != NULL};
     ice__term_list args = {0}, order = {0};
-    window over = {0};
+    ice__sql_window over = {0};
     ICE__TRY(bind_arguments(&inner, body, name, &args));
-    ICE__TRY(bind_order(&inner, body, "agg_order", &order));
+    ICE__TRY(ice__sql_bind_order(&inner, body, "agg_order", &order));
     call.order = ice__terms_of(order);
-    if (ice__sql_get(body, "agg_within_group")) ICE__TRY(take_within_group(&call, name, &args));
+    if (ice__sql_get(body, "agg_within_group")) ICE__TRY(take_within_group(&call, &name, &args));
     const cJSON *filter = ice__sql_get(body, "agg_filter");
     if (filter) ICE__TRY(ice__sql_bind(&inner, filter, &call.where));
     if (filter) ICE__TRY(ice__sql_need_truth(scope, &call.where));
     if (definition && ignores_nulls(token_of(scope, body)))
-        ICE__TRY(skip_nulls(&call, &name, ice__terms_of(args), &over));
-    const char *base =
-        ice__sql_text(definition, ice__sql_get(definition, "name") ? "name" : "refname");
-    if (definition) ICE__TRY(bind_window(&inner, definition, base, NULL, &over));
-    call.window_order = ice__terms_of(over.order);
+        ICE__TRY(skip_nulls(&call, &name, &args, &over));
+    if (definition) ICE__TRY(ice__sql_bind_window(&inner, definition, &over));
     ICE__TRY(apply_call(&call, name, args, out));
     ICE__TRY(check_stage(&call, name, ice__terms_of(args), definition != NULL));
-    return definition ? take_over(scope, &over, out) : NULL;
+    if (ice__sql_window_excludes(&over) && ice__sql_among(name, "avg mean"))
+        return apply_mean_without(&call, args, over, out);
+    return definition ? ice__sql_apply_window(scope, over, out) : NULL;
+}
+
+/* An aggregate of nothing but an outer query's columns is one of that query's. */
+ice_error *ice__sql_bind_call(const ice__sql_scope *scope, const cJSON *body,
+                              const ice__term **out) {
+    ice__sql_link *link = scope->link;
+    size_t known_values = link ? link->values.count : 0;
+    ICE__TRY(bind_own_call(scope, body, out));
+    unsigned subqueries = 0;
+    if (link && !ice__sql_get(body, "over") && !ice__term_has(*out, ICE__TERM_COLUMN) &&
+        ice__sql_is_aggregate(ice__sql_last_name(body, "funcname")))
+        ICE__TRY(ice__sql_subquery_kinds(scope, ICE__TERMS(*out), &subqueries));
+    if (!(subqueries & 1U << ICE__OUTER_VALUE)) return NULL;
+    if (link->is_lateral || subqueries != 1U << ICE__OUTER_VALUE)
+        return ice__sql_unsupported("here an aggregate of nothing but an outer query's columns");
+    link->values.count = link->placeholders.count = known_values;
+    ICE__TRY(ice__sql_bind_call(link->outer, body, out));
+    return ice__sql_pass_in(link, out);
 }

@@ -16,7 +16,7 @@ static const char *const types[][2] = {
     {"ubigint", "uint64"},
     {"float4 real", "float32"},
     {"float8 float double", "float64"},
-    {"varchar char bpchar text name uuid", "string"},
+    {"varchar char bpchar text name uuid json jsonb", "string"},
     {"numeric decimal", "decimal(18, 3)"},
     {"bytea blob varbinary", "binary"},
     {"datetime timestamp_us", "timestamp"},
@@ -49,6 +49,9 @@ ice_error *ice__sql_type(const ice__sql_scope *scope, const cJSON *type_name,
         modifier && ice__sql_among(name, "numeric")
             ? ice__arena_format(scope->arena, "decimal(%d, %d)", modifier_of(modifier),
                                 modifier_of(modifier->next))
+        : modifier && ice__sql_among(name, "timestamp")
+            ? ice__arena_format(scope->arena, "timestamp(%d)",
+                                (ICE__MIN(modifier_of(modifier), 9) + 2) / 3 * 3)
             : ice__sql_type_spelling(scope->arena, name);
     ICE__NEED(spelled);
     ICE__TRY(ice__sql_locate(scope, type_name, ice__type_parse(scope->arena, spelled, out)));
@@ -57,6 +60,15 @@ ice_error *ice__sql_type(const ice__sql_scope *scope, const cJSON *type_name,
         return ice__fail(ICE_UNSUPPORTED, "a type nests over %d deep", ICE__MAX_TYPE_DEPTH);
     while (dimensions--) ICE__NEED(*out = ice__list_type(scope->arena, *out));
     return NULL;
+}
+
+ice_error *ice__sql_cast(const ice__sql_scope *scope, const ice__type *type, bool or_null,
+                         const ice__term **term) {
+    /* A difference of timestamps is spelled with its days. Other durations are in seconds. */
+    const ice__type *from = (*term)->type;
+    if (type->kind == ICE__STRING && from->kind == ICE__DURATION && from->unit == ICE__MICROSECONDS)
+        ICE__TRY(ice__sql_call_function(scope, "justify_hours", ICE__TERMS(*term), term));
+    return ice__term_cast(scope->planner, *term, type, or_null, term);
 }
 
 ice_error *ice__sql_bind_cast(const ice__sql_scope *scope, const cJSON *body,
@@ -70,5 +82,5 @@ ice_error *ice__sql_bind_cast(const ice__sql_scope *scope, const cJSON *body,
             scope, type_name, (const char *[]){"typmods", "an interval type with fields", NULL}));
     bool or_null = ice__sql_number(body, "location") > 0 &&
                    ice__sql_token_of(&scope->lowering->syntax, body)->is_extension;
-    return ice__term_cast(scope->planner, *out, type, or_null, out);
+    return ice__sql_cast(scope, type, or_null, out);
 }

@@ -18,8 +18,8 @@ typedef struct level {
     ice__arena *arena;
     bool *failed;
     clause clause;
-    bool is_position; /* position(a IN b) */
-    bool has_verb;    /* SELECT, DELETE or UPDATE has been seen */
+    const token *callee; /* the token before the brackets */
+    bool has_verb;       /* SELECT, DELETE or UPDATE has been seen */
     bool has_windows, in_qualify;
     const token *star_end; /* the last token of a `*` and its modifiers so far */
 } level;
@@ -190,6 +190,12 @@ static void rewrite_interval(const level *self, token *at) {
     if (ice__sql_is(unit + 1, "(")) drop(unit + 1, unit[1].partner); /* a precision */
 }
 
+/* Elsewhere the arrow is JSON's. */
+static bool takes_lambdas(const token *callee) {
+    return ice__sql_is(callee, "list_transform list_apply list_filter list_reduce array_transform "
+                               "array_apply array_filter array_reduce apply map filter reduce");
+}
+
 /* x -> body, (x, i) -> body and lambda x, i: body are named arguments. */
 static void rewrite_lambda(token *at) {
     token *arrow = end_of(at) + 1;
@@ -242,9 +248,15 @@ static void rewrite_token(const level *self, token *at) {
     if (ice__sql_is(at, "% percent") && at[-1].kind == ICE__SQL_NUMBER &&
         ice__sql_is(at + 1, ")") && ice__sql_is(at - 3, "bernoulli system"))
         at->instead = "";
+    if (ice__sql_is(at, "user grant current_user session_user current_role current_schema") &&
+        at[-1].kind != ICE__SQL_END && !ice__sql_is(at - 1, "create alter drop"))
+        quote(self, at);
+    if (self->clause == IN_SELECT && ice__sql_is(at - 1, "as") && *at->place.at == '\'')
+        quote(self, at);
+    if (ice__sql_is(at, "grouping_id") && ice__sql_is(at + 1, "(")) at->instead = "GROUPING";
     if (ice__sql_is(at, "try_cast") && ice__sql_is(at + 1, "(")) mark(at, "CAST");
     if (ice__sql_is(at, "interval")) rewrite_interval(self, at);
-    if (ice__sql_is(at, "in") && !self->is_position) rewrite_in_list(self, at);
+    if (ice__sql_is(at, "in") && !ice__sql_is(self->callee, "position")) rewrite_in_list(self, at);
     if (ice__sql_is(at, "ignore respect") && ice__sql_is(at + 1, "nulls") &&
         ice__sql_is(at + 2, ") over")) {
         mark(at, "");
@@ -255,7 +267,7 @@ static void rewrite_token(const level *self, token *at) {
     if (ice__sql_is(at, ",") && (at[1].kind == ICE__SQL_END || ice__sql_is(at + 1, ") ] }") ||
                                  (self->clause != IN_EXPRESSION && starts_clause(at + 1))))
         at->instead = "";
-    if (self->clause == IN_EXPRESSION && ice__sql_is(at - 1, ",")) rewrite_lambda(at);
+    if (ice__sql_is(at - 1, ",") && takes_lambdas(self->callee)) rewrite_lambda(at);
     if (ice__sql_is(at, "{")) rewrite_struct(self, at);
     if (ice__sql_is(at, "[") && !ice__sql_ends_operand(at - 1) && !ice__sql_is(at - 1, "array"))
         at->before = "ARRAY";
@@ -291,8 +303,7 @@ static void rewrite_level(level self, token *first, token *end) {
             clause inner = opens_query(at)               ? IN_QUERY
                            : stands_for_table(&self, at) ? IN_FROM
                                                          : IN_EXPRESSION;
-            rewrite_level((level){self.arena, self.failed, inner, ice__sql_is(at - 1, "position")},
-                          at + 1, at->partner);
+            rewrite_level((level){self.arena, self.failed, inner, at - 1}, at + 1, at->partner);
         }
         allow_subscript(&self, at);
     }
@@ -301,7 +312,7 @@ static void rewrite_level(level self, token *first, token *end) {
 
 ice_error *ice__sql_translate(ice__arena *arena, ice__sql_tokens tokens, const char **out) {
     bool failed = false;
-    rewrite_level((level){arena, &failed, IN_QUERY}, tokens.first, tokens.end);
+    rewrite_level((level){arena, &failed, IN_QUERY, tokens.first - 1}, tokens.first, tokens.end);
     ice__buffer text = {.failed = failed};
     for (token *at = tokens.first; at <= tokens.end; at++) {
         at->offset = text.length;

@@ -59,6 +59,17 @@ ice_error *ice__sql_sort_key(const ice__sql_scope *scope, const cJSON *sort_by,
     return ice__term_make(scope->planner, &key, out);
 }
 
+ice_error *ice__sql_bind_order(const ice__sql_scope *scope, const cJSON *body, const char *key,
+                               ice__term_list *out) {
+    ICE__SQL_EACH(item, body, key) {
+        const ice__term *term = NULL;
+        ICE__TRY(ice__sql_bind(scope, ice__sql_get(item->child, "node"), &term));
+        ICE__TRY(ice__sql_sort_key(scope, item->child, term, &term));
+        ICE__TRY(ice__term_list_add(scope->arena, out, term));
+    }
+    return NULL;
+}
+
 static ice_error *negate_if(const ice__sql_scope *scope, bool negated, const ice__term **term) {
     return negated ? ice__term_call(scope->planner, "not", ICE__TERMS(*term), term) : NULL;
 }
@@ -161,7 +172,7 @@ static ice_error *bind_any_item(const ice__sql_scope *scope, const char *symbol,
         planner, &(ice__term){ICE__TERM_LAMBDA, test->type, index, .args = ICE__TERMS(test)},
         &test));
     ICE__TRY(ice__term_call(planner, "map", ICE__TERMS(list, test), out));
-    ICE__TRY(ice__sql_call_function(scope, "any_true", ICE__TERMS(*out), out));
+    ICE__TRY(ice__sql_call_function(scope, "_any_true", ICE__TERMS(*out), out));
     return negate_if(scope, all, out);
 }
 
@@ -182,7 +193,7 @@ static ice_error *like_as_regex(const ice__sql_scope *scope, const char *pattern
     }
     const char *text = ice__buffer_finish(&regex, scope->arena);
     ICE__NEED(text);
-    return ice__text_term(scope->planner, ice__string_from(text, strlen(text)), out);
+    return ice__sql_text_term(scope, text, out);
 }
 
 /* The parser wraps the pattern of SIMILAR TO, and of LIKE with ESCAPE, in a call. */
@@ -307,6 +318,15 @@ static ice_error *bind_builtin(const ice__sql_scope *scope, const cJSON *body,
     return ice__sql_call_function(scope, is_array ? "array" : word->text, ice__terms_of(args), out);
 }
 
+static ice_error *bind_collation(const ice__sql_scope *scope, const cJSON *body,
+                                 const ice__term **out) {
+    const char *name = ice__sql_last_name(body, "collname");
+    if (!ice__sql_among(name, "c posix binary ucs_basic default"))
+        return ice__fail(ICE_UNSUPPORTED,
+                         "COLLATE %s is not supported; text is ordered by its bytes", name);
+    return ice__sql_bind(scope, ice__sql_get(body, "arg"), out);
+}
+
 /* ---- Nested values --------------------------------------------------------------------------- */
 
 static ice_error *bind_row_value(const ice__sql_scope *scope, const cJSON *body,
@@ -369,6 +389,7 @@ static ice_error *bind_node(const ice__sql_scope *scope, const cJSON *node, cons
         {"SQLValueFunction", bind_builtin},
         {"RowExpr", bind_row_value},
         {"A_Indirection", bind_indirection},
+        {"CollateClause", bind_collation},
         {"GroupingFunc", ice__sql_bind_grouping},
     };
     const ice__sql_lowering *lowering = scope->lowering;

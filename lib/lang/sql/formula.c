@@ -11,15 +11,8 @@ typedef struct reader {
 static ice_error *apply_aggregate(const ice__sql_call *call, const ice__function *function,
                                   ice__terms args, const ice__term **out) {
     const ice__sql_scope *scope = call->scope;
-    ice__term_list order = {0};
-    ICE__TRY(ice__term_list_add_all(scope->arena, &order, call->order));
-    if (scope->lowering->repeatable && args.count) {
-        ICE__TRY(ice__term_list_add_all(scope->arena, &order, call->window_order));
-        ICE__TRY(ice__sql_add_keys(scope, (ice__terms){args.items, 1}, &order));
-    }
     ice__scope slots = scope->lowering->scope;
-    ice_expr *values = ice__sql_slots(&slots, args),
-             *keys = ice__sql_slots(&slots, ice__terms_of(order));
+    ice_expr *values = ice__sql_slots(&slots, args), *keys = ice__sql_slots(&slots, call->order);
     ice_expr *where = call->where ? ice__sql_slot(&slots, call->where) : NULL;
     values = ice__expr_extend(values, ice_option("order_by", keys));
     values = ice__expr_extend(values, ice_option("where", where));
@@ -118,6 +111,8 @@ static bool fits(char letter, const ice__term *arg) {
     case 'l': return type->kind == ICE__LIST;
     case 'm': return type->kind == ICE__MAP;
     case 'D': return type->kind == ICE__DATE;
+    case 'T': return type->kind == ICE__TIME;
+    case 'V': return type->kind == ICE__INTERVAL;
     case 'v': return type->kind == ICE__DURATION || type->kind == ICE__INTERVAL;
     case 't':
         return (type->kind >= ICE__DATE && type->kind <= ICE__TIMESTAMP) ||
@@ -148,8 +143,7 @@ static ice_error *apply_row(ice__sql_call *call, const ice__sql_function *row, i
         const ice__term *arg = args.items[i];
         char letter = letter_of(row->takes, i);
         if (letter == 'B') ICE__TRY(ice__sql_need_truth(scope, &arg));
-        if (letter == 'S')
-            ICE__TRY(ice__term_cast(scope->planner, arg, ICE__TYPE(STRING), false, &arg));
+        if (letter == 'S') ICE__TRY(ice__sql_cast(scope, ICE__TYPE(STRING), false, &arg));
         if (letter == 't' && arg->type->kind <= ICE__STRING)
             ICE__TRY(ice__term_cast(scope->planner, arg, ICE__TYPE(TIMESTAMP), false, &arg));
         ICE__TRY(ice__term_list_add(scope->arena, &converted, arg));
@@ -162,7 +156,7 @@ static ice_error *apply_row(ice__sql_call *call, const ice__sql_function *row, i
 /* Puts the call, as in "upper(int64)", before an error. */
 static ice_error *blame(const ice__sql_scope *scope, const char *name, ice__terms args,
                         ice_error *error) {
-    if (!error) return NULL;
+    if (!error || *name == '_') return error;
     ice__buffer types = {0};
     for (size_t i = 0; i < args.count && i < 4; i++)
         ice__buffer_format(&types, "%s%s", i ? ", " : "",

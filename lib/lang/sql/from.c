@@ -9,16 +9,18 @@ typedef struct join {
     const char *how;   /* as the verb has it */
     bool is_asof;
     ice__sql_rows left, right;
-    bool is_joined; /* the right side read the left, so its node has the columns of both */
+    ice__sql_scope before; /* has the left side */
+    ice__sql_link link;    /* from the right side to that */
+    bool is_joined;        /* the right side's node has the columns of both */
 } join;
 
 static ice_error *lower_item(const ice__sql_scope *scope, const cJSON *item, ice__sql_rows *out);
 
 static ice_error *lower_subquery(const ice__sql_scope *scope, const cJSON *body,
-                                 ice__sql_link *link, ice__sql_rows *out) {
-    ice__sql_scope inner = ice__sql_inner_scope(scope, link);
+                                 ice__sql_rows *out) {
     const ice__node *node = NULL;
-    ICE__TRY(ice__sql_lower_select(&inner, ice__sql_get(body, "subquery")->child, &node));
+    ICE__TRY(ice__sql_lower_select(scope, ice__sql_get(body, "subquery")->child, &node));
+    ICE__TRY(ice__sql_name_apart(scope, &node));
     ICE__TRY(ice__sql_rows_of(scope, node, NULL, out));
     return ice__sql_apply_alias(body, out);
 }
@@ -30,24 +32,28 @@ static ice_error *shift_columns(const ice__planner *planner, ice__sql_rows rows,
     return NULL;
 }
 
-/* A subquery or a function may read the items before it, with LATERAL or without. */
+static bool is_on_true(const cJSON *body) {
+    const cJSON *constant = ice__sql_get(ice__sql_get(body, "quals"), "A_Const");
+    return ice__sql_get(ice__sql_get(constant, "boolval"), "boolval") != NULL;
+}
+
+/* An item may read those before it, with LATERAL or without. A function is simply unnested beside
+ * them, unless a condition must say which rows are padded. */
 static ice_error *lower_right(const ice__sql_scope *scope, const cJSON *item, join *self) {
-    ice__sql_scope before = ice__sql_inner_scope(scope, scope->link);
-    before.from = self->left;
+    self->before = ice__sql_inner_scope(scope, scope->link);
+    self->before.from = self->left;
+    self->link = (ice__sql_link){&self->before, .is_lateral = true};
+    ice__sql_scope inner = ice__sql_inner_scope(scope, &self->link);
     bool keeps_left = strcmp(self->how, "left") == 0;
-    ice__sql_link link = {&before, .is_lateral = true};
-    if (ice__sql_get(item, "RangeFunction"))
-        ICE__TRY(ice__sql_lower_function(&before, item->child, keeps_left, &self->right,
+    if (ice__sql_get(item, "RangeFunction") && !self->is_asof &&
+        (keeps_left ? is_on_true(self->body) : strcmp(self->how, "inner") == 0))
+        ICE__TRY(ice__sql_lower_function(&self->before, item->child, keeps_left, &self->right,
                                          &self->is_joined));
-    else if (ice__sql_get(item, "RangeSubselect"))
-        ICE__TRY(lower_subquery(scope, item->child, &link, &self->right));
     else
-        ICE__TRY(lower_item(scope, item, &self->right));
-    if (self->is_joined) return NULL;
-    self->is_joined = link.values.count > 0;
-    if (self->is_joined)
-        ICE__TRY(ice__sql_join_lateral(&link, self->right.node, keeps_left, &self->right.node));
-    return shift_columns(scope->planner, self->right, self->left.node->schema.count);
+        ICE__TRY(lower_item(&inner, item, &self->right));
+    return self->is_joined
+               ? NULL
+               : shift_columns(scope->planner, self->right, self->left.node->schema.count);
 }
 
 /* ---- USING ----------------------------------------------------------------------------------- */
@@ -119,31 +125,42 @@ static ice_error *join_nearest(const ice__sql_scope *scope, const join *self,
     return *self->how == 'l' ? NULL : ice__sql_filter(scope, nearest.items[0], out);
 }
 
+static ice_error *join_lateral(const join *self, ice__terms on, const ice__node **out) {
+    if (self->is_asof || !ice__sql_among(self->how, "left semi anti"))
+        return ice__fail(
+            ICE_INVALID,
+            "the right side of a RIGHT, FULL, ASOF or POSITIONAL join cannot read the left");
+    if (ice__sql_kinds(on) & 1U << ICE__TERM_SUBQUERY)
+        return ice__sql_unsupported("a subquery in the ON of a lateral outer join");
+    ice__join_kind kind = *self->how == 'l'   ? ICE__JOIN_LEFT
+                          : *self->how == 's' ? ICE__JOIN_SEMI
+                                              : ICE__JOIN_ANTI;
+    return ice__sql_join_lateral(&self->link, kind, self->right.node, on, out);
+}
+
 static ice_error *make_join(const ice__sql_scope *scope, const join *self,
                             ice__term_list conditions, const ice__node **out) {
-    bool is_inner = strcmp(self->how, "inner") == 0 && !self->is_asof;
-    const ice__term *all = NULL;
-    if (conditions.count) ICE__TRY(ice__sql_connect(scope, "and", ice__terms_of(conditions), &all));
-    if (all && all->kind == ICE__TERM_CONSTANT && !ice__term_is_null(all) &&
-        *(const uint8_t *)all->value.values)
-        all = NULL;
+    bool is_inner = strcmp(self->how, "inner") == 0 && !self->is_asof,
+         is_lateral = self->link.values.count > 0;
     *out = self->right.node;
-    if (self->is_joined && !is_inner)
-        return all || self->is_asof || strcmp(self->how, "left") != 0
-                   ? ice__sql_unsupported(
-                         "a lateral join other than an inner one or LEFT ... ON true")
-                   : NULL;
-    if (self->is_asof) return join_nearest(scope, self, conditions, out);
     if (!is_inner) {
+        if (self->is_joined) return NULL;
+        if (is_lateral) return join_lateral(self, ice__terms_of(conditions), out);
+        if (self->is_asof) return join_nearest(scope, self, conditions, out);
         ice__scope slots = scope->lowering->scope;
         ice_expr *on = ice__sql_slots(&slots, ice__terms_of(conditions));
         return ice__sql_verb(&slots, "join", self->left.node, self->right.node,
                              ICE_LIST(on, ice_option("how", ice_str(self->how))), out);
     }
-    if (!self->is_joined)
-        ICE__TRY(ice__node_join(scope->planner, ICE__JOIN_INNER, self->left.node, self->right.node,
+    if (is_lateral)
+        ICE__TRY(ice__sql_join_lateral(&self->link, ICE__JOIN_INNER, *out, (ice__terms){0}, out));
+    else if (!self->is_joined)
+        ICE__TRY(ice__node_join(scope->planner, ICE__JOIN_INNER, self->left.node, *out,
                                 (ice__terms){0}, out));
-    return all ? ice__sql_filter(scope, all, out) : NULL;
+    if (!conditions.count || is_on_true(self->body)) return NULL;
+    const ice__term *all = NULL;
+    ICE__TRY(ice__sql_connect(scope, "and", ice__terms_of(conditions), &all));
+    return ice__sql_filter(scope, all, out);
 }
 
 static ice_error *add_right(const ice__sql_scope *scope, const cJSON *item, join *self,
@@ -222,8 +239,7 @@ static ice_error *lower_by_kind(const ice__sql_scope *scope, const cJSON *item,
                                 ice__sql_rows *out) {
     if (ice__sql_get(item, "RangeVar")) return ice__sql_lower_named(scope, item->child, out);
     if (ice__sql_get(item, "JoinExpr")) return lower_join(scope, item->child, out);
-    if (ice__sql_get(item, "RangeSubselect"))
-        return lower_subquery(scope, item->child, scope->link, out);
+    if (ice__sql_get(item, "RangeSubselect")) return lower_subquery(scope, item->child, out);
     if (ice__sql_get(item, "RangeTableSample")) return lower_sample(scope, item->child, out);
     if (!ice__sql_get(item, "RangeFunction")) return ice__sql_unsupported("XMLTABLE");
     ice__sql_scope alone = ice__sql_inner_scope(scope, scope->link);

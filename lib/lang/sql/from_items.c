@@ -32,26 +32,6 @@ ice_error *ice__sql_rename(const ice__sql_scope *scope, const cJSON *body, const
     return ice__sql_project(scope, ice__terms_of(columns.terms), columns.names, node);
 }
 
-ice_error *ice__sql_add_ctes(ice__sql_scope *scope, const cJSON *body) {
-    ICE__SQL_EACH(item, ice__sql_get(body, "withClause"), "ctes") {
-        const cJSON *select = ice__sql_get(ice__sql_get(item->child, "ctequery"), "SelectStmt");
-        if (!select)
-            return ice__sql_locate(scope, item, ice__sql_unsupported("a CTE that is not a SELECT"));
-        ice__sql_cte *cte = NULL;
-        ICE__NEW(cte, scope->arena, 1);
-        *cte = (ice__sql_cte){ice__sql_text(item->child, "ctename"), .next = scope->ctes};
-        /* Until it has a node, it is only there to be refused. */
-        if (ice__sql_get(ice__sql_get(body, "withClause"), "recursive")) scope->ctes = cte;
-        const ice__node *node = NULL;
-        ICE__TRY(ice__sql_lower_select(scope, select, &node));
-        ICE__TRY(ice__sql_locate(scope, item,
-                                 ice__sql_rename(scope, item->child, "aliascolnames", &node)));
-        cte->node = node;
-        scope->ctes = cte;
-    }
-    return NULL;
-}
-
 /* Leaves `*out` NULL if no table was found for this place in the text. */
 static ice_error *use_found_table(const ice__sql_scope *scope, const cJSON *body,
                                   const ice__node **out) {
@@ -75,7 +55,9 @@ ice_error *ice__sql_lower_named(const ice__sql_scope *scope, const cJSON *range,
     const ice__sql_cte *cte = node ? NULL : scope->ctes;
     while (cte && !ice__sql_same_name(cte->name, name)) cte = cte->next;
     if (cte) node = cte->node;
-    if (!node) return ice__sql_unsupported("a recursive CTE");
+    if (!node)
+        return ice__fail(ICE_INVALID,
+                         "the recursive CTE \"%s\" can only read itself after its UNION", name);
     ICE__TRY(ice__sql_rows_of(scope, node, name, out));
     return ice__sql_apply_alias(range, out);
 }

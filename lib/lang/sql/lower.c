@@ -2,6 +2,7 @@
 #include "lang/sql/lower.h"
 
 #include "plan/catalog.h"
+#include "plan/functions/expect.h"
 #include "plan/subquery/subquery.h"
 
 ice_error *ice__sql_locate(const ice__sql_scope *scope, const cJSON *tree, ice_error *error) {
@@ -103,14 +104,29 @@ ice_error *ice__sql_connect(const ice__sql_scope *scope, const char *connective,
     return ice__term_call(scope->planner, connective, (ice__terms){halves, 2}, out);
 }
 
-ice_error *ice__sql_add_keys(const ice__sql_scope *scope, ice__terms values,
-                             ice__term_list *order) {
-    for (size_t i = 0; i < values.count; i++) {
-        const ice__term *key = NULL;
-        ICE__TRY(ice__sql_sort_key(scope, NULL, values.items[i], &key));
-        ICE__TRY(ice__term_list_add(scope->arena, order, key));
+ice_error *ice__sql_text_term(const ice__sql_scope *scope, const char *text,
+                              const ice__term **out) {
+    return ice__text_term(scope->planner, ice__string_from(text, strlen(text)), out);
+}
+
+static ice__digest name_key(const char *name) { return ice__digest_of(name, strlen(name)); }
+
+ice_error *ice__sql_name_apart(const ice__sql_scope *scope, const ice__node **node) {
+    ice__named_terms columns = {0};
+    ice__memo first = {scope->arena};
+    ICE__TRY(ice__sql_all_columns(scope, *node, &columns));
+    for (size_t i = columns.terms.count; i--;)
+        ICE__TRY(ice__memo_put(&first, name_key(columns.names[i]), &columns.names[i]));
+    if (first.count == columns.terms.count) return NULL;
+    for (const char **name = columns.names; name < columns.names + columns.terms.count; name++) {
+        const char *stem = *name;
+        for (size_t number = 1; ice__memo_get(&first, name_key(*name)) != name; number++) {
+            ICE__NEED(*name = ice__arena_format(scope->arena, "%s_%zu", stem, number));
+            if (!ice__memo_get(&first, name_key(*name)))
+                ICE__TRY(ice__memo_put(&first, name_key(*name), name));
+        }
     }
-    return NULL;
+    return ice__sql_project(scope, ice__terms_of(columns.terms), columns.names, node);
 }
 
 unsigned ice__sql_kinds(ice__terms terms) {

@@ -12,8 +12,8 @@ typedef struct ice__sql_lowering {
     const ice_expr *parameters;
     const ice_expr *tables; /* a list; each is named by the number of the token that reads it */
     bool repeatable, is_expression;
-    bool located;        /* the error on its way up has a position */
-    size_t outer_values; /* so far, to tell them apart */
+    bool located;     /* the error on its way up has a position */
+    size_t stand_ins; /* outer values and last rounds so far, to tell them apart */
 } ice__sql_lowering;
 
 /* A column that a name can mean. */
@@ -98,9 +98,10 @@ ICE__MUST_USE ice_error *ice__sql_null(const ice__sql_scope *scope, const ice__t
 /* Joins terms by "and" or "or", as a balanced tree. There is at least one. */
 ICE__MUST_USE ice_error *ice__sql_connect(const ice__sql_scope *scope, const char *connective,
                                           ice__terms terms, const ice__term **out);
-/* Appends ascending sort keys. */
-ICE__MUST_USE ice_error *ice__sql_add_keys(const ice__sql_scope *scope, ice__terms values,
-                                           ice__term_list *order);
+ICE__MUST_USE ice_error *ice__sql_text_term(const ice__sql_scope *scope, const char *text,
+                                            const ice__term **out);
+/* A table's columns have distinct names, so a repeated `a` becomes a_1. */
+ICE__MUST_USE ice_error *ice__sql_name_apart(const ice__sql_scope *scope, const ice__node **node);
 /* A bit for each kind of term in them, and for each kind of subquery. */
 unsigned ice__sql_kinds(ice__terms terms);
 ICE__MUST_USE ice_error *ice__sql_subquery_kinds(const ice__sql_scope *scope, ice__terms terms,
@@ -166,6 +167,13 @@ ICE__MUST_USE ice_error *ice__sql_adapt_texts(const ice__sql_scope *scope, const
 ICE__MUST_USE ice_error *ice__sql_sort_key(const ice__sql_scope *scope, const cJSON *sort_by,
                                            const ice__term *value, const ice__term **out);
 
+/* Appends the sort keys of a body's list. */
+ICE__MUST_USE ice_error *ice__sql_bind_order(const ice__sql_scope *scope, const cJSON *body,
+                                             const char *key, ice__term_list *out);
+
+/* A cast as SQL means it. */
+ICE__MUST_USE ice_error *ice__sql_cast(const ice__sql_scope *scope, const ice__type *type,
+                                       bool or_null, const ice__term **term);
 ICE__MUST_USE ice_error *ice__sql_type(const ice__sql_scope *scope, const cJSON *type_name,
                                        const ice__type **out);
 ICE__MUST_USE ice_error *ice__sql_bind_cast(const ice__sql_scope *scope, const cJSON *body,
@@ -192,9 +200,10 @@ ICE__MUST_USE ice_error *ice__sql_add_ctes(ice__sql_scope *scope, const cJSON *b
 /* Joins a body's list of FROM items to scope->from, which may have no node yet. */
 ICE__MUST_USE ice_error *ice__sql_add_from(ice__sql_scope *scope, const cJSON *body,
                                            const char *key);
-/* The columns of link->outer->from and then those of `right`, which reads them. */
-ICE__MUST_USE ice_error *ice__sql_join_lateral(const ice__sql_link *link, const ice__node *right,
-                                               bool keeps_left, const ice__node **out);
+/* Joins link->outer->from with `right`, which reads it. `on` reads the columns of both. */
+ICE__MUST_USE ice_error *ice__sql_join_lateral(const ice__sql_link *link, ice__join_kind kind,
+                                               const ice__node *right, ice__terms on,
+                                               const ice__node **out);
 /* The rows of a RangeVar. */
 ICE__MUST_USE ice_error *ice__sql_lower_named(const ice__sql_scope *scope, const cJSON *range,
                                               ice__sql_rows *out);
@@ -228,6 +237,7 @@ ICE__MUST_USE ice_error *ice__sql_group(const ice__sql_scope *scope, ice__terms 
 ICE__MUST_USE ice_error *ice__sql_ordinal(const ice__sql_scope *scope, const cJSON *node,
                                           size_t *out);
 
+ICE__MUST_USE ice_error *ice__sql_check_widths(size_t left, size_t right);
 /* The plans of a set operation, and of VALUES. With `types`, the values are cast to those. */
 ICE__MUST_USE ice_error *ice__sql_lower_set(const ice__sql_scope *scope, const cJSON *select,
                                             const ice__node **out);

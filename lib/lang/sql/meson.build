@@ -1,6 +1,8 @@
 sources += files(
   'calls.c',
   'casts.c',
+  'ctes.c',
+  'dates.c',
   'dialect.c',
   'expression.c',
   'filter.c',
@@ -21,6 +23,7 @@ sources += files(
   'syntax.c',
   'table.c',
   'tokens.c',
+  'windows.c',
 )
 
 if not cc.find_library('pg_query', static: true, required: get_option('sql')).found()

@@ -78,7 +78,7 @@ ice_error *ice__sql_field(const ice__sql_scope *scope, const char *name, const i
          i++)
         if (ice__sql_same_name(fields.fields[i].name, name)) name = fields.fields[i].name;
     const ice__term *text = NULL;
-    ICE__TRY(ice__text_term(scope->planner, ice__string_from(name, strlen(name)), &text));
+    ICE__TRY(ice__sql_text_term(scope, name, &text));
     return ice__term_call(scope->planner, "getitem", ICE__TERMS(*term, text), term);
 }
 
@@ -90,7 +90,7 @@ ice_error *ice__sql_pass_in(ice__sql_link *link, const ice__term **term) {
     if (position == link->placeholders.count) {
         ice_expr column = {.kind = ICE__EXPR_COLUMN};
         ICE__NEED(column.name = ice__arena_format(outer->arena, "outer value %zu",
-                                                  outer->lowering->outer_values++));
+                                                  outer->lowering->stand_ins++));
         ICE__TRY(ice__outer_value(&outer->lowering->scope, &column, (*term)->type, term));
         ICE__TRY(ice__term_list_add(outer->arena, &link->placeholders, *term));
     }

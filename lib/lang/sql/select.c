@@ -3,6 +3,9 @@
 #include "lang/sql/lower.h"
 #include "plan/analytic.h"
 
+/* A count that is as good as none, and to which another can be added. */
+#define ALL_ROWS ((int64_t)1 << 61)
+
 /* What is computed for each row or group: the outputs, and then whatever else the later clauses
  * need. Those clauses read it as columns. */
 typedef struct projection {
@@ -24,9 +27,11 @@ static ice_error *bind_key(projection *self, const cJSON *node, const ice__term 
     const cJSON *name = ice__sql_first(ice__sql_get(node, "ColumnRef"), "fields");
     size_t output = ICE__NONE;
     ICE__TRY(ice__sql_ordinal(scope, node, &output));
-    if (name && !name->next)
-        output = ice__sql_find_name(&scope->outputs,
-                                    ice__sql_token_of(&scope->lowering->syntax, node)->text);
+    /* After a set operation there are no tables, so the name of one is passed over. */
+    size_t dots = name && name->next && !name->next->next && ice__sql_get(scope->select, "larg");
+    if (name && (!name->next || dots))
+        output = ice__sql_find_name(
+            &scope->outputs, ice__sql_token_of(&scope->lowering->syntax, node)[2 * dots].text);
     if (output != ICE__NONE)
         return ice__term_column(scope->planner, output, self->terms.items[output]->type, out);
     ICE__TRY(ice__sql_bind(scope, node, out));
@@ -72,38 +77,7 @@ static ice_error *bind_later_clauses(projection *self) {
     return NULL;
 }
 
-/* ---- Ties ------------------------------------------------------------------------------------ */
-
-static ice_error *break_ties(const ice__sql_scope *scope, const ice__node *node,
-                             ice__term_list *order) {
-    ice__term_list columns = {0};
-    if (scope->lowering->repeatable) ICE__TRY(ice__node_columns(scope->planner, node, &columns));
-    return ice__sql_add_keys(scope, ice__terms_of(columns), order);
-}
-
-typedef struct tie_breaker {
-    const ice__sql_scope *scope;
-    const ice__node *node;
-} tie_breaker;
-
-static ice_error *order_window(void *context, const ice__term *term, const ice__term **out) {
-    const tie_breaker *self = context;
-    if (term->kind != ICE__TERM_ANALYTIC) return NULL;
-    ice__analytic analytic = ice__analytic_of(term);
-    bool counts_rows = !term->frame.by_range && (term->frame.start || term->frame.end);
-    if (analytic >= ICE__NTH_VALUE ? !counts_rows
-                                   : analytic >= ICE__RANK && analytic <= ICE__CUME_DIST)
-        return NULL;
-    ice__term draft = *term;
-    ice__term_list order = {0};
-    ICE__TRY(ice__term_list_add_all(self->scope->arena, &order, term->order));
-    ICE__TRY(break_ties(self->scope, self->node, &order));
-    draft.order = ice__terms_of(order);
-    return ice__term_make(self->scope->planner, &draft, out);
-}
-
-/* ---- From the rows of FROM to the projection --------------------------------------------------
- */
+/* ---- From the rows of FROM to the projection ------------------------------------------------- */
 
 static ice_error *group_and_project(projection *self, const ice__node **node) {
     const ice__sql_scope *scope = self->scope;
@@ -125,9 +99,6 @@ static ice_error *group_and_project(projection *self, const ice__node **node) {
     ice__terms terms = ice__terms_of(all);
     ICE__TRY(ice__sql_group(scope, &terms, node));
     if (having) ICE__TRY(ice__sql_filter(scope, terms.items[--terms.count], node));
-    if (scope->lowering->repeatable)
-        ICE__TRY(ice__terms_rewrite(scope->planner, terms, order_window,
-                                    &(tie_breaker){scope, *node}, &terms));
     const char **names = NULL;
     ICE__NEW_ZEROED(names, scope->arena, terms.count);
     for (size_t i = 0; i < scope->outputs.terms.count; i++) names[i] = scope->outputs.names[i];
@@ -136,22 +107,28 @@ static ice_error *group_and_project(projection *self, const ice__node **node) {
 
 /* ---- After the projection -------------------------------------------------------------------- */
 
-/* Keeps the rows whose ranking, from 0, is below `end`. */
+/* Keeps the rows whose ranking, from 0, is in start..end-1. Either may be NULL. */
 static ice_error *keep_ranks(const ice__sql_scope *scope, const char *ranking,
-                             ice__window_spec window, int64_t end, const ice__node **node) {
-    const ice__term *rank = NULL, *bound = NULL;
+                             ice__window_spec window, const ice__term *start, const ice__term *end,
+                             const ice__node **node) {
+    const ice__term *rank = NULL, *test = NULL;
     ICE__TRY(ice__term_call(scope->planner, ranking, (ice__terms){0}, &rank));
     ice__terms terms = {&rank, 1};
     ICE__TRY(ice__terms_over(scope->planner, terms, window, false, &terms));
     ICE__TRY(ice__lower_rowwise(&scope->lowering->scope, node, &terms));
-    ICE__TRY(ice__sql_integer(scope, end, &bound));
-    ICE__TRY(ice__term_call(scope->planner, "lt", ICE__TERMS(terms.items[0], bound), &rank));
-    return ice__sql_filter(scope, rank, node);
+    for (size_t i = 0; i < 2; i++) {
+        const ice__term *bound = i ? end : start;
+        if (!bound) continue;
+        ICE__TRY(ice__term_call(scope->planner, i ? "lt" : "ge", ICE__TERMS(terms.items[0], bound),
+                                &test));
+        ICE__TRY(ice__sql_filter(scope, test, node));
+    }
+    return NULL;
 }
 
 static ice_error *keep_distinct(projection *self, const ice__node **node) {
     const ice__sql_scope *scope = self->scope;
-    ice__term_list keys = self->distinct_on, order = {0};
+    ice__term_list keys = self->distinct_on;
     bool is_plain = !keys.count;
     if (is_plain) ICE__TRY(ice__node_columns(scope->planner, *node, &keys));
     if (is_plain) keys.count = scope->outputs.terms.count;
@@ -161,49 +138,60 @@ static ice_error *keep_distinct(projection *self, const ice__node **node) {
     if (is_plain && !orders_by_others)
         return ice__node_over(scope->planner, *node,
                               (ice__node){ICE__GROUP, .keys = ice__terms_of(keys)}, node);
-    ICE__TRY(ice__term_list_add_all(scope->arena, &order, ice__terms_of(self->order)));
-    ICE__TRY(break_ties(scope, *node, &order));
+    const ice__term *one = NULL;
+    ICE__TRY(ice__sql_integer(scope, 1, &one));
     return keep_ranks(scope, "row_number",
-                      (ice__window_spec){ice__terms_of(keys), ice__terms_of(order)}, 1, node);
+                      (ice__window_spec){ice__terms_of(keys), ice__terms_of(self->order)}, NULL,
+                      one, node);
 }
 
-/* Leaves `*out` as it is for NULL, which is what LIMIT ALL says. */
-static ice_error *read_count(const ice__sql_scope *scope, const char *key, uint64_t *out) {
-    const cJSON *node = ice__sql_get(scope->select, key);
+/* NULL, which is what LIMIT ALL says, is as good as no clause. */
+static ice_error *bind_count(const ice__sql_scope *scope, const cJSON *node, int64_t otherwise,
+                             const ice__term **out) {
     const ice__term *count = NULL;
+    ICE__TRY(ice__sql_integer(scope, otherwise, out));
     if (!node) return NULL;
     ICE__TRY(ice__sql_bind(scope, node, &count));
-    ICE__TRY(ice__sql_locate(
-        scope, node, ice__term_cast(scope->planner, count, ICE__TYPE(INT64), false, &count)));
-    if (ice__term_is_null(count)) return NULL;
-    if (count->kind != ICE__TERM_CONSTANT || ice__cell_integer(&count->value, 0) < 0)
-        return ice__sql_locate(
-            scope, node,
-            ice__fail(ICE_INVALID, "LIMIT and OFFSET take a constant that is not negative"));
-    *out = (uint64_t)ice__cell_integer(&count->value, 0);
-    return NULL;
+    ICE__TRY(ice__term_cast(scope->planner, count, ICE__TYPE(INT64), false, &count));
+    ICE__TRY(ice__term_call(scope->planner, "coalesce", ICE__TERMS(count, *out), out));
+    bool fits = (*out)->kind == ICE__TERM_CONSTANT
+                    ? ice__cell_integer(&(*out)->value, 0) >= 0
+                    : ice__term_has(*out, ICE__TERM_SUBQUERY) &&
+                          !((*out)->kinds & (1U << ICE__TERM_COLUMN | 1U << ICE__TERM_AGGREGATE |
+                                             1U << ICE__TERM_ANALYTIC | 1U << ICE__TERM_UNNEST));
+    return fits ? NULL
+                : ice__fail(ICE_INVALID,
+                            "LIMIT and OFFSET take a subquery or a constant that is not negative");
 }
 
 static ice_error *sort_and_limit(projection *self, const ice__node **node) {
     const ice__sql_scope *scope = self->scope;
-    ice__node limit = {ICE__LIMIT, .limit = ICE__NO_LIMIT};
-    ICE__TRY(read_count(scope, "limitCount", &limit.limit));
-    ICE__TRY(read_count(scope, "limitOffset", &limit.offset));
-    if (ice__sql_says(scope->select, "limitOption", "LIMIT_OPTION_WITH_TIES") &&
-        limit.limit != ICE__NO_LIMIT) {
-        int64_t end = (int64_t)ICE__MIN(limit.limit + limit.offset, INT64_MAX);
-        ICE__TRY(keep_ranks(scope, "rank", (ice__window_spec){.order = ice__terms_of(self->order)},
-                            end, node));
-        limit.limit = ICE__NO_LIMIT;
+    const ice__term *counts[2], *end = NULL, *most = NULL;
+    ICE__TRY(ice__sql_integer(scope, ALL_ROWS, &most));
+    for (size_t i = 0; i < 2; i++) {
+        const cJSON *count = ice__sql_get(scope->select, i ? "limitCount" : "limitOffset");
+        ICE__TRY(
+            ice__sql_locate(scope, count, bind_count(scope, count, i ? ALL_ROWS : 0, &counts[i])));
+        ICE__TRY(ice__term_call(scope->planner, "least", ICE__TERMS(counts[i], most), &counts[i]));
     }
-    bool is_limited = limit.limit != ICE__NO_LIMIT || limit.offset;
-    if (is_limited) ICE__TRY(break_ties(scope, *node, &self->order));
-    if (self->order.count)
-        ICE__TRY(ice__node_over(
-            scope->planner, *node,
-            (ice__node){ICE__SORT, .order = ice__terms_of(self->order), .limit = ICE__NO_LIMIT},
-            node));
-    return is_limited ? ice__node_over(scope->planner, *node, limit, node) : NULL;
+    ICE__TRY(ice__term_call(scope->planner, "add", (ice__terms){counts, 2}, &end));
+    ice__terms order = ice__terms_of(self->order);
+    if (ice__sql_says(scope->select, "limitOption", "LIMIT_OPTION_WITH_TIES")) {
+        ICE__TRY(keep_ranks(scope, "rank", (ice__window_spec){.order = order}, NULL, end, node));
+        end = counts[1] = most;
+    }
+    if (order.count)
+        ICE__TRY(ice__node_over(scope->planner, *node,
+                                (ice__node){ICE__SORT, .order = order, .limit = ICE__NO_LIMIT},
+                                node));
+    if (counts[0]->kind != ICE__TERM_CONSTANT || counts[1]->kind != ICE__TERM_CONSTANT)
+        return keep_ranks(scope, "row_number", (ice__window_spec){0}, counts[0], end, node);
+    ice__node limit = {ICE__LIMIT, .limit = (uint64_t)ice__cell_integer(&counts[1]->value, 0),
+                       .offset = (uint64_t)ice__cell_integer(&counts[0]->value, 0)};
+    if (limit.limit == ALL_ROWS) limit.limit = ICE__NO_LIMIT;
+    return limit.limit != ICE__NO_LIMIT || limit.offset
+               ? ice__node_over(scope->planner, *node, limit, node)
+               : NULL;
 }
 
 /* ---- The whole ------------------------------------------------------------------------------- */

@@ -30,6 +30,23 @@ static ice_error *align_by_name(const ice__sql_scope *scope, ice__named_terms si
     return NULL;
 }
 
+/* Where one side has text, as in a last row that says 'Total', so does the result. */
+static ice_error *prefer_text(const ice__sql_scope *scope, ice__named_terms sides[2]) {
+    for (size_t side = 0; side < 2; side++) {
+        for (size_t i = 0; i < sides[side].terms.count; i++)
+            if (sides[!side].terms.items[i]->type->kind == ICE__STRING)
+                ICE__TRY(
+                    ice__sql_cast(scope, ICE__TYPE(STRING), false, &sides[side].terms.items[i]));
+    }
+    return NULL;
+}
+
+ice_error *ice__sql_check_widths(size_t left, size_t right) {
+    if (left == right) return NULL;
+    return ice__fail(ICE_INVALID, "the sides of a set operation have %zu and %zu columns", left,
+                     right);
+}
+
 ice_error *ice__sql_lower_set(const ice__sql_scope *scope, const cJSON *select,
                               const ice__node **out) {
     const cJSON *operands[] = {ice__sql_get(select, "larg"), ice__sql_get(select, "rarg")};
@@ -47,11 +64,9 @@ ice_error *ice__sql_lower_set(const ice__sql_scope *scope, const cJSON *select,
         ICE__TRY(ice__sql_all_columns(scope, nodes[side], &sides[side]));
     }
     if (by_name) ICE__TRY(align_by_name(scope, sides));
-    if (sides[0].terms.count != sides[1].terms.count)
-        return ice__sql_locate(scope, operands[1],
-                               ice__fail(ICE_INVALID,
-                                         "the sides of a set operation have %zu and %zu columns",
-                                         sides[0].terms.count, sides[1].terms.count));
+    ICE__TRY(ice__sql_locate(scope, operands[1],
+                             ice__sql_check_widths(sides[0].terms.count, sides[1].terms.count)));
+    ICE__TRY(prefer_text(scope, sides));
     for (size_t side = 0; side < 2; side++)
         ICE__TRY(number_columns(scope, ice__terms_of(sides[side].terms), &nodes[side]));
     ice_expr *options = ICE_LIST(ice_option("distinct", ice_bool(!ice__sql_get(select, "all"))));

@@ -128,22 +128,8 @@ ice_error *ice__sql_bind_subquery(const ice__sql_scope *scope, const cJSON *body
 
 /* ---- LATERAL --------------------------------------------------------------------------------- */
 
-/* A padded row must have NULL in a computed column too. */
-static ice_error *guard_columns(const ice__sql_scope *scope, const ice__term *has_row,
-                                ice__terms *columns) {
-    ice__term_list guarded = {0};
-    for (size_t i = 0; i < columns->count; i++) {
-        const ice__term *column = NULL;
-        ICE__TRY(ice__term_call(scope->planner, "cases", ICE__TERMS(has_row, columns->items[i]),
-                                &column));
-        ICE__TRY(ice__term_list_add(scope->arena, &guarded, column));
-    }
-    *columns = ice__terms_of(guarded);
-    return NULL;
-}
-
-ice_error *ice__sql_join_lateral(const ice__sql_link *link, const ice__node *right, bool keeps_left,
-                                 const ice__node **out) {
+ice_error *ice__sql_join_lateral(const ice__sql_link *link, ice__join_kind kind,
+                                 const ice__node *right, ice__terms on, const ice__node **out) {
     const ice__sql_scope *scope = link->outer;
     const ice__planner *planner = scope->planner;
     const ice__node *left = scope->from.node;
@@ -162,15 +148,22 @@ ice_error *ice__sql_join_lateral(const ice__sql_link *link, const ice__node *rig
                                   inner.node->schema.fields[i].type, &has_row));
         ICE__TRY(ice__term_list_add(scope->arena, &meanings, has_row));
     }
-    ice__terms conditions, columns;
+    ice__terms correlation, columns;
     ICE__TRY(ice__terms_substitute(planner, ice__terms_of(inner.conditions),
-                                   ice__terms_of(meanings), &conditions));
+                                   ice__terms_of(meanings), &correlation));
     ICE__TRY(ice__terms_substitute(planner, ice__terms_of(inner.columns), ice__terms_of(meanings),
                                    &columns));
-    if (keeps_left) ICE__TRY(guard_columns(scope, has_row, &columns));
-    ICE__TRY(ice__node_join(planner, keeps_left ? ICE__JOIN_LEFT : ICE__JOIN_INNER, left,
-                            inner.node, conditions, out));
     ICE__TRY(ice__node_columns(planner, left, &all));
     ICE__TRY(ice__term_list_add_all(scope->arena, &all, columns));
+    ICE__TRY(ice__terms_substitute(planner, on, ice__terms_of(all), &on));
+    ice__term_list conditions = {0};
+    ICE__TRY(ice__term_list_add_all(scope->arena, &conditions, correlation));
+    ICE__TRY(ice__term_list_add_all(scope->arena, &conditions, on));
+    ICE__TRY(ice__node_join(planner, kind, left, inner.node, ice__terms_of(conditions), out));
+    if (!ice__join_gives_pairs(kind)) return NULL;
+    /* A padded row must have NULL in a computed column too. */
+    for (size_t i = left->schema.count; kind == ICE__JOIN_LEFT && i < all.count; i++)
+        ICE__TRY(
+            ice__term_call(planner, "cases", ICE__TERMS(has_row, all.items[i]), &all.items[i]));
     return ice__sql_project(scope, ice__terms_of(all), NULL, out);
 }

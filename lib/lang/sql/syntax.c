@@ -41,6 +41,22 @@ static ice_error *too_deep(const ice__sql_token *at) {
     return ice__sql_error_at(at, ice__fail(ICE_UNSUPPORTED, "the statement nests too deeply"));
 }
 
+/* The syntax of DuckDB's that starts at a token and is not translated, or NULL. */
+static const char *foreign_syntax(const ice__sql_token *at) {
+    bool starts_query = at[-1].kind == ICE__SQL_END || ice__sql_is(at - 1, "( ) as");
+    if (ice__sql_is(at, "pivot unpivot") &&
+        (starts_query || ice__sql_is(at + 1, "( include exclude")))
+        return ice__sql_is(at, "pivot") ? "PIVOT" : "UNPIVOT";
+    if (at[-1].kind == ICE__SQL_END &&
+        ice__sql_is(at, "describe desc summarize pragma install attach detach export use"))
+        return at->text;
+    if (ice__sql_is(at, "using") && ice__sql_is(at + 1, "sample")) return "USING SAMPLE";
+    if (ice__sql_is(at, "glob") && at[1].kind == ICE__SQL_STRING) return "GLOB";
+    if (ice__sql_is(at, "limit") && ice__sql_is(at + 2, "% percent")) return "LIMIT in percent";
+    if (ice__sql_is(at, "for") && ice__sql_is(at + 2, "in")) return "a list comprehension";
+    return NULL;
+}
+
 /* The parser saw the translated text, so its message may quote what the user never wrote. */
 static ice_error *syntax_error(ice__sql_tokens tokens, const char *text, ice__sql_parsed parsed) {
     size_t offset = 0;
@@ -51,6 +67,11 @@ static ice_error *syntax_error(ice__sql_tokens tokens, const char *text, ice__sq
     if (strstr(parsed.message, "memory exhausted") == parsed.message) return too_deep(at);
     if (strstr(parsed.message, "syntax error") != parsed.message)
         return ice__sql_error_at(at, ice__fail(ICE_INVALID, "%s", parsed.message));
+    for (const ice__sql_token *before = at - ICE__MIN(at - tokens.first, 4); before <= at;
+         before++) {
+        const char *name = foreign_syntax(before);
+        if (name) return ice__sql_error_at(before, ice__sql_unsupported(name));
+    }
     if (at == tokens.end)
         return ice__sql_error_at(at, ice__fail(ICE_INVALID, "syntax error at the end"));
     return ice__sql_error_at(

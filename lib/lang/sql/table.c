@@ -64,27 +64,6 @@ static ice_expr *sorted_parameters(ice_expr *given) {
 
 /* ---- The verb -------------------------------------------------------------------------------- */
 
-static ice__digest name_key(const char *name) { return ice__digest_of(name, strlen(name)); }
-
-/* A table's columns have distinct names, so a repeated `a` becomes a_1. */
-static ice_error *name_apart(const ice__sql_scope *scope, const ice__node **node) {
-    ice__named_terms columns = {0};
-    ice__memo first = {scope->arena};
-    ICE__TRY(ice__sql_all_columns(scope, *node, &columns));
-    for (size_t i = columns.terms.count; i--;)
-        ICE__TRY(ice__memo_put(&first, name_key(columns.names[i]), &columns.names[i]));
-    if (first.count == columns.terms.count) return NULL;
-    for (const char **name = columns.names; name < columns.names + columns.terms.count; name++) {
-        const char *stem = *name;
-        for (size_t number = 1; ice__memo_get(&first, name_key(*name)) != name; number++) {
-            ICE__NEED(*name = ice__arena_format(scope->arena, "%s_%zu", stem, number));
-            if (!ice__memo_get(&first, name_key(*name)))
-                ICE__TRY(ice__memo_put(&first, name_key(*name), name));
-        }
-    }
-    return ice__sql_project(scope, ice__terms_of(columns.terms), columns.names, node);
-}
-
 static ice_error *bind_statement(ice__scope *verb, const ice_expr *arguments, ice__relation *out) {
     ice__sql_lowering lowering;
     ice__sql_scope scope;
@@ -94,7 +73,7 @@ static ice_error *bind_statement(ice__scope *verb, const ice_expr *arguments, ic
     lowering.tables = arguments->items[TABLES];
     lowering.repeatable = integer_at(arguments, REPEATABLE);
     ICE__TRY(ice__sql_lower_statement(&scope, &out->node));
-    return name_apart(&scope, &out->node);
+    return ice__sql_name_apart(&scope, &out->node);
 }
 
 const ice__verb ice__sql_statement_verb = {"sql", 1, NULL, false, bind_statement};

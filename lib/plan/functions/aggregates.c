@@ -137,6 +137,12 @@ static ice_error *bind_moments(ice__signature *call) {
     return set_options(call, &options, sizeof options);
 }
 
+static ice_error *bind_of_floats(ice__signature *call) {
+    call->type = ICE__TYPE(FLOAT64);
+    call->aggregator = *(const ice__aggregator *)call->function->data;
+    return need_float(call, 0);
+}
+
 static ice_error *bind_first(ice__signature *call) {
     bool include_null = false;
     ICE__TRY(ice__constant_bool(call, 1, &include_null));
@@ -261,6 +267,8 @@ ice__function_family ice__aggregate_functions = {
     {"var", "Variance", ICE__AGGREGATE, 1, 2, 0, bind_moments, &variance, "value,how"},
     {"std", "StandardDev", ICE__AGGREGATE, 1, 2, 0, bind_moments, &deviation, "value,how"},
     {"kurtosis", "Kurtosis", ICE__AGGREGATE, 1, 2, 0, bind_moments, &variance, "value,how"},
+    {"skewness", "Skewness", ICE__AGGREGATE, 1, 1, 0, bind_of_floats, &ice__skewness},
+    {"product", "Product", ICE__AGGREGATE, 1, 1, 0, bind_of_floats, &ice__product},
     {"cov", "Covariance", ICE__AGGREGATE, 2, 3, 0, bind_moments, &covariance, "value,right,how"},
     {"corr", "Correlation", ICE__AGGREGATE, 2, 3, 0, bind_moments, &correlation, "value,right,how"},
     {"first", "First", ICE__AGGREGATE, 1, 2, ORDERED, bind_first, NULL, "value,include_null"},

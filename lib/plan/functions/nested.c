@@ -186,6 +186,7 @@ ice__function_family ice__nested_functions = {
     ROW("remove", "ArrayRemove", 2, ICE__SEES_NULLS, bind_with_item, ".", NULL, ice__remove_item),
     ROW("unique", "ArrayDistinct", 1, 0, ice__bind_plain, "l", NULL, ice__unique_items),
     ROW("sort", "ArraySort", 1, 0, ice__bind_plain, "l", NULL, ice__sort_list),
+    ROW("list_reverse", "ArrayReverse", 1, 0, ice__bind_plain, "l", NULL, ice__reverse_list),
     ROW("map", "ArrayMap", 2, 0, bind_lambda, "l.", NULL, ice__map_list),
     ROW("filter", "ArrayFilter", 2, 0, bind_lambda, "l.", NULL, ice__filter_list),
     {"flatten", "ArrayFlatten", ICE__SCALAR, 1, 1, 0, bind_flatten},

@@ -207,6 +207,11 @@ static ice_error *bind_span(ice__signature *call) {
     return ice__set_options(call, &period, sizeof period);
 }
 
+static ice_error *bind_interval_field(ice__signature *call) {
+    ICE__TRY(ice__bind_plain(call));
+    return ice__cast_argument(call, 0, ICE__TYPE(INTERVAL));
+}
+
 static ice_error *bind_format(ice__signature *call) {
     ICE__TRY(ice__bind_plain(call));
     const ice__string *text = ice__constant_string(call->args[1]);
@@ -260,6 +265,9 @@ static ice_error *bind_zone(ice__signature *call) {
 #define PART(name, label, letters, bind, WHICH)                                                    \
     ICE__ROW(name, label, 1, 1, 0, NULL, bind, letters, ICE__TYPE(INT32), ice__extract_part,       \
              &(const ice__time_part){ICE__PART_##WHICH})
+#define FIELD(name, label, UNIT)                                                                   \
+    ICE__ROW(name, label, 1, 1, 0, NULL, bind_interval_field, "v", ICE__TYPE(INT64),               \
+             ice__interval_field, &(const ice__unit){ICE__##UNIT})
 #define FORMAT(name, label, bind, ...)                                                             \
     ICE__ROW(name, label, 2, 2, ICE__CAN_FAIL, "value,format_str", bind, __VA_ARGS__)
 
@@ -293,6 +301,11 @@ ice__function_family ice__temporal_functions = {
              "is", NULL, ice__span_of_count),
     ICE__ROW("as_unit", "AsUnit", 2, 2, ICE__CAN_FAIL, "interval,target_unit", bind_span, "vs",
              NULL, ice__span_in_periods),
+    FIELD("interval_months", "IntervalMonths", MONTHS),
+    FIELD("interval_days", "IntervalDays", DAYS),
+    FIELD("interval_microseconds", "IntervalMicroseconds", MICROSECONDS),
+    FORMAT("try_strptime", "TryStringToTimestamp", bind_format, "s", ICE__TYPE(TIMESTAMP),
+           ice__try_read_time),
     FORMAT("strftime", "Strftime", bind_format, "ws", ICE__TYPE(STRING), ice__print_time),
     FORMAT("as_date", "StringToDate", bind_format, "s", ICE__TYPE(DATE), ice__read_time),
     FORMAT("as_time", "StringToTime", bind_format, "s", ICE__TYPE(TIME), ice__read_time),

@@ -114,6 +114,12 @@ static ice_error *bind_split(ice__signature *call) {
     return NULL;
 }
 
+static ice_error *bind_json_part(ice__signature *call) {
+    ice__plain_function function = *(const ice__plain_function *)call->function->data;
+    if (ice__is_integer(call->args[1]->type)) function.letters = "si";
+    return ice__bind_as(call, function);
+}
+
 /* ---- URLs and digests ------------------------------------------------------------------------ */
 
 static ice_error *bind_query(ice__signature *call) {
@@ -185,6 +191,20 @@ ice__function_family ice__text_functions = {
              "text,pattern,replacement", bind_regex, "s", STRING, ice__regex_replace_first),
     ICE__ROW("re_split", "RegexSplit", 2, 2, ICE__CAN_FAIL, "text,pattern", bind_split, "s", NULL,
              ice__regex_split),
+    ICE__ROW("re_extract_all", "RegexExtractAll", 3, 3, ICE__CAN_FAIL, "text,pattern,index",
+             bind_split, "ssi", NULL, ice__regex_extract_all),
+
+    UNARY("strip_accents", "StripAccents", ice__strip_accents),
+    ICE__PLAIN_ROW("chr", "Character", 1, 1, ICE__CAN_FAIL, NULL, "i", STRING,
+                   ice__character_of_code),
+    ICE__PLAIN_ROW("printf", "Printf", 1, ICE__ANY_COUNT, ICE__CAN_FAIL, NULL, "s.", STRING,
+                   ice__fill_template, "%"),
+    ICE__PLAIN_ROW("format", "Format", 1, ICE__ANY_COUNT, ICE__CAN_FAIL, NULL, "s.", STRING,
+                   ice__fill_template, "{}"),
+    ICE__ROW("json_extract", "JSONExtract", 2, 2, ICE__CAN_FAIL, "text,path", bind_json_part, "s",
+             STRING, ice__json_part, &(const bool){false}),
+    ICE__ROW("json_extract_string", "JSONExtractString", 2, 2, ICE__CAN_FAIL, "text,path",
+             bind_json_part, "s", STRING, ice__json_part, &(const bool){true}),
 
     ICE__PLAIN_ROW("ascii_str", "StringAscii", 1, 1, 0, NULL, "s", ICE__TYPE(INT32),
                    ice__first_code_point),

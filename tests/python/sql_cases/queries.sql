@@ -263,3 +263,103 @@ VALUES (1, 'a'), (2.5, NULL) ORDER BY 1 DESC
 SELECT * FROM (VALUES (1, DATE '2020-01-01'), (NULL, '2021-02-03')) v(n, Day)
 SELECT name FROM emp JOIN (VALUES (1), ((SELECT max(dept) FROM site))) v(dept) USING (dept)
 TABLE dept
+
+-- Recursive CTEs
+WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM t WHERE n < 10) SELECT sum(n) FROM t
+WITH RECURSIVE c AS (SELECT emp_id, name, 0 AS depth, name AS path FROM emp WHERE boss IS NULL UNION ALL SELECT e.emp_id, e.name, depth + 1, path || '/' || e.name FROM emp e JOIN c ON e.boss = c.emp_id) SELECT * FROM c
+WITH RECURSIVE t(n) AS (SELECT 0 UNION SELECT (n + 3) % 7 FROM t) SELECT * FROM t
+WITH RECURSIVE f(i, a, b) AS (SELECT 1, 0::BIGINT, 1::BIGINT UNION ALL SELECT i + 1, b, a + b FROM f WHERE i < 60) SELECT max(a) FROM f
+WITH RECURSIVE f(i, p) AS (SELECT 1, 1 UNION ALL SELECT i + 1, p * (i + 1) FROM f WHERE i < 10) SELECT * FROM f
+WITH RECURSIVE d(day) AS (SELECT DATE '2024-01-29' UNION ALL SELECT day + INTERVAL 1 DAY FROM d WHERE day < DATE '2024-02-03') SELECT * FROM d
+WITH RECURSIVE c AS (SELECT emp_id, [emp_id] AS path FROM emp WHERE boss IS NULL UNION ALL SELECT e.emp_id, list_append(path, e.emp_id) FROM emp e, c WHERE e.boss = c.emp_id AND NOT list_contains(path, e.emp_id)) SELECT * FROM c
+WITH RECURSIVE a AS (SELECT 1 AS x), t(n) AS (SELECT x FROM a UNION ALL SELECT n + x FROM t, a WHERE n < 4) SELECT * FROM t t1 JOIN t t2 USING (n)
+WITH RECURSIVE t(n) AS (SELECT emp_id FROM emp WHERE false UNION ALL SELECT n + 1 FROM t) SELECT count(*) FROM t
+SELECT emp_id, (WITH RECURSIVE t(n) AS (SELECT emp_id UNION ALL SELECT n + 1 FROM t WHERE n < 5) SELECT count(*) FROM t) FROM emp
+WITH RECURSIVE t(n, bal) AS (SELECT 0, 100.00 UNION ALL SELECT n + 1, bal * 1.05 FROM t WHERE n < 5) SELECT * FROM t
+
+-- Everyday analysis
+SELECT sum(salary) / count(*), 7 / 2, 7 // 2, -7 // 2, -7 % 3, 1 / 0, 0 / 0, 1 % 0 FROM emp
+SELECT round(100.0 * count(*) FILTER (WHERE salary > 50) / count(*), 2) FROM emp
+SELECT dept, round(avg(salary), 1), round(sum(salary) * 1.0 / sum(sum(salary)) OVER (), 4) FROM emp GROUP BY dept
+SELECT x::int, price::int, cast(2.5 AS int), cast(3.5 AS int), cast(-2.5::double AS int), '2.5'::int FROM num
+SELECT price / 3, price * price, price / n, price * x, price % 2, round(price, 1), ceil(price), floor(price), round(price) FROM num
+SELECT 2147483647::bigint + 1, 100 * 100 * 100, 127 + 1, 60 * 60 * 24 * 365, 1000000 * 1000
+SELECT sum(flag::int), avg(flag::int), sum(flag), count_if(flag), max(flag), min(flag) FROM num
+SELECT string_agg(name, ', ' ORDER BY name), string_agg(DISTINCT dept::text, '-' ORDER BY dept::text), list(DISTINCT dept ORDER BY dept) FROM emp
+SELECT string_agg(emp_id, ',' ORDER BY emp_id), group_concat(name ORDER BY name) FROM emp
+SELECT count(DISTINCT (dept, boss)), count(DISTINCT dept), sum(DISTINCT salary), avg(DISTINCT salary) FROM emp
+SELECT approx_quantile(n, 0.5) IS NOT NULL FROM num
+SELECT skewness(salary), kurtosis(salary), product(emp_id), bit_and(emp_id), bit_or(emp_id), bit_xor(emp_id) FROM emp
+SELECT max(salary, 2), min(salary, 3) FROM emp
+SELECT avg(hired - DATE '2020-01-01'), avg(seen), median(hired) FROM emp
+SELECT date_trunc('month', hired), date_trunc('week', seen), date_trunc('quarter', seen)::date, date_trunc('year', hired)::text FROM emp
+SELECT extract(dow FROM hired), extract(epoch FROM seen), extract(week FROM hired), extract(doy FROM seen), date_part('quarter', hired), extract('year' FROM hired) FROM emp
+SELECT strftime(hired, '%Y-%m'), strftime(seen, '%d/%m/%Y %H:%M:%S'), strftime(seen, '%a %b %-d %I %p %j %U %W %y') FROM emp
+SELECT strptime('03/04/2024', '%m/%d/%Y'), try_strptime('x', '%Y'), strptime('2024-01-02 03:04', '%Y-%m-%d %H:%M')
+SELECT date_diff('day', hired, seen), datediff('month', hired, seen), date_diff('year', hired, seen), date_diff('hour', hired, seen), date_diff('week', hired, seen), date_diff('quarter', hired, seen) FROM emp
+SELECT date_sub('month', hired, seen), date_sub('day', hired, seen), age(seen, hired)::text FROM emp
+SELECT hired + 30, hired - INTERVAL '1 month', hired + INTERVAL (emp_id) DAY, seen + emp_id * INTERVAL '1 hour', seen - INTERVAL '1.5 hours', hired + INTERVAL '1 year 2 months' FROM emp
+SELECT seen::date, seen::time, seen::text, hired::timestamp, hired::text, (seen - hired)::text FROM emp
+SELECT * FROM emp WHERE seen >= '2024-02-29' AND hired BETWEEN '2020-01-01' AND '2022-12-31'
+SELECT * FROM emp WHERE hired IN ('2022-07-04', '2019-01-31') OR hired > '2023-01-01 10:00:00'
+SELECT * FROM emp WHERE seen - hired > INTERVAL '1000 days'
+SELECT extract(epoch FROM seen - hired) / 3600, extract(day FROM seen - hired), epoch(seen), epoch_ms(seen) FROM emp
+SELECT time_bucket(INTERVAL '15 minutes', seen), time_bucket(INTERVAL 1 WEEK, hired), time_bucket(INTERVAL '3 months', hired) FROM emp
+SELECT last_day(hired), dayname(hired), monthname(hired), make_date(year(hired), month(hired), 1), dayofweek(hired), yearweek(hired) FROM emp
+SELECT * FROM generate_series(DATE '2024-01-01', DATE '2024-04-01', INTERVAL 1 MONTH)
+SELECT d::date AS day, count(emp_id) FROM generate_series(TIMESTAMP '2022-07-03', TIMESTAMP '2022-07-05', INTERVAL '1 day') t(d) LEFT JOIN emp ON hired = d GROUP BY 1
+SELECT unnest(generate_series(1, 3)) AS i, generate_series(1, 2)
+SELECT t.a FROM (SELECT unnest([{'a': 1, 'b': 2}]) AS t)
+SELECT to_timestamp(1700000000), to_timestamp(1700000000)::date, make_timestamp(2024, 1, 2, 3, 4, 5.5), epoch_ms(1700000000000)
+SELECT greatest(hired, seen), least(salary, 55, NULL), coalesce(hired, '2000-01-01'), coalesce(seen, hired), nullif(dept, 1) FROM emp
+SELECT CASE WHEN salary > 60 THEN 'high' WHEN salary > 45 THEN 'mid' END AS band, count(*) FROM emp GROUP BY band ORDER BY band
+SELECT CASE WHEN n <> 0 THEN 10 // n ELSE 0 END, CASE WHEN n > 0 THEN ln(n) END, CASE WHEN n >= 0 THEN sqrt(n) END FROM num
+SELECT CASE WHEN s SIMILAR TO '[0-9]+' THEN s::int END, try_cast(s AS int), try_cast(s AS date), try_cast(s AS double), try_cast(s AS boolean) FROM txt
+SELECT s::int FROM txt WHERE regexp_matches(s, '^\d+$')
+SELECT printf('%05d|%s|%.2f', n, 'a', x), format('{} and {:.1f}', n, x), format('{:,}', 1234567) FROM num
+SELECT chr(65), strip_accents('Dé'), reverse(s), repeat(s, 2), translate(s, 'ab', 'x'), replace(s, 'a', ''), right(s, 2), left(s, -1), right(s, -1) FROM txt
+SELECT regexp_extract(s, '(\d+)-(\d+)', 2), regexp_extract_all(s, '\w+'), regexp_replace(s, '\s+', '_', 'g'), regexp_replace(s, '(a)(b)', '\2\1') FROM txt
+SELECT split_part(s, ' ', 2), string_split(s, ' ')[1], string_split(s, ' ')[-1], s[1:2], s[2], len(string_split(s, '')), contains(s, 'b'), position('b' IN s) FROM txt
+SELECT trim(BOTH 'a' FROM s), trim(LEADING FROM s), lpad(s, 5, '0'), concat(s, 1, NULL), s || 1, concat_ws('-', s, NULL, 2) FROM txt
+SELECT lpad(emp_id::text, 3, '0'), 'Q' || quarter(hired), year(hired) || '-' || month(hired) FROM emp
+SELECT s NOT ILIKE 'A%', s LIKE '%\%%' ESCAPE '\', s LIKE 'a\_%', s ~ 'a.*', s !~ 'a.*', s NOT SIMILAR TO 'a.*' FROM txt
+SELECT '{"a": {"b": [1, 2]}}'->'a'->>'b', json_extract_string('{"a": "x"}', '$.a'), ('{"a": 3}'::json->>'a')::int
+SELECT pi(), exp(1), ln(2), log(100), log2(8), power(2, 10), sqrt(16), degrees(1), radians(90), atan2(1, 2), sin(1), cot(1), sinh(1), tanh(1)
+SELECT floor(salary / 10) * 10 AS bucket, count(*) FROM emp GROUP BY 1 ORDER BY 1
+SELECT floor(x)::text, x::text, (n / 2)::text, price::text, (price * 1.5)::text, 1e20::text, 1e-7::text, flag::text, round(x, 1)::text FROM num
+SELECT tags::text, {'a': 1, 'b': 'x y'}::text FROM emp
+SELECT name, rank() OVER w, dense_rank() OVER w, percent_rank() OVER w, cume_dist() OVER w, ntile(3) OVER (ORDER BY emp_id) FROM emp WINDOW w AS (PARTITION BY dept ORDER BY salary DESC)
+SELECT salary - lag(salary) OVER (ORDER BY emp_id), lead(salary, 2, 0) OVER (ORDER BY emp_id), last_value(salary IGNORE NULLS) OVER (ORDER BY emp_id), lag(salary IGNORE NULLS) OVER (ORDER BY emp_id) FROM emp
+SELECT avg(salary) OVER (ORDER BY hired RANGE BETWEEN INTERVAL 400 DAYS PRECEDING AND CURRENT ROW), sum(salary) OVER (ORDER BY emp_id ROWS 2 PRECEDING), count(DISTINCT salary) OVER (PARTITION BY dept), median(salary) OVER (ORDER BY emp_id ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING) FROM emp
+SELECT sum(salary) OVER (ORDER BY salary GROUPS BETWEEN 1 PRECEDING AND CURRENT ROW), avg(salary) OVER (PARTITION BY dept ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW), count(*) OVER (ORDER BY salary RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW EXCLUDE TIES), max(emp_id) OVER (ORDER BY salary RANGE UNBOUNDED PRECEDING EXCLUDE GROUP) FROM emp
+SELECT string_agg(name, ',') OVER (ORDER BY emp_id), list(emp_id) OVER (ORDER BY emp_id ROWS 1 PRECEDING), sum(salary) FILTER (dept = 1) OVER (ORDER BY emp_id), arg_max(name, emp_id) OVER (PARTITION BY dept) FROM emp
+SELECT string_agg(name, ',' ORDER BY name DESC) OVER (PARTITION BY dept), first(name ORDER BY emp_id DESC) OVER (PARTITION BY dept) FROM emp
+SELECT dept, boss, sum(salary), grouping(dept, boss) FROM emp GROUP BY ROLLUP (dept, boss) ORDER BY ALL
+SELECT coalesce(dept::text, 'Total') AS d, sum(salary) FROM emp GROUP BY CUBE (dept) HAVING sum(salary) > 50
+SELECT * FROM emp QUALIFY row_number() OVER (PARTITION BY dept ORDER BY salary DESC NULLS LAST, emp_id) = 1
+SELECT dept, sum(salary) s, rank() OVER (ORDER BY s DESC) r FROM emp GROUP BY dept QUALIFY r <= 2
+SELECT DISTINCT ON (dept) * FROM emp ORDER BY dept, salary DESC, emp_id
+SELECT name FROM emp ORDER BY emp_id OFFSET 2 ROWS FETCH FIRST 3 ROWS ONLY
+SELECT name FROM emp ORDER BY emp_id LIMIT (SELECT count(*) FROM dept)
+SELECT * FROM emp e WHERE salary > (SELECT avg(salary) FROM emp WHERE dept = e.dept) AND NOT EXISTS (SELECT 1 FROM site s WHERE s.dept = e.dept AND city = 'Pune')
+SELECT title, (SELECT name FROM emp WHERE dept = d.dept ORDER BY salary DESC, emp_id LIMIT 1), ARRAY(SELECT name FROM emp WHERE dept = d.dept ORDER BY emp_id) FROM dept d
+SELECT * FROM dept d LEFT JOIN LATERAL (SELECT name FROM emp WHERE dept = d.dept ORDER BY emp_id LIMIT 2) e ON true
+SELECT * FROM emp WHERE (dept, salary) IN (SELECT dept, max(salary) FROM emp GROUP BY dept)
+SELECT * FROM dept FULL JOIN site USING (dept) LEFT JOIN emp USING (dept)
+SELECT count(), count(1), count(NULL) FROM emp
+SELECT * FROM dept WHERE dept = '1' OR dept IN ('2', '3')
+SELECT * FROM txt WHERE try_cast(s AS int) = 12 OR s = '12'
+SELECT dept FROM dept UNION ALL SELECT 'x'
+SELECT 1 AS a, 'x' AS b UNION ALL BY NAME SELECT 2.5 AS c, 3 AS a
+SELECT hired FROM emp UNION SELECT '2020-01-01'
+SELECT * FROM main.dept
+SELECT main.dept.title FROM dept
+SELECT 1 AS a FROM emp ORDER BY a + emp_id
+SELECT 'true'::boolean, 't'::boolean, 'yes'::boolean, ' 12 '::int, '1e3'::double, '2024-1-2'::date, '2024-01-02T03:04:05Z'::timestamp, '2024-01-02 03:04:05+02'::timestamptz, '2024/01/02'::date
+SELECT date_add(hired, INTERVAL 1 MONTH), date_part('epoch', hired), date_part('year', age(seen, hired)), to_days(3), INTERVAL '1' HOUR * 2.5, INTERVAL '90' MINUTE FROM emp
+SELECT bool_and(salary > 40), any_value(dept), first(name ORDER BY hired DESC), last(name ORDER BY emp_id), stddev(salary), corr(salary, emp_id), percentile_cont(0.5) WITHIN GROUP (ORDER BY salary), mode() WITHIN GROUP (ORDER BY dept) FROM emp
+SELECT * FROM emp e ASOF JOIN (SELECT hired AS h, emp_id AS k FROM emp WHERE emp_id < 4) p ON e.hired >= p.h
+SELECT * FROM (SELECT * FROM emp ORDER BY salary DESC, emp_id) LIMIT 2
+WITH a AS MATERIALIZED (SELECT * FROM dept), b AS NOT MATERIALIZED (FROM a) FROM b
+SELECT 5 BETWEEN n AND x, n IN (1, 2.5, NULL), n NOT IN (1, NULL), x = 2.5, price = 2.5, price > x FROM num
+SELECT nullif(n, 0), x / nullif(n, 0), if(n > 0, 'p', NULL), ifnull(x, 0), coalesce(price, 0), coalesce(price, x) FROM num
