@@ -134,12 +134,12 @@ static ice_error *run_call(ice__batch_values *self, const ice__instruction *inst
                       .rows = self->rows,
                       .out = out,
                       .arena = &self->worker->scratch,
-                      .options = term->detail,
+                      .options = instruction->options,
                       .isa = run->settings.isa,
                       .now = run->now,
                       .apply = apply_lambda,
                       .apply_context = &(lambda_site){self, instruction->lambda}};
-    ICE__TRY(ice__kernel_run(term->kernel, &call, args, term->type,
+    ICE__TRY(ice__kernel_run(instruction->kernel, &call, args, term->type,
                              term->function->flags & ICE__SEES_NULLS));
     out->type = term->type;
     /* A batch of numbers takes microseconds, but texts and lists may be of any size. */

@@ -15,6 +15,8 @@ typedef struct ice__dictionary_memo {
 typedef struct ice__instruction {
     const ice__term *term;
     size_t slot;
+    ice__kernel kernel; /* of a call, with its options: the term's, or faster ones */
+    const void *options;
     struct ice__instruction **args; /* without the lambda */
     size_t arg_count;
     const struct ice__instruction *lambda;

@@ -4,8 +4,11 @@ sources += files(
   'evaluate.c',
   'fold/compile.c',
   'fold/fold.c',
+  'fold/list_loop.c',
   'fold/lockstep.c',
   'fold/recurrence.c',
+  'fold/translate.c',
+  'fold/words.c',
   'group/group.c',
   'group/grouper.c',
   'group/grouping.c',
@@ -25,6 +28,7 @@ sources += files(
 subdir('refresh')
 subdir('sort')
 isa_sources += files(
+  'fold/lanes.c',
   'group/pack.c',
 )
 subdir('window')

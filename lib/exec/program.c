@@ -1,5 +1,6 @@
 #include "exec/evaluate.h"
 
+#include "exec/fold/lanes.h"
 #include "kernel/masks.h"
 
 /* Beyond this many, constants are repeated for each batch rather than held. */
@@ -38,6 +39,18 @@ static void depend_on(ice__instruction *user, const ice__instruction *arg) {
     if (arg->sole_column) user->sole_column = arg->sole_column;
 }
 
+/* A loop over lists runs as a register program if its lambda can be one. */
+static ice_error *try_lanes(ice__run *run, ice__instruction *call) {
+    bool keeps_all = ice__term_calls(call->term, "accumulate");
+    const ice__register_program *steps = NULL;
+    if (!call->lambda->body || !(keeps_all || ice__term_calls(call->term, "reduce"))) return NULL;
+    ICE__TRY(ice__translate_lambda(&run->arena, call->lambda->term->args.items[0], &steps));
+    if (!steps) return NULL;
+    call->kernel = keeps_all ? ice__accumulate_in_lanes : ice__reduce_in_lanes;
+    call->options = steps;
+    return NULL;
+}
+
 static ice_error *compile(compiler *self, const ice__term *term, ice__instruction **out) {
     if (term->kind == ICE__TERM_SORT_KEY) term = term->args.items[0];
     if (term->kinds & ~(1U << ICE__TERM_COLUMN | 1U << ICE__TERM_CONSTANT | 1U << ICE__TERM_CALL |
@@ -51,7 +64,10 @@ static ice_error *compile(compiler *self, const ice__term *term, ice__instructio
     ice__run *run = self->program->run;
     ice__instruction *made = NULL;
     ICE__NEW(made, &run->arena, 1);
-    *made = (ice__instruction){term, self->program->slot_count++,
+    *made = (ice__instruction){term,
+                               self->program->slot_count++,
+                               term->kernel,
+                               term->detail,
                                .sole_column = term->kind == ICE__TERM_COLUMN ? made : NULL,
                                .varies = term->is_volatile || term->kind == ICE__TERM_PARAMETER};
     ICE__NEED(made->args = ice__arena_alloc(&run->arena, term->args.count, sizeof(void *)));
@@ -66,6 +82,7 @@ static ice_error *compile(compiler *self, const ice__term *term, ice__instructio
         else
             made->args[made->arg_count++] = arg;
     }
+    if (made->lambda) ICE__TRY(try_lanes(run, made));
     if (term->kind == ICE__TERM_CONSTANT && self->program->constant_count++ < MOST_HELD_CONSTANTS)
         ICE__TRY(ice__vector_repeat(&run->arena, &term->value, 0, run->settings.batch_rows,
                                     &made->repeated));

@@ -1,9 +1,10 @@
 #include "exec/fold/folder.h"
 #include "exec/group/whole_groups.h"
 
-/* In batches' worth of rows: the longest run of one group, and about all the runs of a round. */
-#define RUN_BATCHES 8
+/* About how many batches' worth of rows all the runs of a round have. */
 #define ROUND_BATCHES 4
+/* Long groups get shorter runs so that this many share a round, as loops over runs like. */
+#define FEWEST_IN_A_SQUAD 16
 
 struct ice__lockstep {
     const ice__node *fold;
@@ -11,7 +12,6 @@ struct ice__lockstep {
     ice__program *before, *first, *later;
     ice__program *items; /* the arguments of run(), or NULL if a step takes one row */
     ice__schema runs;
-    size_t run_rows;
 };
 
 typedef struct step_reader {
@@ -33,7 +33,6 @@ static ice_error *read_as_column(void *context, const ice__term *term, const ice
 }
 
 static ice_error *compile_runs(ice__run *run, ice__term_list runs, ice__lockstep *self) {
-    self->run_rows = runs.count ? RUN_BATCHES * run->settings.batch_rows : 1;
     ICE__TRY(ice__terms_schema(run, ice__terms_of(runs), &self->runs));
     for (size_t i = 0; i < runs.count; i++) runs.items[i] = runs.items[i]->args.items[0];
     return runs.count ? ice__program_compile(run, ice__terms_of(runs), &self->items) : NULL;
@@ -73,7 +72,7 @@ typedef struct squad {
     const ice__batch *rows, *keys;
     const uint32_t *starts, *arranged; /* each group's rows, in order */
     const uint32_t *groups;
-    size_t active;
+    size_t active, run_rows;
     const ice__vector *states;
     ice__arena arenas[2]; /* a round reads its states from one, and writes them to the other */
 } squad;
@@ -113,7 +112,7 @@ static ice_error *add_runs(const squad *self, ice__worker *worker, size_t done, 
     ICE__NEW(spans, scratch, self->active);
     for (size_t i = 0; i < self->active; i++) {
         spans[i] =
-            (ice__span){count, (uint32_t)ICE__MIN(length_of(self, i) - done, lockstep->run_rows)};
+            (ice__span){count, (uint32_t)ICE__MIN(length_of(self, i) - done, self->run_rows)};
         count += spans[i].length;
     }
     ICE__NEW(picks, scratch, count);
@@ -134,7 +133,7 @@ static ice_error *step_round(squad *self, ice__worker *worker, size_t round) {
     const ice__lockstep *lockstep = self->lockstep;
     uint32_t *picks = NULL;
     ice__batch batch;
-    size_t done = round * lockstep->run_rows;
+    size_t done = round * self->run_rows;
     ICE__NEW(picks, &worker->scratch, self->active);
     for (size_t i = 0; i < self->active; i++)
         picks[i] = self->arranged[self->starts[self->groups[i]] + done];
@@ -149,7 +148,7 @@ static ice_error *step_round(squad *self, ice__worker *worker, size_t round) {
 /* Pushes the groups that have no row for this round. */
 static ice_error *retire(squad *self, ice__worker *worker, size_t round, ice__consumer *out) {
     size_t before = self->active, count = self->lockstep->fold->terms.count;
-    size_t done = round * self->lockstep->run_rows;
+    size_t done = round * self->run_rows;
     while (self->active && length_of(self, self->active - 1) <= done) self->active--;
     if (self->active == before) return NULL;
     ice__batch keys, states = {self->states, count, before};
@@ -174,6 +173,21 @@ static ice_error *run_squad(squad *self, ice__worker *worker, ice__consumer *out
     return NULL;
 }
 
+/* Chooses how many of the groups that are left go together, and how many rows each takes a round.
+ */
+static size_t enlist(squad *self, size_t batch_rows, size_t left) {
+    size_t round_rows = ROUND_BATCHES * batch_rows, size = batch_rows;
+    if (self->lockstep->items) {
+        size = ICE__MAX(round_rows / ICE__MAX(length_of(self, 0), 1), FEWEST_IN_A_SQUAD);
+        /* Those that would soon be done do not make the others' runs short. */
+        for (size = ICE__MIN(size, left); length_of(self, size - 1) < length_of(self, 0) / 4;)
+            size--;
+    }
+    self->active = ICE__MIN(ICE__MIN(size, batch_rows), left);
+    self->run_rows = self->lockstep->items ? 2 * round_rows / self->active : 1;
+    return self->active;
+}
+
 ice_error *ice__lockstep_run(const ice__lockstep *lockstep, ice__worker *worker,
                              const ice__batch *rows, const uint32_t *order, const uint32_t *groups,
                              const ice__batch *keys, ice__consumer *out) {
@@ -194,10 +208,7 @@ ice_error *ice__lockstep_run(const ice__lockstep *lockstep, ice__worker *worker,
     ice_error *error = NULL;
     for (size_t first = 0, size = 0; !error && first < keys->rows; first += size) {
         self.groups = longest_first + first;
-        size_t longest = ICE__MIN(ICE__MAX(length_of(&self, 0), 1), lockstep->run_rows);
-        size = ICE__MIN(ice__ceil_div(ROUND_BATCHES * settings->batch_rows, longest),
-                        settings->batch_rows);
-        self.active = size = ICE__MIN(size, keys->rows - first);
+        size = enlist(&self, settings->batch_rows, keys->rows - first);
         error = run_squad(&self, worker, out);
     }
     ice__arena_free(&self.arenas[0]);
