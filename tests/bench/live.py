@@ -1,16 +1,18 @@
 """Times changes of 100 rows to live views against DuckDB's recomputation, and checks the answers.
 
 A change's time runs from Arrow rows to the view's changes in Arrow. Changes alternate between
-inserting new rows and deleting old ones, drawn from the whole table. DuckDB's time is the best for
-the query alone, over its own tables.
+inserting new order lines and deleting old ones, drawn from the whole table. Rows of the other
+tables are deleted and put back. DuckDB's time is the best for the query alone, over its own tables.
 """
 
 from __future__ import annotations
 
 import argparse
+import mmap
 import statistics
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
@@ -27,6 +29,7 @@ class View(NamedTuple):
     name: str
     chain: Callable[[Any], icefold.Table]
     sql: str
+    other_tables: list[str]
 
 
 VIEWS = [
@@ -40,6 +43,7 @@ VIEWS = [
         ),
         """SELECT region, sum(price * quantity), count(*)
            FROM lines JOIN orders USING (order_id) JOIN customers USING (customer_id) GROUP BY 1""",
+        ["orders", "customers"],
     ),
     View(
         "left join, max and nunique",
@@ -50,6 +54,7 @@ VIEWS = [
         ),
         """SELECT shop, max(price), count(DISTINCT product)
            FROM lines LEFT JOIN orders USING (order_id) GROUP BY 1""",
+        ["orders"],
     ),
 ]
 
@@ -115,8 +120,10 @@ def measure(view: View, rows: int, rounds: int, with_peer: bool) -> float:
     start, live = timed(view.chain(con.tables).live)
     live.changes()
 
-    def change(verb: Callable[[str, pa.Table], None], given: pa.Table) -> float:
-        return timed(lambda: (verb("lines", given), live.changes().to_pyarrow()))[0]
+    def change(
+        verb: Callable[[str, pa.Table], None], given: pa.Table, name: str = "lines"
+    ) -> float:
+        return timed(lambda: (verb(name, given), live.changes().to_pyarrow()))[0]
 
     inserts, deletes = [], []
     for first in range(0, len(doomed), CHANGED_ROWS):
@@ -128,6 +135,13 @@ def measure(view: View, rows: int, rounds: int, with_peer: bool) -> float:
         f"(medians: insert {statistics.median(inserts) * 1e6:.0f}, "
         f"delete {statistics.median(deletes) * 1e6:.0f}; worst {max(inserts + deletes) * 1e6:.0f})"
     )
+    for name in view.other_tables:
+        times = []
+        for _round in range(rounds // 5):
+            some = tables[name].take(random.choice(len(tables[name]), CHANGED_ROWS, replace=False))
+            times += [change(verb, some, name) for verb in (con.delete, con.insert)]
+        print(f"  a change to {name} {statistics.mean(times) * 1e6:.0f} us")
+    print(" ", live.explain().partition("  ")[0])
     if not with_peer:
         return 1
 
@@ -145,12 +159,42 @@ def measure(view: View, rows: int, rounds: int, with_peer: bool) -> float:
     return best / mean
 
 
+def resident_megabytes() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 1e6
+
+
+def churn(rows: int, turnovers: int) -> None:
+    """Replaces all the order lines many times under both views, and prints the process's memory."""
+    step, random = 1000, np.random.default_rng(1)
+    con = icefold.connect(cache=False)
+    tables = make_tables(random, rows)
+    for name, table in tables.items():
+        con.create_table(name, table)
+    views = [view.chain(con.tables).live() for view in VIEWS]
+    old = tables.pop("lines")
+    for turnover in range(1, turnovers + 1):
+        new = order_lines(random, rows, rows // 4)
+        for first in range(0, rows, step):
+            with con.batch() as batch:
+                batch.insert("lines", new.slice(first, step))
+                batch.delete("lines", old.slice(first, step))
+            for view in views:
+                view.changes()
+        old = new.take(random.permutation(rows))
+        if turnover.bit_count() == 1:
+            print(f"{turnover * rows:,} rows in and out: {resident_megabytes():.0f} MB resident")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-n", "--rows", type=lambda text: int(float(text)), default=2_000_000)
     parser.add_argument("--rounds", type=int, default=500)
     parser.add_argument("--alone", action="store_true", help="leave DuckDB out")
+    parser.add_argument("--churn", type=int, metavar="TURNOVERS", help="measure memory instead")
     args = parser.parse_args()
+    if args.churn:
+        churn(args.rows, args.churn)
+        return
     ratios = [measure(view, args.rows, args.rounds, not args.alone) for view in VIEWS]
     if not args.alone:
         print(f"geometric mean: {statistics.geometric_mean(ratios):.0f}x")

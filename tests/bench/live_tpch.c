@@ -4,7 +4,8 @@
  *
  * The folder has tpchgen-cli's Parquet files. As in DBToaster's published runs, the queries have no
  * ORDER BY or LIMIT, tables take turns, and one thread does the work. A table has just the columns
- * that its query reads. The time covers all from an Arrow array to an up-to-date view. */
+ * that its query reads. The time covers all from an Arrow array to an up-to-date view, and a rate
+ * is the best of three runs. live_tpch.py makes the files, and builds and runs this. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 
 #include <icefold.h>
 
+#define RUNS 3
 #define MOST_TABLES 3
 #define MOST_CHUNKS 4096
 /* Batches of a few rows stop after this many, to keep the run short. */
@@ -206,7 +208,12 @@ static void check_view(ice_view *view, const ice_table *chain) {
     ice_release(difference);
 }
 
-static void measure(const query *spec, const char *folder, int64_t batch_rows, feed *feeds) {
+typedef struct rates {
+    double inserts, deletes;
+} rates;
+
+static void run_once(const query *spec, const char *folder, int64_t batch_rows, feed *feeds,
+                     rates *best) {
     ice_connection *con =
         ice_connect(&(ice_options){.size = sizeof(ice_options), .no_cache = true});
     ice_table *tables[MOST_TABLES];
@@ -221,8 +228,8 @@ static void measure(const query *spec, const char *folder, int64_t batch_rows, f
     check_view(view, chain);
     double deletes = stream_all(con, feeds, count, ICE_DELETE, batch_rows);
     check_view(view, chain);
-    printf("%-4s batches of %-5lld %8.2f M inserts/s %8.2f M deletes/s\n", spec->name,
-           (long long)batch_rows, inserts / 1e6, deletes / 1e6);
+    if (inserts > best->inserts) best->inserts = inserts;
+    if (deletes > best->deletes) best->deletes = deletes;
 
     for (feed *used = feeds; used < feeds + count; used++) {
         used->schema.release(&used->schema);
@@ -233,8 +240,15 @@ static void measure(const query *spec, const char *folder, int64_t batch_rows, f
     ice_disconnect(con);
 }
 
-int main(int argc, char **argv) {
+static void measure(const query *spec, const char *folder, int64_t batch_rows) {
     static feed feeds[MOST_TABLES];
+    rates best = {0};
+    for (int run = 0; run < RUNS; run++) run_once(spec, folder, batch_rows, feeds, &best);
+    printf("%-4s batches of %-5lld %8.2f M inserts/s %8.2f M deletes/s\n", spec->name,
+           (long long)batch_rows, best.inserts / 1e6, best.deletes / 1e6);
+}
+
+int main(int argc, char **argv) {
     int64_t batch_rows = argc > 2 ? strtoll(argv[2], NULL, 10) : 0;
     if (batch_rows < 1) {
         (void)fprintf(stderr, "usage: live_tpch FOLDER BATCH_ROWS [QUERY]\n");
@@ -242,6 +256,6 @@ int main(int argc, char **argv) {
     }
     for (size_t i = 0; i < sizeof queries / sizeof *queries; i++)
         if (argc < 4 || strcmp(argv[3], queries[i].name) == 0)
-            measure(&queries[i], argv[1], batch_rows, feeds);
+            measure(&queries[i], argv[1], batch_rows);
     return 0;
 }

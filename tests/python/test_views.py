@@ -1,11 +1,14 @@
 """Live views from the outside: their outputs, the files that they follow, and watching them."""
 
+import doctest
 import gc
 import gzip
 import os
+import re
 import signal
 import threading
 from collections import Counter
+from pathlib import Path
 from random import Random
 
 import pyarrow as pa
@@ -116,7 +119,7 @@ def test_a_view_of_signed_rows_changes_by_how_far_each_has_moved(con):
         return sorted(tuple(row.values()) for row in table.to_pyarrow().to_pylist())
 
     t = con.create_table("t", {"w": [2, 2, -3, None], "k": ["a", "a", "b", "c"]})
-    counted = t.select("k").multiplicities().live()
+    counted = icefold.signed(t.select("k")).live()
     weighed = t.rename(multiplicity="w").live()
     assert rows(counted.changes()) == [("a", 2), ("b", 1), ("c", 1)]
     assert rows(weighed.changes()) == [("a", 4), ("b", -3)]
@@ -131,6 +134,18 @@ def test_a_value_is_live_as_a_table_of_one_column(con):
     view = con.create_table("t", {"n": [1]}).n.sum().name("total").live()
     con.insert("t", {"n": [2]})
     assert view.to_pyarrow().to_pylist() == [{"total": 3}]
+    assert (view.columns, view.schema()) == (("total",), icefold.schema({"total": "int64"}))
+
+
+def test_the_manual_gives_what_it_shows(run_c, tmp_path, monkeypatch):
+    page = Path(__file__).parents[2] / "docs" / "live.md"
+    source = tmp_path / "manual.c"
+    source.write_text(re.search(r"```c\n(.*?)```", page.read_text("utf-8"), re.DOTALL)[1])
+    assert sorted(run_c(source).splitlines()) == ["+1 x 7", "-1 x 3"]
+    monkeypatch.chdir(tmp_path)
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    results = doctest.testfile(str(page), module_relative=False, optionflags=flags)
+    assert results.attempted and not results.failed
 
 
 def test_a_view_outlives_its_connection_and_its_tables_name():

@@ -12,6 +12,7 @@ from typing import ClassVar, NoReturn
 from . import _library, _results
 from ._errors import InvalidError, WrongTypeError
 from ._library import check, exception, lib
+from ._schema import Schema
 from ._table import Table
 
 # A wait is cut into slices of this length, between which Ctrl-C and `close` are seen.
@@ -50,6 +51,15 @@ class LiveView(_results.Expr):
         """Stops keeping the view, frees its memory and ends its watches. Any thread may."""
         self._is_closed = True
         lib.ice_view_close(self._handle)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns' names."""
+        return self._table.columns
+
+    def schema(self) -> Schema:
+        """The columns' names and types."""
+        return self._table.schema()
 
     def as_table(self) -> Table:
         """The rows as they are now, in a table that later changes leave alone."""

@@ -7,6 +7,7 @@ from typing import Any
 from . import _results
 from ._expr import list_handle
 from ._library import lib
+from ._live import LiveView
 from ._table import Table
 
 
@@ -32,6 +33,10 @@ class SignedTable(_results.Expr):
     def as_table(self) -> Table:
         """The same as `multiplicities`."""
         return self.multiplicities()
+
+    def live(self) -> LiveView:
+        """A live view of `multiplicities()`. See `Table.live`."""
+        return self.multiplicities().live()
 
     def rows(self) -> Table:
         """An ordinary table with each row as often as it is there. A negative one is an error."""

@@ -48,6 +48,17 @@ float ice__float_from_half(uint16_t bits) {
     return bits >> 15 ? -size : size;
 }
 
+/* This waits for memory, and the processor's own prefetching stops at the end of each page. */
+static void read_lower_halves(const char *restrict wide, size_t rows, uint64_t *restrict out) {
+    enum { IN_LINE = 4, BYTES_AHEAD = 2048 };
+    size_t row = 0;
+    for (; row + IN_LINE <= rows; row += IN_LINE) {
+        __builtin_prefetch(wide + row * 16 + BYTES_AHEAD);
+        for (size_t i = row; i < row + IN_LINE; i++) out[i] = ice__load_u64(wide + i * 16);
+    }
+    for (; row < rows; row++) out[row] = ice__load_u64(wide + row * 16);
+}
+
 static void read_resized(const slice *from, ice__vector *out) {
     const ice__layout *layout = from->layout;
     const char *values = (const char *)from->array->buffers[1] + from->start * layout->width;
@@ -56,10 +67,7 @@ static void read_resized(const slice *from, ice__vector *out) {
         for (size_t i = 0; i < from->rows; i++)
             memcpy((ice__i128 *)out->values + i, values + i * layout->width, 16);
     } else if (layout->width == 16) {
-        const int64_t *restrict halves = (const int64_t *)values;
-        int64_t *restrict narrow = out->values;
-        for (size_t i = 0, rows = from->rows; i < rows; i++)
-            narrow[i] = (int64_t)ice__load_u64(halves + 2 * i);
+        read_lower_halves(values, from->rows, out->values);
     } else if (out->type->width == 8) {
         for (size_t i = 0; i < from->rows; i++)
             ((int64_t *)out->values)[i] = integer_at(values, layout->width, i) * layout->multiplier;

@@ -59,14 +59,13 @@ static ice_error *reserve_index(ice__bag *bag, size_t count) {
 /* Later entries move back into the gap, so deleting leaves no mark that would slow a search. */
 static void unindex(ice__bag *bag, uint32_t slot) {
     uint64_t *index = bag->index;
-    uint32_t mask = mask_of(bag->index_bits);
-    uint32_t gap = home_of(ice__slot_at(bag, slot)->tag, bag->index_bits);
+    unsigned bits = bag->index_bits;
+    uint32_t mask = mask_of(bits), gap = home_of(ice__slot_at(bag, slot)->tag, bits);
     while ((uint32_t)index[gap] != slot) gap = (gap + 1) & mask;
     for (uint32_t at = (gap + 1) & mask; index[at]; at = (at + 1) & mask) {
-        if (((at - home_of(tag_of(index[at]), bag->index_bits)) & mask) < ((at - gap) & mask))
-            continue;
-        index[gap] = index[at];
-        gap = at;
+        bool moves = ((at - home_of(tag_of(index[at]), bits)) & mask) >= ((at - gap) & mask);
+        index[gap] = index[at]; /* without a branch, which could not be predicted */
+        gap ^= (gap ^ at) & -(uint32_t)moves;
     }
     index[gap] = 0;
     bag->count--;

@@ -108,8 +108,8 @@ ice_error *ice__view_create(const ice__settings *settings, const ice__node *plan
                             ice__view **out) {
     *out = NULL;
     if (plan->is_volatile)
-        return ice__fail(ICE_UNSUPPORTED,
-                         "a live view cannot read the clock or draw random numbers");
+        return ice__fail(ICE_UNSUPPORTED, "a live view cannot read the clock, draw random numbers, "
+                                          "or call a user's function that has no version");
     ice__view *self = ice__alloc_zeroed(settings->memory, 1, sizeof *self);
     ICE__NEED(self);
     self->settings = settings;

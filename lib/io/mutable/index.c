@@ -7,6 +7,7 @@
 #define PREFETCH_ROWS 16
 
 typedef struct ice__row_slot slot;
+#define SLOTS_IN_CACHE_LINE (64 / sizeof(slot))
 
 static size_t home_of(const ice__row_index *index, uint32_t tag) {
     return (uint64_t)tag * index->capacity >> 32;
@@ -23,15 +24,17 @@ static slot *slot_for(const ice__row_index *index, uint32_t tag) {
     return &index->slots[at];
 }
 
-/* Moves later slots into the gap, so that deletes leave nothing behind to slow a search. */
-static void free_slot(ice__row_index *index, size_t gap) {
-    for (size_t at = after(index, gap); index->slots[at].tag; at = after(index, at)) {
-        size_t home = home_of(index, index->slots[at].tag);
-        if (gap < at ? home > gap && home <= at : home > gap || home <= at) continue;
-        index->slots[gap] = index->slots[at];
-        gap = at;
+/* Moves later slots into the gap, so that deletes leave nothing behind to slow a search. Which may
+ * move cannot be predicted, so each is copied, and the gap follows it only if it may. */
+static void free_slot(ice__row_index *table_index, size_t gap) {
+    const ice__row_index index = *table_index;
+    for (size_t at = after(&index, gap); index.slots[at].tag; at = after(&index, at)) {
+        /* These distances wrap round, which leaves them in order. */
+        bool moves = at - home_of(&index, index.slots[at].tag) >= at - gap;
+        index.slots[gap] = index.slots[at];
+        gap ^= (gap ^ at) & -(size_t)moves;
     }
-    index->slots[gap].tag = 0;
+    index.slots[gap].tag = 0;
 }
 
 /* Keeps the index from a fifth to four fifths full. Slots lie in the order of their tags, so
@@ -144,7 +147,11 @@ ice_error *ice__mutable_index(ice__mutable *table, ice__worker *worker) {
 
 void ice__index_prefetch(const ice__mutable *table, const uint32_t *tags, size_t count) {
     const ice__row_index *index = &table->index;
-    for (size_t i = 0; i < count; i++) __builtin_prefetch(&index->slots[home_of(index, tags[i])]);
+    for (size_t i = 0; i < count; i++) {
+        const slot *home = &index->slots[home_of(index, tags[i])];
+        __builtin_prefetch(home);
+        __builtin_prefetch(home + SLOTS_IN_CACHE_LINE); /* closing the gap reads on */
+    }
     for (size_t i = 0; i < count; i++) {
         const slot *ring = slot_for(index, tags[i]);
         if (!ring->tag) continue;
