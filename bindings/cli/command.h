@@ -27,7 +27,7 @@ typedef struct cli_command {
     const char *operands; /* for the usage line: "REPO TABLE=FILE..." */
     size_t least, most;   /* how many operands it takes */
     const char *summary;  /* one short line */
-    const char *details;  /* paragraphs for --help, wrapped to 80 columns; or NULL */
+    const char *details;  /* a paragraph for --help, which fills its lines; or NULL */
     const char *examples; /* a command on each line; or NULL */
     /* Its own, and shared ones such as cli_read_options. All have --help and the connection's. */
     const cli_option *options[CLI_OPTION_LISTS];

@@ -19,17 +19,17 @@ void cli_print_overview(FILE *out, const cli_section *sections, size_t count) {
         out);
 }
 
-/* Prints words from HELP_COLUMN on, where the cursor is now at `column`. */
-static void print_wrapped(const char *text, int column) {
+/* Fills lines with words from `margin` on, where the cursor is now at `column`. */
+static void print_wrapped(const char *text, int column, int margin) {
     for (bool first = true; *text; first = false) {
-        int length = (int)strcspn(text, " ");
-        if (first ? column >= HELP_COLUMN - 1 : column + 1 + length > WIDTH) {
+        int length = (int)strcspn(text, " \n");
+        if (first ? column && column >= margin - 1 : column + 1 + length > WIDTH) {
             putchar('\n');
             column = 0;
         }
-        int gap = column < HELP_COLUMN ? HELP_COLUMN - column : 1;
+        int gap = column <= margin ? margin - column : 1;
         column += printf("%*s%.*s", gap, "", length, text);
-        text += length + (text[length] == ' ');
+        text += length + (text[length] != '\0');
     }
     putchar('\n');
 }
@@ -39,7 +39,7 @@ static void print_options(const cli_option *option) {
         int column = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
         column += printf("--%s", option->name);
         if (option->values) column += printf(" %s", option->values);
-        print_wrapped(option->help, column);
+        print_wrapped(option->help, column, HELP_COLUMN);
     }
 }
 
@@ -47,7 +47,10 @@ void cli_print_help(const cli_command *command) {
     const char *operands = command->operands ? command->operands : "";
     printf("Usage: icefold %s [OPTION]...%s%s\n\n%s.\n", command->name, *operands ? " " : "",
            operands, command->summary);
-    if (command->details) printf("\n%s\n", command->details);
+    if (command->details) {
+        putchar('\n');
+        print_wrapped(command->details, 0, 0);
+    }
     fputs("\nOptions:\n", stdout);
     for (size_t i = 0; i < CLI_OPTION_LISTS && command->options[i]; i++) {
         print_options(command->options[i]);
