@@ -210,6 +210,8 @@ ice_error *ice_image_splitfile(ice_connection *connection, const char *spec, cha
     ice__buffer text = {0};
     ice_error *error = begin(&self, connection, NULL);
     if (!error) error = ice__spec_resolve(&self.store, spec, &image);
-    if (!error) error = ice__splitfile_of(&self.store, image, &text);
+    if (!error)
+        error = ice__splitfile_of(&self.store, image, image.repository->name, &(ice__findings){0},
+                                  &text);
     return ice__give_text(end(&self, error), &text, out);
 }

@@ -1,7 +1,6 @@
 /* A commit writes its tables without the lock. Only then does it look at the latest image, so of
  * two commits at once the later has the other's tables too. */
 #include "image/operations.h"
-#include "image/order.h"
 
 typedef struct commit {
     ice__store *store;
@@ -26,15 +25,12 @@ static ice_error *check_request(ice__arena *arena, const ice__commit_request *re
     return NULL;
 }
 
-static ice_error *write_table(ice__store *store, const ice__engine *engine, const ice_table *given,
+static ice_error *write_table(ice__store *store, const ice__engine *engine, const ice_table *table,
                               const ice__hash *replaced, ice__hash *out) {
     const ice__stored_table *earlier = NULL, *stored = NULL;
     ice__written written;
     if (replaced) ICE__TRY(ice__table_find_sound(store, replaced, false, &earlier));
-    ice_table *table = ice__without_ties(ice_retain(given));
-    ice_error *error = ice__rows_write(store, engine, table, earlier, false, &written);
-    ice_release(table);
-    ICE__TRY(error);
+    ICE__TRY(ice__rows_write(store, engine, table, earlier, false, &written));
     *out = written.table.hash = ice__content_hash(&written.table);
     return ice__table_publish(store, &written.table, written.drafts, &stored);
 }

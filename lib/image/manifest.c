@@ -1,5 +1,6 @@
 #include "image/manifest.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -25,7 +26,9 @@ ice_error *ice__manifest_read(ice__store *store, ice__shelf shelf, const char *n
     *out = NULL;
     ICE__TRY(ice__store_read(&store->arena, path, &text, &length));
     if (!text) return NULL;
+    errno = 0;
     cJSON *json = cJSON_ParseWithLength(text, length);
+    if (!json && errno == ENOMEM) return ice__out_of_memory();
     ICE__TRY(ice__json_keep(&store->arena, json));
     double format = cJSON_GetNumberValue(ice__member_of(json, "format"));
     if (format > ICE__IMAGE_FORMAT)
@@ -36,9 +39,8 @@ ice_error *ice__manifest_read(ice__store *store, ice__shelf shelf, const char *n
     if (first_line(text + start, length - start, expected) != start ||
         memcmp(text, expected, start) != 0)
         return ice__damaged(path, "its checksum does not match");
-    /* The text is as it was written, so only memory can have been lacking. */
-    ICE__NEED(*out = json);
-    return NULL;
+    *out = json;
+    return json ? NULL : ice__damaged(path, "it is not JSON");
 }
 
 ice_error *ice__manifest_fault(ice__store *store, ice__shelf shelf, const char *name,

@@ -38,7 +38,10 @@ ICE__MUST_USE ice_error *ice__remove(ice__store *store, const char *spec, unsign
 
 ICE__MUST_USE ice_error *ice__images_of(ice__store *store, const char *spec, ice_image_set which,
                                         ice__findings *out);
-ICE__MUST_USE ice_error *ice__splitfile_of(ice__store *store, ice__found image, ice__buffer *out);
+/* Appends the Splitfile that builds an image into `output`. Each of its stages ends in one of the
+ * images of `stages`, of which the last is this one. */
+ICE__MUST_USE ice_error *ice__splitfile_of(ice__store *store, ice__found image, const char *output,
+                                           ice__findings *stages, ice__buffer *out);
 
 /* ---- diff.c ---------------------------------------------------------------------------------- */
 

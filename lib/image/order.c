@@ -1,6 +1,7 @@
 #include "image/order.h"
 
 #include "image/objects/reader.h"
+#include "plan/analytic.h"
 #include "plan/scope.h"
 
 typedef struct survey {
@@ -20,41 +21,69 @@ static bool has(const ice__memo *set, const ice__node *node) {
 
 /* ---- Order ----------------------------------------------------------------------------------- */
 
+/* Sorts by the keys of `sort`, and then by the columns that are `used`, or for NULL by all. */
 static ice_error *sort_by_values(const ice__planner *planner, const ice__node *input,
-                                 ice__node sort, const ice__node **out) {
+                                 ice__node sort, const bool *used, const ice__node **out) {
     ice__term_list columns = {0}, keys = {0};
     ICE__TRY(ice__node_columns(planner, input, &columns));
     ICE__TRY(ice__term_list_add_all(planner->arena, &keys, sort.order));
     for (size_t i = 0; i < columns.count; i++) {
         const ice__term *key = NULL, *column = columns.items[i];
+        if (used && !used[i]) continue;
         ICE__TRY(ice__term_make(
             planner, &(ice__term){ICE__TERM_SORT_KEY, column->type, .args = ICE__TERMS(column)},
             &key));
         ICE__TRY(ice__term_list_intern(planner->arena, &keys, key, &(size_t){0}));
     }
     sort.order = ice__terms_of(keys);
-    return ice__node_over(planner, input, sort, out);
+    *out = input;
+    return keys.count ? ice__node_over(planner, input, sort, out) : NULL;
 }
 
-static ice_error *break_ties(const ice__planner *planner, const ice__node *node,
-                             const ice__node **out) {
-    if (node->kind == ICE__SORT) return sort_by_values(planner, node->inputs[0], *node, out);
-    const ice__node *sorted = NULL;
-    ICE__TRY(sort_by_values(planner, node->inputs[0],
-                            (ice__node){ICE__SORT, .limit = ICE__NO_LIMIT}, &sorted));
-    return ice__node_with_inputs(planner, node, &sorted, out);
+/* Whether an aggregate or an analytic term can tell in which order its peers came. */
+static bool sees_order(const ice__term *term) {
+    if (term->function->flags & ICE__TAKES_ORDER) return true;
+    if (term->kind != ICE__TERM_ANALYTIC) return false;
+    ice__analytic analytic = ice__analytic_of(term);
+    if (analytic != ICE__AGGREGATE_OF_FRAME)
+        return analytic < ICE__RANK || analytic > ICE__CUME_DIST;
+    return !term->frame.by_range && (term->frame.start || term->frame.end);
+}
+
+/* The input on whose order the node's rows depend, or NULL. */
+static const ice__node *input_seen_in_order(const ice__node *node) {
+    bool sees = node->kind == ICE__SORT || node->kind == ICE__LIMIT || node->kind == ICE__FOLD;
+    if (node->kind == ICE__JOIN) return node->join == ICE__JOIN_ASOF ? node->inputs[1] : NULL;
+    if (node->kind == ICE__GROUP || node->kind == ICE__ANALYZE)
+        for (size_t i = 0; i < node->terms.count; i++) sees |= sees_order(node->terms.items[i]);
+    return sees ? node->inputs[0] : NULL;
+}
+
+static ice_error *break_ties(survey *self, const ice__node *node, const ice__node **out) {
+    const ice__planner *planner = self->planner;
+    const ice__node *input = input_seen_in_order(node);
+    if (!input || has(&self->marked, input)) return NULL;
+    if (node->kind == ICE__SORT) return sort_by_values(planner, input, *node, NULL, out);
+    bool *used = NULL;
+    if (node->kind == ICE__GROUP) ICE__NEW_ZEROED(used, planner->arena, input->schema.count);
+    for (size_t i = 0; used && i < node->terms.count; i++)
+        if (sees_order(node->terms.items[i]))
+            ICE__TRY(ice__terms_mark_columns(planner, node->terms.items[i]->args, used));
+    const ice__node *inputs[] = {node->inputs[0], input}, **sorted = &inputs[node->input_count - 1];
+    ICE__TRY(sort_by_values(planner, input, (ice__node){ICE__SORT, .limit = ICE__NO_LIMIT}, used,
+                            sorted));
+    if (!used) ICE__TRY(ice__memo_put(&self->marked, (*sorted)->shape, *sorted));
+    return ice__node_with_inputs(planner, node, inputs, out);
 }
 
 static ice_error *mark_ordered(void *context, const ice__node *node, const ice__node **out) {
     survey *self = context;
+    *out = node;
+    if (self->breaks_ties) ICE__TRY(break_ties(self, node, out));
+    node = *out;
     bool is_ordered = true;
     for (size_t i = 0; i < node->input_count; i++)
         is_ordered &= has(&self->marked, node->inputs[i]);
-    bool picks = node->kind == ICE__SORT || node->kind == ICE__LIMIT;
-    if (picks && !is_ordered && self->breaks_ties && node->schema.count) {
-        ICE__TRY(break_ties(self->planner, node, out));
-        return ice__memo_put(&self->marked, (*out)->shape, *out);
-    }
     switch (node->kind) {
     case ICE__SCAN: is_ordered = !ice__source_is_unordered(node->source); break;
     case ICE__GROUP:

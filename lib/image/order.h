@@ -7,7 +7,9 @@
 ICE__MUST_USE ice_error *ice__is_ordered(const ice__planner *planner, const ice__node *node,
                                          bool *out);
 
-/* The table, with the values breaking ties wherever it sorts or limits rows that have no order. */
+/* The table, with the values breaking ties wherever it depends on the order of rows that have none:
+ * in a sort, a limit, a window, or an aggregate such as `first`. So it has the same rows each time.
+ */
 ice_table *ice__without_ties(ice_table *table);
 
 /* Whether rows appended to `source` only ever add rows to the node's, and at their end if it is

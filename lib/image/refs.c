@@ -114,6 +114,12 @@ static void drop_images(ice__repository *repository, const ice__memo *doomed,
     repository->is_changed = true;
 }
 
+static ice_error *delete_repository(void *context) {
+    const change *self = context;
+    ICE__TRY(ice__store_delete(self->store, ICE__REPOSITORIES, self->spec, &(uint64_t){0}));
+    return ice__store_sync(self->store, ICE__REPOSITORIES);
+}
+
 static ice_error *remove_images(change *self) {
     ice__store *store = self->store;
     ice__repository *repository = self->found.repository;
@@ -138,11 +144,18 @@ static ice_error *remove_images(change *self) {
     ICE__TRY(self->describe(self->context, images));
     if (self->flags & ICE_REMOVE_DRY_RUN) return NULL;
     if (!is_whole) drop_images(repository, &doomed, &first->parent);
-    if (is_whole) ICE__TRY(ice__store_delete(store, ICE__REPOSITORIES, self->spec, &(uint64_t){0}));
-    return is_whole ? ice__store_sync(store, ICE__REPOSITORIES) : NULL;
+    return is_whole ? delete_repository(self) : NULL;
 }
 
 ice_error *ice__remove(ice__store *store, const char *spec, unsigned flags,
                        ice__describer *describe, void *context) {
-    return make(&(change){store, spec, .apply = remove_images, flags, describe, context});
+    change self = {store, spec, .apply = remove_images, flags, describe, context};
+    bool is_damaged = false;
+    if (flags == ICE_REMOVE_FORCE && spec && !strchr(spec, ':'))
+        ICE__TRY(ice__note_damage(ice__spec_resolve(store, spec, &self.found), &is_damaged));
+    if (!is_damaged) return make(&self);
+    /* A repository that cannot be read would stop every cleanup, so there must be a way out. */
+    ICE__TRY(describe(context, (ice__findings){0}));
+    ICE__TRY(ice__store_begin_writing(store));
+    return ice__store_locked(store, delete_repository, &self);
 }

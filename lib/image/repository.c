@@ -83,7 +83,8 @@ static ice_error *read_record(ice__store *store, ice__repository *self, const cJ
                     (!record.from || ice__passes(ice__check_repository_name(record.from)));
     const cJSON *item, *sources = ice__member_of(json, "sources");
     cJSON_ArrayForEach(item, sources) {
-        ice__link source = {ice__text_of(item, "repository")};
+        ice__link source = {ice__text_of(item, "repository"),
+                            .is_stage = cJSON_IsTrue(ice__member_of(item, "stage"))};
         is_sound &= ice__passes(ice__check_repository_name(source.repository)) &&
                     ice__hash_of(item, "image", &source.image);
         ICE__APPEND(&store->arena, record.sources, record.source_count, source);
@@ -171,6 +172,7 @@ static void put_record(ice__document *json, cJSON *images, const ice__record *re
         cJSON *source = ice__put_object(json, sources, NULL);
         ice__put_text(json, source, "repository", record->sources[i].repository);
         ice__put_text(json, source, "image", record->sources[i].image.text);
+        if (record->sources[i].is_stage) ice__put(json, source, "stage", cJSON_CreateTrue());
     }
 }
 

@@ -9,6 +9,7 @@
 typedef struct ice__link {
     const char *repository;
     ice__hash image;
+    bool is_stage; /* of a source: an earlier stage of the same Splitfile made it */
 } ice__link;
 
 static inline bool ice__link_equal(const ice__link *a, const ice__link *b) {

@@ -48,7 +48,11 @@ static ice_error *take_rows(void *context, const ice__computation *computation) 
 
 ice_error *ice__rows_write(ice__store *store, const ice__engine *engine, const ice_table *table,
                            const ice__stored_table *earlier, bool extends, ice__written *out) {
-    return engine->compute(table, take_rows, &(request){store, earlier, extends, out});
+    ice_table *repeatable = ice__without_ties(ice_retain(table));
+    ice_error *error =
+        engine->compute(repeatable, take_rows, &(request){store, earlier, extends, out});
+    ice_release(repeatable);
+    return error;
 }
 
 ice_table *ice__rows_read(ice__store *store, ice__context *context, const ice__stored_table *table,

@@ -80,10 +80,9 @@ static int rebuild(const cli_call *call, const ice_images *images) {
     const char **against = all_values(call, "against", 1);
     if (!against) return cli_fail("out of memory");
     printf("Rerunning " CLI_IMAGE " against:\n", CLI_NAME_OF(image));
+    if (options.update) *against = NULL;
     for (const char **spec = against; *spec; spec++) puts(*spec);
-    if (options.update || !*against)
-        printf("the %s images of its %ssources\n", options.update ? "latest" : "same",
-               *against ? "other " : "");
+    if (!*against) printf("the %s images of its sources\n", options.update ? "latest" : "same");
     options.against = against;
     int status = build(call, ice_rebuild, exact.text, options);
     free(against);
@@ -164,7 +163,7 @@ const cli_command cli_build_commands[] = {
         .examples = "icefold rebuild shop/report --against shop/raw:v2",
         .options = {(const cli_option[]){
                         {"against", 'a', "REPO:REF", "use this image of that source"},
-                        {"update", 'u', NULL, "use the latest image of every other source"},
+                        {"update", 'u', NULL, "use the latest image of every source instead"},
                         {0}},
                     build_options},
         .run = run_rebuild,

@@ -11,10 +11,13 @@ static int copy(const cli_call *call, bool pushes) {
     if (cli_check((pushes ? ice_image_push : ice_image_pull)(call->connection, call->operands[0],
                                                              &options, &stats)))
         return CLI_FAILED;
-    printf("%s " CLI_COUNTED ", " CLI_COUNTED ", " CLI_COUNTED " and " CLI_COUNTED ".\n",
+    printf("%s metadata for " CLI_COUNTED ", " CLI_COUNTED ", " CLI_COUNTED " and " CLI_COUNTED
+           ".\n",
            pushes ? "Uploaded" : "Fetched", CLI_COUNT_OF(stats.images, "image"),
            CLI_COUNT_OF(stats.tables, "table"), CLI_COUNT_OF(stats.objects, "object"),
            CLI_COUNT_OF(stats.tags, "tag"));
+    cli_size_text size = cli_format_size(stats.bytes);
+    if (stats.bytes) printf("Copied %s of objects.\n", size.text);
     if (stats.refs_kept)
         fprintf(stderr,
                 "Left " CLI_COUNTED

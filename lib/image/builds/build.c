@@ -26,7 +26,15 @@ static ice_error *find_once(ice__store *store, ice__memo *known, const char *nam
 /* ---- Sources --------------------------------------------------------------------------------- */
 
 static ice_error *swap_source(const ice__builder *self, ice__spec *spec) {
-    if (self->options->update && strcmp(spec->repository, self->rebuilt) != 0) spec->ref = NULL;
+    const ice__found *old = self->rebuilt.items;
+    size_t last = self->rebuilt.count - 1;
+    const char *ref = spec->ref;
+    if (self->options->update && strcmp(spec->repository, old[last].repository->name) != 0)
+        spec->ref = NULL;
+    for (size_t i = 0; ref && i < ICE__MIN(last, self->stage_count); i++)
+        if (strcmp(spec->repository, old[i].repository->name) == 0 &&
+            strcmp(ref, old[i].record->hash.text) == 0)
+            spec->ref = self->stages[i].latest.text;
     for (const char *const *other = self->options->against; other && *other; other++) {
         ice__spec swap;
         ICE__TRY(ice__spec_parse(self->arena, *other, &swap));
@@ -41,16 +49,26 @@ static bool is_output(const ice__builder *self, const ice__repository *repositor
     return false;
 }
 
+static bool ends_a_stage(const ice__builder *self, ice__found image) {
+    for (size_t i = 0; i < self->stage_count; i++) {
+        const ice__stage_result *stage = &self->stages[i];
+        if (stage->repository == image.repository && stage->step_count &&
+            ice__hash_equal(&stage->latest, &image.record->hash))
+            return true;
+    }
+    return false;
+}
+
 ice_error *ice__builder_pin(ice__builder *self, const char *text, ice__pinned *out) {
     ice__spec spec;
     ice__found *found = &out->found;
     ICE__TRY(ice__spec_parse(self->arena, text, &spec));
-    if (self->rebuilt) ICE__TRY(swap_source(self, &spec));
+    if (self->rebuilt.count) ICE__TRY(swap_source(self, &spec));
     ICE__TRY(find_once(self->store, &self->repositories, spec.repository, &found->repository));
     if (found->repository->is_new && !is_output(self, found->repository))
         ICE__TRY(ice__repository_load(self->store, spec.repository, &found->repository));
     ICE__TRY(ice__repository_resolve(found->repository, spec.ref, &found->record));
-    ice__link link = {spec.repository, found->record->hash};
+    ice__link link = {spec.repository, found->record->hash, ends_a_stage(self, *found)};
     ICE__TRY(ice__image_load(self->store, &link.image, &out->image));
     ICE__NEED(out->spec =
                   ice__arena_format(self->arena, "%s:%s", link.repository, link.image.text));
@@ -165,7 +183,11 @@ static void renew_provenance(ice__repository *repository, const ice__record *ste
     bool is_same = same_text(known->command, step->command) && same_text(known->from, step->from) &&
                    known->source_count == step->source_count;
     for (size_t i = 0; is_same && i < step->source_count; i++)
-        is_same = ice__link_equal(&known->sources[i], &step->sources[i]);
+        is_same = ice__link_equal(&known->sources[i], &step->sources[i]) &&
+                  known->sources[i].is_stage == step->sources[i].is_stage;
+    /* An image that imports its own tables says nothing new of where they came from. */
+    for (size_t i = 0; i < step->source_count; i++)
+        is_same |= ice__link_equal(&step->sources[i], &(ice__link){repository->name, step->hash});
     if (is_same) return;
     const char *created = known->created;
     *known = *step;
@@ -266,12 +288,12 @@ ice_error *ice__rebuild(ice__store *store, const ice__engine *engine, const char
     ice__buffer buffer = {0};
     ice_build_options options = *given;
     ICE__TRY(ice__spec_resolve(store, spec, &image));
-    ice_error *error = ice__splitfile_of(store, image, &buffer);
+    if (!options.repository) options.repository = image.repository->name;
+    ice__builder self = {store, .engine = engine, &options};
+    ice_error *error = ice__splitfile_of(store, image, options.repository, &self.rebuilt, &buffer);
     const char *text = ice__buffer_finish(&buffer, &store->arena);
     ICE__TRY(error);
     ICE__NEED(text);
     ICE__TRY(check_swaps(store, spec, options.against));
-    if (!options.repository) options.repository = image.repository->name;
-    return run_splitfile(&(ice__builder){store, .engine = engine, &options, image.repository->name},
-                         text, out);
+    return run_splitfile(&self, text, out);
 }

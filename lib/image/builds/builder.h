@@ -17,7 +17,7 @@ typedef struct ice__builder {
     ice__arena *arena; /* the store's */
     const ice__engine *engine;
     const ice_build_options *options;
-    const char *rebuilt; /* the repository of the image that is being rebuilt, or NULL */
+    ice__findings rebuilt; /* in a rebuild, the image in which each stage ended before */
     ice_build_event event;
 
     ice__memo repositories; /* each is loaded once, so a ref means one image throughout */

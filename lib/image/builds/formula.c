@@ -64,12 +64,10 @@ typedef struct likeness {
     size_t grown_index, old_object_count;
 } likeness;
 
-static bool has_grown(const ice__stored_table *old, const ice__stored_table *new) {
-    return old->is_ordered == new->is_ordered &&
-           old->objects.count <
-                   new->objects.count &&memcmp(old->objects.items, new->objects.items,
-                                               old->objects.count * sizeof *old->objects.items) ==
-               0;
+static bool has_grown(const ice__stored_table *old, const ice__stored_table *table) {
+    size_t count = old->objects.count;
+    if (old->is_ordered != table->is_ordered || table->objects.count <= count) return false;
+    return memcmp(old->objects.items, table->objects.items, count * sizeof(ice__object)) == 0;
 }
 
 static ice_error *compare_operand(ice__store *store, const ice__formula *self, size_t index,

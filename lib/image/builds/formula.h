@@ -3,6 +3,10 @@
 
 #include "image/builds/builder.h"
 
+/* Part of every recipe. Raise it when some statement or reader comes to give other rows, so that
+ * one hash never stands for two tables. Stored images stay readable, and builds compute afresh. */
+#define ICE__RECIPE_EDITION 1
+
 typedef struct ice__operand {
     const char *name;
     ice__hash hash;

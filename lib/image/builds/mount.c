@@ -123,6 +123,7 @@ static ice_error *read_options(ice__mount *self, const cJSON *json) {
     }
     if (count) qsort(options, count, sizeof(void *), compare_options);
     ice__hasher hasher = ice__hash_begin("mount");
+    ice__hash_number(&hasher, ICE__RECIPE_EDITION);
     ice__hash_text(&hasher, self->format);
     self->options = ice_list_of(NULL, 0);
     for (size_t i = 0; i < count; i++)

@@ -134,6 +134,10 @@ static ice_error *read_text(ice__arena *arena, ice__file *file, const char **out
     *out = text + (strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
     if (strlen(text) < size)
         return ice__fail(ICE_MALFORMED, "%s is not text", ice__file_name(file));
+    char *end = text; /* a string of several lines is the same however the file was saved */
+    for (const char *c = text; *c; c++)
+        if (c[0] != '\r' || c[1] != '\n') *end++ = *c;
+    *end = '\0';
     return ice__check_utf8(text, ice__file_name(file));
 }
 

@@ -140,6 +140,7 @@ ice_error *ice__statement_begin(ice__builder *builder, const ice__sql_statement 
     ICE__TRY(spell(sql, pin_to_number, &names, &text));
     ICE__TRY(spell(sql, pin_to_hash, &names, &out->pinned));
     ice__hasher hasher = ice__hash_begin("sql");
+    ice__hash_number(&hasher, ICE__RECIPE_EDITION);
     ice__hash_text(&hasher, text);
     out->formula.recipe = ice__hash_end(&hasher);
     for (size_t i = 0; i < sql->read_count; i++)

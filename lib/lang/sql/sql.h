@@ -21,9 +21,7 @@ typedef struct ice__sql_catalog {
      * the paths and the options, as literals. Without this, those functions are refused. */
     ice_table *(*read)(void *data, const char *function, const ice_expr *arguments);
     void *data;
-    /* Makes the rows depend on nothing but the tables' rows, whatever their order: functions that
-     * read the clock or draw random numbers are refused, and where LIMIT, DISTINCT ON, a window or
-     * an aggregate goes by an order that has ties, the values break them. */
+    /* Refuses the functions that read the clock or draw random numbers. */
     bool repeatable;
 } ice__sql_catalog;
 
