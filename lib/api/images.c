@@ -13,13 +13,30 @@ static ice_error *attempt(ice__query *query, void *context) {
     const computing *self = context;
     ice__computation computation = {&query->run, query->relation->node};
     ICE__TRY(ice__query_open(query, &computation.rows));
-    computation.is_refreshed = query->stats.nodes_refreshed > 0;
+    computation.is_refreshed = query->reuse.nodes_refreshed > 0;
     return self->take(self->context, &computation);
+}
+
+static ice_error *note_early_stop(void *found, const ice__node *node, const ice__node **out) {
+    (void)out;
+    *(bool *)found |= node->kind == ICE__LIMIT && node->inputs[0]->kind != ICE__SORT;
+    return NULL;
+}
+
+/* How far a scan under a limit gets depends on the threads, and so would the types it has seen. */
+static ice_error *settle_types(ice__query *query) {
+    bool stops_early = false;
+    ICE__TRY(ice__node_rewrite(&query->executor.planner, query->relation->node, note_early_stop,
+                               &stops_early, &(const ice__node *){0}));
+    if (stops_early) ICE__TRY(ice__query_settle(query));
+    query->is_plain = false; /* rows that are only drafts can be taken back */
+    return NULL;
 }
 
 static ice_error *compute(const ice_table *table, ice__row_taker *take, void *context) {
     ice__query query;
     ice_error *error = ice__query_begin(&query, table, ICE__TO_STREAM);
+    if (!error) error = settle_types(&query);
     if (!error) error = ice__query_run(&query, attempt, &(computing){take, context});
     ice__query_end(&query, true);
     return error;

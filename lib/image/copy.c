@@ -28,8 +28,7 @@ static ice_error *copy_object(void *context, ice__worker *worker, size_t index) 
     size_t length = 0;
     bool is_wanted = false;
     ICE__TRY(ice__store_pin(self->copy->to, worker, ICE__OBJECTS, name.text));
-    ICE__TRY(ice__note_damage(ice__object_read(self->copy->to, worker, object, &bytes, &length),
-                              &is_wanted));
+    ICE__TRY(ice__object_is_wanted(self->copy->to, worker, object, &is_wanted));
     if (!is_wanted) return NULL;
     ICE__TRY(ice__object_read(self->copy->from, worker, object, &bytes, &length));
     self->bytes += length;

@@ -83,7 +83,7 @@ ice_error *ice__image_diff(ice__store *store, ice__context *context, const char 
     for (size_t i = 0; i < 2; i++)
         ICE__TRY(objects_apart(&store->arena, tables[i], tables[!i], &apart[i]));
     for (size_t i = 0; i < 2; i++) {
-        ice__objects any = {either->objects.items, 1};
+        ice__objects any = {apart[!i].count ? apart[!i].items : either->objects.items, 1};
         sides[i] = apart[i].count
                        ? ice__rows_read(store, context, tables[i], apart[i], name, NULL)
                        : ice_head(ice__rows_read(store, context, either, any, name, NULL), 0);

@@ -131,7 +131,9 @@ static ice_error *read_repository(ice__store *store, ice__repository *self, cons
 ice_error *ice__repository_find(ice__store *store, const char *name, ice__repository **out) {
     const cJSON *json = NULL;
     ICE__TRY(ice__check_repository_name(name));
-    ICE__TRY(ice__manifest_read(store, ICE__REPOSITORIES, name, &json));
+    /* In the order in which a file moves, so that it cannot be missed. */
+    ICE__TRY(ice__manifest_read(store, ICE__PENDING, name, &json));
+    if (!json) ICE__TRY(ice__manifest_read(store, ICE__REPOSITORIES, name, &json));
     ICE__NEW(*out, &store->arena, 1);
     **out = (ice__repository){name, .latest = ice__root_image.hash, .places = {&store->arena},
                               .is_new = !json};
@@ -146,13 +148,20 @@ ice_error *ice__repository_load(ice__store *store, const char *name, ice__reposi
 }
 
 ice_error *ice__repositories_load(ice__store *store, ice__repository ***out, size_t *count) {
-    ice__listing names;
-    ICE__TRY(ice__store_list(store, ICE__REPOSITORIES, &names));
-    ICE__NEW(*out, &store->arena, names.count);
+    ice__listing pending, placed;
+    ICE__TRY(ice__store_list(store, ICE__PENDING, &pending));
+    ICE__TRY(ice__store_list(store, ICE__REPOSITORIES, &placed));
+    ICE__NEW(*out, &store->arena, pending.count + placed.count);
     *count = 0;
-    for (size_t i = 0; i < names.count; i++) {
-        ICE__TRY(ice__repository_find(store, names.items[i], &(*out)[*count]));
+    for (size_t i = 0, j = 0; i < pending.count || j < placed.count;) {
+        int order = i == pending.count  ? 1
+                    : j == placed.count ? -1
+                                        : strcmp(pending.items[i], placed.items[j]);
+        ICE__TRY(ice__repository_find(store, order < 0 ? pending.items[i] : placed.items[j],
+                                      &(*out)[*count]));
         *count += !(*out)[*count]->is_new; /* it may have been removed meanwhile */
+        i += order <= 0;
+        j += order >= 0;
     }
     return NULL;
 }
@@ -194,19 +203,17 @@ static ice__document describe(const ice__repository *self) {
 }
 
 ice_error *ice__repositories_save(ice__store *store, ice__repository *const *all, size_t count) {
-    size_t *drafts;
-    bool any_changed = false;
-    ICE__NEW_ZEROED(drafts, &store->arena, count);
+    size_t *drafts, changed = 0;
+    const char **names;
+    ICE__NEW(drafts, &store->arena, count);
+    ICE__NEW(names, &store->arena, count);
     for (size_t i = 0; i < count; i++) {
         if (!all[i]->is_changed) continue;
         ice__document json = describe(all[i]);
-        ICE__TRY(ice__manifest_draft(store, ICE__REPOSITORIES, &json, &drafts[i]));
-        any_changed = true;
+        ICE__TRY(ice__manifest_draft(store, ICE__REPOSITORIES, &json, &drafts[changed]));
+        names[changed++] = all[i]->name;
     }
-    for (size_t i = 0; i < count; i++)
-        if (drafts[i])
-            ICE__TRY(ice__store_publish(store, drafts[i], ICE__REPOSITORIES, all[i]->name));
-    return any_changed ? ice__store_sync(store, ICE__REPOSITORIES) : NULL;
+    return changed ? ice__store_publish_together(store, drafts, names, changed) : NULL;
 }
 
 /* ---- Refs ------------------------------------------------------------------------------------ */

@@ -53,8 +53,8 @@ ICE__MUST_USE ice_error *ice__repository_load(ice__store *store, const char *nam
 /* Loads every one, by name. */
 ICE__MUST_USE ice_error *ice__repositories_load(ice__store *store, ice__repository ***out,
                                                 size_t *count);
-/* Writes those that have changed, which were loaded under the lock that is still held. Each is
- * written before any takes effect. */
+/* Writes those that have changed, which were loaded under the lock that is still held. All take
+ * effect at once. */
 ICE__MUST_USE ice_error *ice__repositories_save(ice__store *store, ice__repository *const *all,
                                                 size_t count);
 

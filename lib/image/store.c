@@ -24,8 +24,9 @@
 
 static const struct {
     const char *folder, *ending;
-} shelves[] = {{"objects", ".parquet"},   {"tables", ".json"}, {"images", ".json"},
-               {"repositories", ".json"}, {"hints", ".bin"},   [ICE__SHELF_COUNT] = {WORK, ""}};
+} shelves[] = {{"objects", ".parquet"},        {"tables", ".json"}, {"images", ".json"},
+               {"repositories", ".json"},      {"hints", ".bin"},   {"pending", ".json"},
+               [ICE__SHELF_COUNT] = {WORK, ""}};
 
 typedef struct path {
     char text[PATH_MAX];
@@ -39,12 +40,21 @@ static path join(const char *folder, const char *name) {
 }
 
 /* The slash in a repository's name becomes a plus, so that every shelf is flat. */
-static path file_path(const ice__store *self, ice__shelf shelf, const char *name) {
+static path file_in(const path *folder, ice__shelf shelf, const char *name) {
     char file[NAME_MAX];
     (void)snprintf(file, sizeof file, "%s%s", name, shelves[shelf].ending);
     for (char *slash = file; (slash = strchr(slash, '/'));) *slash = '+';
+    return join(folder->text, file);
+}
+
+static path file_path(const ice__store *self, ice__shelf shelf, const char *name) {
     path folder = join(self->path, shelves[shelf].folder);
-    return join(folder.text, file);
+    return file_in(&folder, shelf, name);
+}
+
+static ice_error *move(path from, path to) {
+    if (rename(from.text, to.text) == 0) return NULL;
+    return ice__fail_system(errno, "cannot write %s", to.text);
 }
 
 static path draft_path(const ice__store *self, size_t draft) {
@@ -147,7 +157,8 @@ ice_error *ice__folder_list(ice__arena *arena, const char *folder, ice__listing 
 
 static bool is_well_formed(ice__shelf shelf, const char *name) {
     if (shelf == ICE__TABLES || shelf == ICE__IMAGES) return ice__is_hex(name, ICE__HASH_DIGITS);
-    if (shelf != ICE__REPOSITORIES) return ice__is_hex(name, ICE__DIGEST_TEXT_SIZE - 1);
+    if (shelf == ICE__OBJECTS || shelf == ICE__HINTS)
+        return ice__is_hex(name, ICE__DIGEST_TEXT_SIZE - 1);
     ice_error *error = ice__check_repository_name(name);
     bool is_valid = !error;
     ice_error_free(error);
@@ -166,6 +177,7 @@ ice_error *ice__store_list(ice__store *self, ice__shelf shelf, ice__listing *out
         if (plus) *plus = '/';
         if (is_well_formed(shelf, name)) out->items[out->count++] = name;
     }
+    if (out->count) qsort(out->items, out->count, sizeof *out->items, compare_names);
     return NULL;
 }
 
@@ -182,11 +194,24 @@ static ice_error *take_lock(const ice__store *self, ice__worker *worker) {
     return NULL;
 }
 
+/* Finishes what ice__store_publish_together began, whether here or in a process that was killed. */
+static ice_error *move_pending(ice__store *self) {
+    ice__listing names;
+    ICE__TRY(ice__store_list(self, ICE__PENDING, &names));
+    for (size_t i = 0; i < names.count; i++)
+        ICE__TRY(move(file_path(self, ICE__PENDING, names.items[i]),
+                      file_path(self, ICE__REPOSITORIES, names.items[i])));
+    if (!names.count) return NULL;
+    ICE__TRY(ice__store_sync(self, ICE__REPOSITORIES));
+    return ice__store_sync(self, ICE__PENDING);
+}
+
 ice_error *ice__store_locked(ice__store *self, ice_error *(*work)(void *context), void *context) {
     if (self->is_locked) return work(context);
     ICE__TRY(take_lock(self, self->run.workers));
     self->is_locked = true;
-    ice_error *error = work(context);
+    ice_error *error = move_pending(self);
+    if (!error) error = work(context);
     self->is_locked = false;
     flock(self->lock, LOCK_UN);
     return error;
@@ -349,9 +374,36 @@ ice_error *ice__store_sync_draft(const ice__store *self, size_t draft) {
 
 ice_error *ice__store_publish(const ice__store *self, size_t draft, ice__shelf shelf,
                               const char *name) {
-    path from = draft_path(self, draft), to = file_path(self, shelf, name);
-    if (rename(from.text, to.text) == 0) return NULL;
-    return ice__fail_system(errno, "cannot write %s", to.text);
+    return move(draft_path(self, draft), file_path(self, shelf, name));
+}
+
+static ice_error *gather(ice__store *self, path *folder, const size_t *drafts,
+                         const char *const *names, size_t count) {
+    if (mkdir(folder->text, S_IRWXU) != 0)
+        return ice__fail_system(errno, "cannot make the folder %s", folder->text);
+    share_folder(self, folder->text);
+    for (size_t i = 0; i < count; i++)
+        ICE__TRY(move(draft_path(self, drafts[i]), file_in(folder, ICE__PENDING, names[i])));
+    return sync_path(folder->text, O_RDONLY);
+}
+
+/* A folder can be renamed over an empty one, which `pending` is under the lock. Until then this one
+ * has no pins, so a cleanup takes it for a dead writer's. */
+ice_error *ice__store_publish_together(ice__store *self, const size_t *drafts,
+                                       const char *const *names, size_t count) {
+    if (count == 1) {
+        ICE__TRY(ice__store_publish(self, *drafts, ICE__REPOSITORIES, *names));
+        return ice__store_sync(self, ICE__REPOSITORIES);
+    }
+    path folder = join(self->path, WORK "/" WORK_PREFIX "of-several");
+    delete_work(&self->arena, folder.text);
+    ice_error *error = gather(self, &folder, drafts, names, count);
+    if (!error) error = move(folder, join(self->path, shelves[ICE__PENDING].folder));
+    if (error) delete_work(&self->arena, folder.text);
+    ICE__TRY(error);
+    ICE__TRY(sync_path(self->path, O_RDONLY));
+    ice_error_free(move_pending(self)); /* they have taken effect, and the next writer will retry */
+    return NULL;
 }
 
 ice_error *ice__store_sync(ice__store *self, ice__shelf shelf) {

@@ -18,7 +18,8 @@ typedef enum ice__shelf {
     ICE__TABLES,
     ICE__IMAGES,
     ICE__REPOSITORIES,
-    ICE__HINTS, /* these only save work, so they are not synced */
+    ICE__HINTS,   /* these only save work, so they are not synced */
+    ICE__PENDING, /* repositories that changed together, and hide their older files until moved */
     ICE__SHELF_COUNT
 } ice__shelf;
 
@@ -68,7 +69,7 @@ typedef struct ice__listing {
 
 /* The names in any folder, but hidden ones, in byte order. One that is missing has none. */
 ICE__MUST_USE ice_error *ice__folder_list(ice__arena *arena, const char *folder, ice__listing *out);
-/* The well-formed names on a shelf. */
+/* The well-formed names on a shelf, in byte order. */
 ICE__MUST_USE ice_error *ice__store_list(ice__store *store, ice__shelf shelf, ice__listing *out);
 
 /* Any worker may call these three. A draft is known by its number, which is never 0. */
@@ -81,6 +82,9 @@ ICE__MUST_USE ice_error *ice__store_sync_draft(const ice__store *store, size_t d
 /* Gives a draft its name, in place of any file that had it. */
 ICE__MUST_USE ice_error *ice__store_publish(const ice__store *store, size_t draft, ice__shelf shelf,
                                             const char *name);
+/* Gives the synced drafts of repositories their names, all in one step. Under the lock. */
+ICE__MUST_USE ice_error *ice__store_publish_together(ice__store *store, const size_t *drafts,
+                                                     const char *const *names, size_t count);
 /* Makes the names on a shelf survive a loss of power. */
 ICE__MUST_USE ice_error *ice__store_sync(ice__store *store, ice__shelf shelf);
 /* Adds the file's size to `*bytes`. */

@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from image_tools import other, store  # noqa: F401 - fixtures
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -220,6 +220,12 @@ ice_error *ice__mount_names(const ice__mount *self, ice__listing *out) {
     return NULL;
 }
 
+/* Options such as `names` put verbs over the reader. */
+static ice__source *source_under(const ice_table *table) {
+    while (table->verb) table = table->inputs[0];
+    return ice__leaf_source(table);
+}
+
 static ice_error *as_it_is(const ice__formula *formula, ice_table *const *operands,
                            ice_table **out) {
     (void)formula;
@@ -258,7 +264,7 @@ ice_error *ice__mount_table(ice__mount *self, const char *name, ice__formula **o
     ICE__NEW_ZEROED(files, builder->arena, 1);
     files->name = name;
     ICE__TRY(open_files(self, path, &files->lazy));
-    ice__source *source = ice__leaf_source(files->lazy);
+    ice__source *source = source_under(files->lazy);
     ICE__TRY(ice__source_release_with(builder->arena, source));
     ICE__TRY(ice__files_hash(builder->store, source, &files->hash));
     ICE__NEW(*out, builder->arena, 1);
@@ -270,7 +276,7 @@ ice_error *ice__mount_table(ice__mount *self, const char *name, ice__formula **o
 /* A source that cannot be refreshed keeps its files, which ignore appends and notice rewrites. */
 ice_error *ice__mount_hold_still(const ice__mount *self) {
     for (size_t i = 0; i < self->table_count; i++) {
-        ice__source *source = ice__leaf_source(self->tables[i]->operands->lazy);
+        ice__source *source = source_under(self->tables[i]->operands->lazy);
         ice__source_class *still =
             ice__arena_copy(&source->arena, source->methods, 1, sizeof *still);
         if (still) {

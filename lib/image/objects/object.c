@@ -1,5 +1,6 @@
 #include "image/objects/object.h"
 
+#include "image/manifest.h"
 #include "io/bytes/kinds.h"
 
 /* The footer's length, then the magic. */
@@ -152,6 +153,15 @@ ice_error *ice__object_read(const ice__store *store, ice__worker *worker, ice__o
     return error;
 }
 
+ice_error *ice__object_is_wanted(const ice__store *store, ice__worker *worker, ice__object object,
+                                 bool *out) {
+    ice__arena_mark mark = ice__arena_here(&worker->scratch);
+    ice_error *error = ice__object_read(store, worker, object, &(char *){0}, &(size_t){0});
+    ice__arena_rewind(&worker->scratch, mark);
+    *out = false;
+    return ice__note_damage(error, out);
+}
+
 typedef struct errand {
     ice__store *store;
     ice__objects objects;
@@ -181,13 +191,26 @@ static ice_error *sync_draft(void *context, ice__worker *worker, size_t index) {
     return self->drafts[index] ? ice__store_sync_draft(self->store, self->drafts[index]) : NULL;
 }
 
-/* All are synced first, since a rename between two syncs would cost each a write of the journal. */
-ice_error *ice__objects_publish(ice__store *store, ice__objects objects, const size_t *drafts) {
-    ICE__TRY(ice__parallel(&store->run, 0, objects.count, sync_draft,
-                           &(errand){store, objects, drafts}));
-    for (size_t i = 0; i < objects.count; i++) {
-        ice__hash name = ice__digest_digits(objects.items[i].name);
-        if (drafts[i]) ICE__TRY(ice__store_publish(store, drafts[i], ICE__OBJECTS, name.text));
+/* Another writer may have published the object meanwhile. Its file stays, since a query that is
+ * reading it would take another for a change. */
+static ice_error *publish_drafts(void *context) {
+    const errand *self = context;
+    ice__worker *worker = self->store->run.workers;
+    for (size_t i = 0; i < self->objects.count; i++) {
+        ice__hash name = ice__digest_digits(self->objects.items[i].name);
+        bool is_wanted = false;
+        if (self->drafts[i])
+            ICE__TRY(
+                ice__object_is_wanted(self->store, worker, self->objects.items[i], &is_wanted));
+        if (is_wanted)
+            ICE__TRY(ice__store_publish(self->store, self->drafts[i], ICE__OBJECTS, name.text));
     }
     return NULL;
+}
+
+/* All are synced first, since a rename between two syncs would cost each a write of the journal. */
+ice_error *ice__objects_publish(ice__store *store, ice__objects objects, const size_t *drafts) {
+    errand self = {store, objects, drafts};
+    ICE__TRY(ice__parallel(&store->run, 0, objects.count, sync_draft, &self));
+    return ice__store_locked(store, publish_drafts, &self);
 }

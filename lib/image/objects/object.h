@@ -38,6 +38,9 @@ ICE__MUST_USE ice_error *ice__object_check_chunks(const ice__sealed_file *file, 
 /* Reads a whole object into the worker's scratch, and checks it. One that is missing is damaged. */
 ICE__MUST_USE ice_error *ice__object_read(const ice__store *store, ice__worker *worker,
                                           ice__object object, char **bytes, size_t *length);
+/* Whether the store lacks a sound copy. */
+ICE__MUST_USE ice_error *ice__object_is_wanted(const ice__store *store, ice__worker *worker,
+                                               ice__object object, bool *out);
 /* Checks these on all threads, and adds their sizes to `*bytes`. */
 ICE__MUST_USE ice_error *ice__objects_check(ice__store *store, ice__objects objects,
                                             uint64_t *bytes);

@@ -3,7 +3,7 @@
  * a job, which it does after passing on the turn: to find the object in the store, or encode it. */
 #include "image/objects/writer.h"
 
-#include "image/manifest.h"
+#include "base/lists.h"
 #include "image/objects/cutter.h"
 #include "image/objects/stand_ins.h"
 #include "io/parquet/write/assembly.h"
@@ -123,10 +123,7 @@ static ice_error *run_job(job *self, ice__worker *worker, bool is_in_task) {
     ice__hash name = ice__digest_digits(self->object.name);
     bool is_wanted = false;
     ICE__TRY(ice__store_pin(store, worker, ICE__OBJECTS, name.text));
-    ice__arena_mark mark = ice__arena_here(&worker->scratch);
-    ICE__TRY(ice__note_damage(
-        ice__object_read(store, worker, self->object, &(char *){0}, &(size_t){0}), &is_wanted));
-    ice__arena_rewind(&worker->scratch, mark);
+    ICE__TRY(ice__object_is_wanted(store, worker, self->object, &is_wanted));
     if (is_wanted) ICE__TRY(encode(self, worker, is_in_task));
     release(&self->rows);
     return NULL;
