@@ -16,8 +16,8 @@ static ice_run_stats stats_so_far(const ice__query *self) {
     const ice__reuse *reuse = &self->reuse;
     stats.nodes_reused = reuse->nodes_reused;
     stats.nodes_refreshed = reuse->nodes_refreshed;
-    stats.nodes_computed =
-        reuse->nodes_computed + self->nodes_run - ICE__MIN(self->nodes_run, reuse->nodes_added);
+    uint64_t computed = reuse->nodes_computed + self->nodes_run;
+    stats.nodes_computed = computed - ICE__MIN(computed, reuse->nodes_added);
     return stats;
 }
 
@@ -236,6 +236,8 @@ ice_error *ice__query_run(ice__query *self, ice__attempt attempt, void *context)
 
     for (unsigned round = 1;; round++) {
         ice_error *error = attempt(self, context);
+        if (!error && self->reuse.cache)
+            ICE__TRY(ice__check_grown_files(&self->reuse.witness, self->relation->node));
         if (!error) return ice__commit_all(&self->reuse);
         if (round == MOST_ATTEMPTS) return error;
         ICE__TRY(recover(self, error));

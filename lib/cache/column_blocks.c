@@ -1,7 +1,5 @@
 #include "cache/column_blocks.h"
 
-#include "io/spill.h"
-
 static void close_writer(void *writer) {
     ice__block_writer *self = writer;
     for (size_t i = 0; i < self->encoder_count; i++) ice__column_encoder_free(&self->encoders[i]);
@@ -46,8 +44,7 @@ static ice_error *write_column(ice__block_writer *self, ice__worker *worker, siz
     ICE__TRY(ice__column_encoder_end(encoder, worker));
     *out = ice__stored_block_place(&self->size, self->schema.fields[column].type, &encoder->bytes);
     encoder->bytes.length = 0;
-    int cause = ice__write_fully(self->draft.descriptor, encoder->bytes.bytes, out->length, out->offset);
-    return cause ? ice__fail_system(cause, "cannot write to the cache") : NULL;
+    return ice__cache_draft_write(&self->draft, encoder->bytes.bytes, out->length, out->offset);
 }
 
 void ice__block_writer_flush(ice__block_writer *self, ice__worker *worker,

@@ -181,13 +181,14 @@ static ice_error *note_reading(const ice__reuse *reuse, ice__scanned scanned, bo
                : ice__entry_write(reuse->cache, arena, key, &(ice__entry_record){{fields, count}});
 }
 
-static ice_error *start_storing(column_scan *self, ice__scanned wanted) {
+static ice_error *start_storing(column_scan *self, ice__scanned wanted, bool recurs) {
     ice__reuse *reuse = self->reuse;
     ice__run *run = reuse->witness.run;
     double bytes =
         wanted.source->estimated_rows * (double)self->all.column_count * sizeof(uint64_t);
-    bool worth_while = self->held.count || ice__source_bytes(wanted.source) <=
-                                               SMALL_BYTES_A_ROW * run->settings.batch_rows;
+    bool worth_while =
+        recurs || self->held.count ||
+        ice__source_bytes(wanted.source) <= SMALL_BYTES_A_ROW * run->settings.batch_rows;
     if (!worth_while && wanted.column_count) ICE__TRY(note_reading(reuse, wanted, &worth_while));
     if (!worth_while || !self->all.column_count || bytes > (double)reuse->cache->limit / 4)
         return NULL;
@@ -311,9 +312,7 @@ static ice_error *commit(void *scan) {
     const column_scan *self = scan;
     ice__reuse *reuse = self->reuse;
     ice__arena *arena = &reuse->witness.run->arena;
-    if (self->writer->failed ||
-        self->morsels_read < self->stream.stream.morsel_count)
-        return NULL;
+    if (self->writer->failed || self->morsels_read < self->stream.stream.morsel_count) return NULL;
     ice__digest layer =
         ice__digest_of(self->written, self->parser->stream.morsel_count * self->all.column_count *
                                           sizeof *self->written);
@@ -331,7 +330,7 @@ static ice_error *commit(void *scan) {
 }
 
 ice_error *ice__columns_scan(ice__reuse *reuse, ice__source *source, const ice__scan *scan,
-                             ice__stretch_stream **out, uint64_t *stored) {
+                             bool recurs, ice__stretch_stream **out, uint64_t *stored) {
     ice__run *run = reuse->witness.run;
     *stored = 0;
     if (!ice__has_stored_columns(source))
@@ -344,7 +343,7 @@ ice_error *ice__columns_scan(ice__reuse *reuse, ice__source *source, const ice__
     reuse->took_risks = true;
     ICE__TRY(find_blocks(self, wanted));
     *stored = ice__source_bytes(source) - self->missing.bytes;
-    if (self->missing.count) ICE__TRY(ice__unless_harmless(start_storing(self, wanted)));
+    if (self->missing.count) ICE__TRY(ice__unless_harmless(start_storing(self, wanted, recurs)));
     reuse->took_risks =
         risked || self->held.count || (self->writer && self->all.column_count > scan->column_count);
     if (!self->held.count && !self->writer)

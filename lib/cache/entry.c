@@ -5,22 +5,22 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utf8proc.h>
 
 #include "io/spill.h"
 
-/* Raised when this file, the evidence or the encoding of rows changes. */
-#define FORMAT 4
-
 typedef struct header {
     ice__digest checksum; /* of the rest and the key */
-    ice__digest version;  /* of the library and the format */
+    ice__digest version;  /* of the library */
     ice__digest rows_name;
     uint64_t has_rows, holds_rows, row_bytes, block_count, row_count, rows_length, evidence_length;
 } header;
 
+/* Any change to the library's source may change a format, a state or the meaning of a function. */
 static ice__digest this_version(void) {
-    ice__digest version = {FORMAT};
-    ice__digest_text(&version, ICE__VERSION);
+    ice__digest version = {0};
+    ice__digest_text(&version, ice__source_digest);
+    ice__digest_text(&version, utf8proc_unicode_version());
     return version;
 }
 
@@ -40,9 +40,10 @@ static ice_error *parse(ice__arena *arena, ice__cursor file, ice__entry_record *
     ICE__TAKE(head, &file, 1);
     if (!ice__digest_equal(head->version, this_version()) || file.end[-1])
         return ice__fail_damaged();
-    *out = (ice__entry_record){.has_rows = head->has_rows,
-                               .row_bytes = head->row_bytes,
-                               .rows = {head->rows_name, NULL, head->block_count, head->row_count, head->rows_length}};
+    *out = (ice__entry_record){
+        .has_rows = head->has_rows,
+        .row_bytes = head->row_bytes,
+        .rows = {head->rows_name, NULL, head->block_count, head->row_count, head->rows_length}};
     ICE__TAKE(out->rows.blocks, &file, head->block_count);
     ICE__TAKE(out->evidence.at, &file, head->evidence_length);
     out->evidence.end = file.at;

@@ -3,6 +3,9 @@
 
 #include "cache/rows.h"
 
+/* Of all of lib/: see source_digest.py. */
+extern const char ice__source_digest[];
+
 typedef struct ice__entry_record {
     ice__schema schema;
     bool has_rows; /* if not, the entry only notes that the plan has been run before */

@@ -1,6 +1,7 @@
 /* Evidence is a digest of the list of files, and then that about each file. */
 #include "cache/evidence.h"
 
+#include "io/bytes/kinds.h"
 #include "io/stretches.h"
 
 ice_error *ice__file_evidence_write(ice__witness *witness, ice__file *const *files,
@@ -22,16 +23,17 @@ ice_error *ice__file_evidence_read(ice__cursor *cursor, const ice__file_evidence
     return NULL;
 }
 
-bool ice__file_evidence_stands(const ice__file_evidence *evidence, const ice__file *file,
+bool ice__file_evidence_stands(const ice__file_evidence *evidence, ice__file *file,
                                bool append_only) {
-    return (evidence->settled || append_only) &&
-           ice__same_stamp(evidence->stamp, ice__file_stamp(file));
+    if (!ice__same_stamp(evidence->stamp, ice__file_stamp(file))) return false;
+    if (evidence->settled) ice__file_trust(file);
+    return evidence->settled || append_only;
 }
 
 void ice__file_evidence_renew(ice__witness *witness, const ice__file_evidence *evidence,
-                              const ice__file *file) {
-    if (!ice__file_settled(file) || evidence->stamp.size != ice__file_size(file) ||
-        ice__file_evidence_stands(evidence, file, false))
+                              ice__file *file) {
+    if (ice__file_evidence_stands(evidence, file, false) ||
+        evidence->stamp.size != ice__file_size(file) || !ice__file_settled(file))
         return;
     *(ice__file_evidence *)evidence =
         (ice__file_evidence){ice__file_stamp(file), true, evidence->record_count};
@@ -169,6 +171,35 @@ ice_error *ice__evidence_check(ice__witness *witness, const ice__node *const *no
         if (path->may_be_edited) ice__file_evidence_renew(witness, evidence, path->files[0]);
     }
     out->holds = true;
+    return NULL;
+}
+
+static ice_error *hash_again(ice__witness *witness, const read_path *path) {
+    ice__witness fresh = ice__witness_for(witness->run);
+    ice__read_record *records = NULL;
+    ice__claim *claims = NULL;
+    atomic_bool refuted = false;
+    size_t count = 0;
+    ice__file *longest = path->files[0];
+    for (size_t i = 1; i < path->file_count; i++) {
+        if (ice__file_size(path->files[i]) > ice__file_size(longest)) longest = path->files[i];
+    }
+    ICE__TRY(ice__witness_records(witness, path->files, path->file_count, &records, &count,
+                                  &(bool){true}));
+    ICE__NEW(claims, &witness->run->arena, count);
+    for (size_t i = 0; i < count; i++) claims[i] = (ice__claim){longest, records[i], &refuted};
+    ICE__TRY(ice__witness_test(&fresh, claims, count));
+    return refuted ? ice__fail_rewritten(longest) : NULL;
+}
+
+ice_error *ice__check_grown_files(ice__witness *witness, const ice__node *node) {
+    survey files;
+    ICE__TRY(survey_files(witness->run, &node, 1, &files));
+    for (const read_path *path = files.first; path; path = path->next) {
+        bool has_grown = false;
+        for (size_t i = 0; i < path->file_count; i++) has_grown |= path->files[i]->has_grown;
+        if (has_grown && path->may_be_edited) ICE__TRY(hash_again(witness, path));
+    }
     return NULL;
 }
 

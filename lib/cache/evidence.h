@@ -19,13 +19,13 @@ ICE__MUST_USE ice_error *ice__file_evidence_read(ice__cursor *cursor,
                                                  const ice__file_evidence **out,
                                                  const ice__read_record **records);
 /* Whether the bytes are known to be the same without a look at them. */
-bool ice__file_evidence_stands(const ice__file_evidence *evidence, const ice__file *file,
+bool ice__file_evidence_stands(const ice__file_evidence *evidence, ice__file *file,
                                bool append_only);
 
 /* Call this when all its records hold in place. If the file's stamp has settled since, the evidence
  * is changed to say so, which spares later queries the hashing. */
 void ice__file_evidence_renew(ice__witness *witness, const ice__file_evidence *evidence,
-                              const ice__file *file);
+                              ice__file *file);
 
 /* Appends the evidence for nodes that have just been computed, and clears `*sound` likewise. */
 ICE__MUST_USE ice_error *ice__evidence_write(ice__witness *witness, const ice__node *const *nodes,
@@ -42,6 +42,11 @@ ICE__MUST_USE ice_error *ice__evidence_check(ice__witness *witness, const ice__n
                                              size_t count, ice__cursor *cursor, ice__finding *out);
 /* Says why evidence does not hold. NULL when memory runs out. */
 const char *ice__finding_text(ice__arena *arena, ice__finding finding);
+
+/* A file that grows during a query may have been edited too, and no stamp would tell. So this
+ * hashes again all that the node's rows rest on in such files, and fails if any of it has changed.
+ */
+ICE__MUST_USE ice_error *ice__check_grown_files(ice__witness *witness, const ice__node *node);
 
 /* Makes rows that were computed from a node depend on that node's files. */
 ICE__MUST_USE ice_error *ice__inherit_files(ice__run *run, const ice__node *node,

@@ -5,16 +5,15 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 #include <uv.h>
 
 #include "io/spill.h"
 
 #define DRAFT_PREFIX "icefold-draft-"
-/* A draft this old belongs to a process that died. */
-#define ABANDONED_SECONDS 3600
 #define DISK_BLOCK 4096
 /* The folder is trimmed about this many times while it takes in its limit's worth of files, and at
  * least once for this many bytes. */
@@ -39,23 +38,37 @@ static void make_folders(char *path) {
 
 ice_error *ice__cache_draft_begin(const ice__cache *cache, ice__arena *arena,
                                   ice__cache_draft *out) {
+    struct rlimit file_size;
+    out->most_bytes = getrlimit(RLIMIT_FSIZE, &file_size) == 0 ? file_size.rlim_cur : UINT64_MAX;
     for (bool first_try = true;; first_try = false) {
         ICE__NEED(out->path = ice__arena_format(arena, "%s/" DRAFT_PREFIX "XXXXXX", cache->path));
         out->descriptor = mkostemp(out->path, O_CLOEXEC);
-        if (out->descriptor >= 0) return NULL;
+        if (out->descriptor >= 0) break;
         if (errno != ENOENT || !first_try)
             return ice__fail_system(errno, "cannot write to %s", cache->path);
         make_folders(out->path);
     }
+    /* The lock goes with the process, so it tells a draft from one that was left behind. */
+    (void)flock(out->descriptor, LOCK_EX | LOCK_NB);
+    return NULL;
+}
+
+ice_error *ice__cache_draft_write(const ice__cache_draft *draft, const void *bytes, size_t length,
+                                  uint64_t offset) {
+    /* Past `ulimit -f`, a write would end the host by a signal. */
+    int cause = offset + length > draft->most_bytes
+                    ? EFBIG
+                    : ice__write_fully(draft->descriptor, bytes, length, offset);
+    return cause ? ice__fail_system(cause, "cannot write to the cache") : NULL;
 }
 
 ice_error *ice__cache_draft_end(ice__cache_draft *draft, const char *path, ice_error *error) {
     /* Nothing is synced: a file that a crash tears fails its checksum. */
-    bool closed = close(draft->descriptor) == 0;
     if (!error && !path) error = ice__out_of_memory();
-    if (!error && (!closed || rename(draft->path, path) != 0))
+    if (!error && rename(draft->path, path) != 0)
         error = ice__fail_system(errno, "cannot write %s", path);
     if (error) (void)unlink(draft->path);
+    (void)close(draft->descriptor);
     return error;
 }
 
@@ -63,10 +76,8 @@ ice_error *ice__cache_put(const ice__cache *cache, ice__arena *arena, ice__diges
                           const char *ending, const void *bytes, size_t length) {
     ice__cache_draft draft;
     ICE__TRY(ice__cache_draft_begin(cache, arena, &draft));
-    int cause = ice__write_fully(draft.descriptor, bytes, length, 0);
     return ice__cache_draft_end(&draft, ice__cache_path(cache, arena, name, ending),
-                                cause ? ice__fail_system(cause, "cannot write to the cache")
-                                      : NULL);
+                                ice__cache_draft_write(&draft, bytes, length, 0));
 }
 
 void ice__cache_touch(int descriptor) { (void)futimens(descriptor, NULL); }
@@ -83,22 +94,25 @@ typedef struct listing {
     size_t count, capacity;
 } listing;
 
+static void remove_if_abandoned(DIR *folder, const char *draft) {
+    int descriptor = openat(dirfd(folder), draft, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+    if (descriptor < 0) return;
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        (void)unlinkat(dirfd(folder), draft, 0);
+    (void)close(descriptor);
+}
+
 static ice_error *list_files(DIR *folder, listing *out) {
-    time_t now = time(NULL);
     /* NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is this call's own */
     for (const struct dirent *entry = NULL; (entry = readdir(folder));) {
         const char *name = entry->d_name;
         size_t digits = strspn(name, "0123456789abcdef");
-        bool is_draft = strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) == 0;
+        if (strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) == 0)
+            remove_if_abandoned(folder, name);
         bool is_ours =
             digits == ICE__DIGEST_TEXT_SIZE - 1 && strncmp(name + digits, ".icefold-", 9) == 0;
         struct stat status;
-        if (!(is_draft || is_ours) ||
-            fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0)
-            continue;
-        if (is_draft && status.st_mtime < now - ABANDONED_SECONDS)
-            (void)unlinkat(dirfd(folder), name, 0);
-        if (is_draft) continue;
+        if (!is_ours || fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0) continue;
         ICE__TRY(ICE__RESERVE(NULL, out->files, out->capacity, out->count + 1));
         ICE__NEED(name = ice__arena_text(&out->names, name, strlen(name)));
         out->files[out->count++] = (listed_file){

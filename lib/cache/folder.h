@@ -18,11 +18,15 @@ const char *ice__cache_path(const ice__cache *cache, ice__arena *arena, ice__dig
 typedef struct ice__cache_draft {
     char *path;
     int descriptor;
+    uint64_t most_bytes;
 } ice__cache_draft;
 
 /* Makes the folder if need be. */
 ICE__MUST_USE ice_error *ice__cache_draft_begin(const ice__cache *cache, ice__arena *arena,
                                                 ice__cache_draft *out);
+/* Threads may write at once. */
+ICE__MUST_USE ice_error *ice__cache_draft_write(const ice__cache_draft *draft, const void *bytes,
+                                                size_t length, uint64_t offset);
 /* Publishes the file at `path`, or removes it if `error`, which is passed on, is not NULL. */
 ICE__MUST_USE ice_error *ice__cache_draft_end(ice__cache_draft *draft, const char *path,
                                               ice_error *error);
@@ -36,7 +40,8 @@ ICE__MUST_USE ice_error *ice__cache_put(const ice__cache *cache, ice__arena *are
 void ice__cache_touch(int descriptor);
 
 /* Removes the least recently used files until the rest take at most `limit` bytes, and reports on
- * those. It touches no file that the cache did not make. */
+ * those. It also removes the drafts of dead processes, but touches no file that the cache did not
+ * make. */
 ICE__MUST_USE ice_error *ice__cache_trim(const ice__cache *cache, uint64_t limit, uint64_t *results,
                                          uint64_t *bytes);
 

@@ -14,3 +14,10 @@ sources += files(
   'stretches.c',
   'witness.c',
 )
+
+sources += custom_target(
+  'source_digest',
+  output: 'source_digest.c',
+  command: [find_program('python3'), files('source_digest.py'), '@DEPFILE@', '@OUTPUT@'],
+  depfile: 'source_digest.d',
+)

@@ -5,6 +5,7 @@
 #define READ_BYTES_A_SECOND 4e9
 /* The share of a first run's time that may go on storing a result that may never be wanted. */
 #define SPARE_TIME 0.1
+#define SHAREABLE_BYTES (ICE__SMALL_RESULT_BYTES / 16)
 
 typedef struct ice__commitment {
     ice_error *(*commit)(void *context);
@@ -12,7 +13,8 @@ typedef struct ice__commitment {
     struct ice__commitment *next;
 } commitment;
 
-ice_error *ice__commit_later(ice__reuse *reuse, ice_error *(*commit)(void *context), void *context) {
+ice_error *ice__commit_later(ice__reuse *reuse, ice_error *(*commit)(void *context),
+                             void *context) {
     commitment *added = NULL;
     ICE__NEW(added, &reuse->witness.run->arena, 1);
     *added = (commitment){commit, context, reuse->commitments};
@@ -53,17 +55,39 @@ static ice_error *is_summary(ice__run *run, const ice__node *node, bool *out) {
     return ice__node_rewrite(&(ice__planner){&run->arena}, node, note_summary, out, &node);
 }
 
+void ice__entry_supersede(const ice__reuse *reuse, const ice__entry_record *old,
+                          const ice__entry_record *now) {
+    /* Other entries may have the same few rows. */
+    if (old && old->rows.length > SHAREABLE_BYTES &&
+        !ice__digest_equal(old->rows.name, now->rows.name))
+        ice__cache_remove(reuse->cache, &reuse->witness.run->arena, old->rows.name, "rows");
+}
+
+/* Without a writer, the entry only notes that the plan has been run. */
 static ice_error *write_entries(ice__reuse *self, const ice__digest *keys, size_t key_count,
-                                const ice__node *node, ice__entry_record entry) {
+                                const ice__node *node, ice__entry_record entry,
+                                ice__rows_writer *writer) {
+    ice__arena *arena = &self->witness.run->arena;
+    ice__entry_record *earlier = NULL;
     ice__buffer evidence = {0};
     bool sound = true;
+    if (writer) ICE__TRY(ice__rows_publish(writer, &entry.rows));
+    entry.has_rows = writer != NULL;
+    entry.row_bytes = ICE__MAX(entry.row_bytes, entry.rows.length);
+    if (entry.row_bytes > SHAREABLE_BYTES)
+        ICE__TRY(ice__entry_read(self->cache, arena, *keys, &earlier));
+    ice__entry_supersede(self, earlier, &entry);
     ice_error *error =
-        entry.has_rows ? ice__evidence_write(&self->witness, &node, 1, &evidence, &sound) : NULL;
+        writer ? ice__evidence_write(&self->witness, &node, 1, &evidence, &sound) : NULL;
     entry.evidence = ice__cursor_over(&evidence);
     for (size_t i = 0; !error && sound && i < key_count; i++)
-        error = ice__entry_write(self->cache, &self->witness.run->arena, keys[i], &entry);
+        error = ice__entry_write(self->cache, arena, keys[i], &entry);
     ice__buffer_free(&evidence);
-    return error;
+    return error ? error : ice__cache_grew(self->cache, entry.rows.length);
+}
+
+ice_error *ice__result_publish(ice__reuse *reuse, const ice__node *node, ice__rows_writer *rows) {
+    return write_entries(reuse, &node->shape, 1, node, (ice__entry_record){node->schema}, rows);
 }
 
 static ice_error *find(ice__reuse *self, ice__digest key, const ice__node *node,
@@ -117,18 +141,18 @@ static ice_error *keep(ice__reuse *self, const ice__digest *keys, size_t key_cou
         (!small && bytes / READ_BYTES_A_SECOND > seconds / 2))
         return NULL;
     ICE__TRY(is_summary(run, node, &summary));
-    entry.has_rows = small || (!self->stored_much &&
-                               (summary || bytes / WRITTEN_BYTES_A_SECOND <= seconds * SPARE_TIME));
-    if (!entry.has_rows) {
+    bool is_kept = small || (!self->stored_much &&
+                             (summary || bytes / WRITTEN_BYTES_A_SECOND <= seconds * SPARE_TIME));
+    if (!is_kept && !self->stored_much) {
         /* It is kept when it has been asked for twice. */
         ICE__TRY(ice__entry_read(self->cache, &run->arena, keys[0], &earlier));
-        entry.has_rows = earlier && !earlier->has_rows;
+        is_kept = earlier && !earlier->has_rows;
     }
     ice__rows_writer *writer = NULL;
-    if (entry.has_rows) ICE__TRY(ice__rows_store(self->cache, run, rows, (ice__rows_bound){UINT64_MAX, UINT64_MAX}, &writer));
-    if (entry.has_rows) ICE__TRY(ice__rows_publish(writer, &entry.rows));
-    ICE__TRY(write_entries(self, keys, key_count, node, entry));
-    return ice__cache_grew(self->cache, entry.rows.length);
+    if (is_kept)
+        ICE__TRY(ice__rows_store(self->cache, run, rows, (ice__rows_bound){UINT64_MAX, UINT64_MAX},
+                                 &writer));
+    return write_entries(self, keys, key_count, node, entry, writer);
 }
 
 ice_error *ice__result_keep(ice__reuse *reuse, const ice__digest *keys, size_t key_count,

@@ -18,8 +18,8 @@ typedef struct ice__reuse {
                          the cache's doing */
     struct ice__commitment *commitments;
     ice__source *latest_rows; /* of the node that was resumed last, if they are in memory */
-    ice__memo notes;                       /* for explain */
-    ice__memo parses; /* rows that several scans read: see exec/refresh/stand_in.h */
+    ice__memo notes;          /* for explain */
+    ice__memo parses;         /* rows that several scans read: see exec/refresh/stand_in.h */
     /* The nodes that stored work stood in for, and those that were added to read it. */
     uint64_t nodes_reused, nodes_refreshed, nodes_computed, nodes_added;
 } ice__reuse;
@@ -30,7 +30,8 @@ static inline ice__reuse ice__reuse_for(const ice__cache *cache, ice__run *run, 
 }
 
 /* Has `commit(context)` store something once the query has succeeded. */
-ICE__MUST_USE ice_error *ice__commit_later(ice__reuse *reuse, ice_error *(*commit)(void *context), void *context);
+ICE__MUST_USE ice_error *ice__commit_later(ice__reuse *reuse, ice_error *(*commit)(void *context),
+                                           void *context);
 ICE__MUST_USE ice_error *ice__commit_all(ice__reuse *reuse);
 
 /* What explain says of a node or a source. */
@@ -48,6 +49,10 @@ ICE__MUST_USE ice_error *ice__note_down(ice__reuse *reuse, ice__digest subject, 
 ICE__MUST_USE ice_error *ice__entry_renew(ice__reuse *reuse, ice__digest key,
                                           const ice__entry_record *entry);
 
+/* Removes the rows of an entry, or NULL, that another replaces. */
+void ice__entry_supersede(const ice__reuse *reuse, const ice__entry_record *old,
+                          const ice__entry_record *now);
+
 /* What a stored result must be like to be of use. */
 typedef enum ice__result_use {
     ICE__AS_ANSWER, /* anything: even its types may be wider than the node's guesses */
@@ -64,3 +69,6 @@ ICE__MUST_USE ice_error *ice__result_keep(ice__reuse *reuse, const ice__digest *
                                           size_t key_count, const ice__node *node,
                                           const ice__memory_source *rows,
                                           double seconds_to_compute);
+/* Stores a node's rows, which have all passed through the writer, under its shape. */
+ICE__MUST_USE ice_error *ice__result_publish(ice__reuse *reuse, const ice__node *node,
+                                             ice__rows_writer *rows);

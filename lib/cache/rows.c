@@ -30,14 +30,18 @@ ice__stored_block ice__stored_block_place(atomic_uint_fast64_t *file_size, const
                                checksum_of(type, bytes->bytes, bytes->length)};
 }
 
-static ice_error *check_block(const ice__stored_block *block, const ice__type *type, const char *bytes) {
-    return ice__digest_equal(checksum_of(type, bytes, block->length), block->digest) ? NULL : ice__fail_damaged();
+static ice_error *check_block(const ice__stored_block *block, const ice__type *type,
+                              const char *bytes) {
+    return ice__digest_equal(checksum_of(type, bytes, block->length), block->digest)
+               ? NULL
+               : ice__fail_damaged();
 }
 
-ice_error *ice__stored_block_read(int descriptor, const ice__stored_block *block, const ice__type *type,
-                                  ice__arena *arena, char **out) {
+ice_error *ice__stored_block_read(int descriptor, const ice__stored_block *block,
+                                  const ice__type *type, ice__arena *arena, char **out) {
     ICE__NEW(*out, arena, block->length);
-    if (ice__read_fully(descriptor, *out, block->length, block->offset) != 0) return ice__fail_damaged();
+    if (ice__read_fully(descriptor, *out, block->length, block->offset) != 0)
+        return ice__fail_damaged();
     return check_block(block, type, *out);
 }
 
@@ -91,16 +95,15 @@ static ice_error *end_block(ice__rows_writer *self, ice__worker *worker, size_t 
     bool is_kept = false;
     if (!bytes->length) return NULL;
     ICE__TRY(ice__column_encoder_end(encoder, worker));
-    ice__stored_block block = {0, bytes->length, checksum_of(&self->type, bytes->bytes, bytes->length)};
+    ice__stored_block block = {0, bytes->length,
+                               checksum_of(&self->type, bytes->bytes, bytes->length)};
     uv_mutex_lock(&self->lock);
     ice_error *error = enter_block(self, morsel, bytes, &block, &is_kept);
     uv_mutex_unlock(&self->lock);
     bytes->length = 0;
     if (error || is_kept) return error;
-    if (self->size > self->most.bytes ||
-        ice__write_fully(self->draft.descriptor, bytes->bytes, block.length, block.offset) != 0)
-        self->failed = true;
-    return NULL;
+    if (self->size > self->most.bytes) return ice__fail(ICE_IO, "the rows are too many to store");
+    return ice__cache_draft_write(&self->draft, bytes->bytes, block.length, block.offset);
 }
 
 static void note_failure(ice__rows_writer *self, ice_error *error) {
@@ -125,7 +128,8 @@ static ice_error *encode_batch(const tap *self, ice__worker *worker, const ice__
     return is_full ? end_block(writer, worker, self->morsel) : NULL;
 }
 
-static ice_error *store_and_pass(ice__consumer *consumer, ice__worker *worker, const ice__batch *batch) {
+static ice_error *store_and_pass(ice__consumer *consumer, ice__worker *worker,
+                                 const ice__batch *batch) {
     const tap *self = (tap *)consumer;
     ice__arena_mark mark = ice__arena_here(&worker->scratch);
     if (!self->writer->failed) note_failure(self->writer, encode_batch(self, worker, batch));
@@ -133,23 +137,29 @@ static ice_error *store_and_pass(ice__consumer *consumer, ice__worker *worker, c
     return self->out->push(self->out, worker, batch);
 }
 
-static ice_error *read_tapped(ice__stream *stream, ice__worker *worker, size_t morsel, ice__consumer *out) {
+static ice_error *read_tapped(ice__stream *stream, ice__worker *worker, size_t morsel,
+                              ice__consumer *out) {
     ice__rows_writer *self = (ice__rows_writer *)stream;
-    ICE__TRY(self->input->read(self->input, worker, morsel, &(tap){{store_and_pass}, self, morsel, out}.consumer));
+    ICE__TRY(self->input->read(self->input, worker, morsel,
+                               &(tap){{store_and_pass}, self, morsel, out}.consumer));
     if (!self->failed) note_failure(self, end_block(self, worker, morsel));
     /* Many morsels are the parts of a hash table, and so of about one size. */
-    size_t read = ++self->morsels_read, count = stream->morsel_count, begun = read + self->run->settings.threads;
-    if (self->rows > self->most.rows ||
-        (count >= EVEN_MORSELS && read >= count / 16 && self->rows / begun * count / 2 > self->most.rows))
+    size_t read = ++self->morsels_read, count = stream->morsel_count,
+           begun = read + self->run->settings.threads;
+    if (self->rows > self->most.rows || (count >= EVEN_MORSELS && read >= count / 16 &&
+                                         self->rows / begun * count / 2 > self->most.rows))
         self->failed = true;
     return NULL;
 }
 
-static void finish_tapped(ice__stream *stream) { ice__stream_finish(((ice__rows_writer *)stream)->input); }
+static void finish_tapped(ice__stream *stream) {
+    ice__stream_finish(((ice__rows_writer *)stream)->input);
+}
 
 static void close_writer(void *writer) {
     ice__rows_writer *self = writer;
-    for (size_t i = 0; i < self->run->settings.threads; i++) ice__column_encoder_free(&self->encoders[i]);
+    for (size_t i = 0; i < self->run->settings.threads; i++)
+        ice__column_encoder_free(&self->encoders[i]);
     if (self->is_open) ice_error_free(ice__cache_draft_end(&self->draft, NULL, NULL));
     ice__buffer_free(&self->blocks);
     ice__buffer_free(&self->head);
@@ -157,12 +167,16 @@ static void close_writer(void *writer) {
     uv_mutex_destroy(&self->lock);
 }
 
-ice_error *ice__rows_tap(const ice__cache *cache, ice__run *run, ice__schema schema, ice__rows_bound most,
-                         ice__stream **stream, ice__rows_writer **out) {
+ice_error *ice__rows_tap(const ice__cache *cache, ice__run *run, ice__schema schema,
+                         ice__rows_bound most, ice__stream **stream, ice__rows_writer **out) {
     ice__rows_writer *self = NULL;
     ICE__NEW(self, &run->arena, 1);
-    *self = (ice__rows_writer){{(*stream)->morsel_count, read_tapped, finish_tapped}, *stream, cache, run,
-                               row_type(schema), most};
+    *self = (ice__rows_writer){{(*stream)->morsel_count, read_tapped, finish_tapped},
+                               *stream,
+                               cache,
+                               run,
+                               row_type(schema),
+                               most};
     ICE__NEW(self->encoders, &run->arena, run->settings.threads);
     for (size_t i = 0; i < run->settings.threads; i++)
         self->encoders[i] = (ice__column_encoder){{run->settings.memory}};
@@ -173,7 +187,8 @@ ice_error *ice__rows_tap(const ice__cache *cache, ice__run *run, ice__schema sch
     return NULL;
 }
 
-static ice_error *ignore_batch(ice__consumer *consumer, ice__worker *worker, const ice__batch *batch) {
+static ice_error *ignore_batch(ice__consumer *consumer, ice__worker *worker,
+                               const ice__batch *batch) {
     (void)consumer, (void)worker, (void)batch;
     return NULL;
 }
@@ -195,7 +210,8 @@ static int compare_blocks(const void *a, const void *b) {
 
 ice_error *ice__rows_publish(ice__rows_writer *self, ice__stored_rows *out) {
     ice__arena *arena = &self->run->arena;
-    if (self->failed || self->head.failed || self->blocks.failed || self->morsels_read < self->stream.morsel_count)
+    if (self->failed || self->head.failed || self->blocks.failed ||
+        self->morsels_read < self->stream.morsel_count)
         return ice__fail(ICE_IO, "the rows could not be stored");
     placed_block *placed = (placed_block *)self->blocks.bytes;
     size_t count = self->blocks.length / sizeof *placed;
@@ -204,15 +220,16 @@ ice_error *ice__rows_publish(ice__rows_writer *self, ice__stored_rows *out) {
     if (count) qsort(placed, count, sizeof *placed, compare_blocks);
     for (size_t i = 0; i < count; i++) blocks[i] = placed[i].block;
     /* Named by its contents, so that whoever else writes this name writes the same bytes. */
-    *out = (ice__stored_rows){ice__digest_of(blocks, count * sizeof *blocks), blocks, count, self->rows, self->size};
+    *out = (ice__stored_rows){ice__digest_of(blocks, count * sizeof *blocks), blocks, count,
+                              self->rows, self->size};
     if (!self->is_open) {
         out->bytes = count ? self->head.bytes : "";
         return NULL;
     }
     self->is_open = false;
-    int cause = ice__write_fully(self->draft.descriptor, self->head.bytes, self->head.length, 0);
-    return ice__cache_draft_end(&self->draft, ice__cache_path(self->cache, arena, out->name, "rows"),
-                                cause ? ice__fail_system(cause, "cannot write to the cache") : NULL);
+    return ice__cache_draft_end(
+        &self->draft, ice__cache_path(self->cache, arena, out->name, "rows"),
+        ice__cache_draft_write(&self->draft, self->head.bytes, self->head.length, 0));
 }
 
 /* ---- Reading --------------------------------------------------------------------------------- */
@@ -231,40 +248,47 @@ typedef struct rows_stream {
     const ice__scan *scan; /* NULL for all columns */
 } rows_stream;
 
-static ice_error *fetch_block(const rows_source *self, const ice__stored_block *block, ice__arena *arena, char **out) {
+static ice_error *fetch_block(const rows_source *self, const ice__stored_block *block,
+                              ice__arena *arena, char **out) {
     const ice__stored_rows *stored = self->stored;
-    if (block->length > stored->length || block->offset > stored->length - block->length) return ice__fail_damaged();
+    if (block->length > stored->length || block->offset > stored->length - block->length)
+        return ice__fail_damaged();
     if (stored->bytes) {
         ICE__NEED(*out = ice__arena_copy(arena, stored->bytes + block->offset, block->length, 1));
         return check_block(block, &self->type, *out);
     }
     ice_error *error = ice__stored_block_read(self->descriptor, block, &self->type, arena, out);
     /* It would fail every query from now on. */
-    if (ice_error_status(error) == ICE_IO) ice__cache_remove(self->cache, arena, stored->name, "rows");
+    if (ice_error_status(error) == ICE_IO)
+        ice__cache_remove(self->cache, arena, stored->name, "rows");
     return error;
 }
 
-static ice_error *read_block(ice__stream *stream, ice__worker *worker, size_t morsel, ice__consumer *out) {
+static ice_error *read_block(ice__stream *stream, ice__worker *worker, size_t morsel,
+                             ice__consumer *out) {
     const rows_stream *self = (rows_stream *)stream;
     const ice__stored_block *block = &self->rows->stored->blocks[morsel];
     size_t count = self->scan ? self->scan->column_count : self->rows->source.schema.count;
     ice__column_decoder decoder;
     char *bytes = NULL;
     ICE__TRY(fetch_block(self->rows, block, &worker->scratch, &bytes));
-    ICE__TRY(ice__column_decoder_start(&decoder, &worker->scratch, &self->rows->type, bytes, block->length));
+    ICE__TRY(ice__column_decoder_start(&decoder, &worker->scratch, &self->rows->type, bytes,
+                                       block->length));
     ice__arena_mark mark = ice__arena_here(&worker->scratch);
     while (decoder.next < decoder.end) {
         ice__vector all;
         size_t rows = 0;
         ICE__TRY(ice__column_decode(&decoder, worker, &all, &rows));
-        for (size_t i = 0; self->scan && i < count; i++) all.children[i] = all.children[self->scan->columns[i]];
+        for (size_t i = 0; self->scan && i < count; i++)
+            all.children[i] = all.children[self->scan->columns[i]];
         ICE__TRY(ice__push_all(out, worker, &(ice__batch){all.children, count, rows}));
         ice__arena_rewind(&worker->scratch, mark);
     }
     return NULL;
 }
 
-static ice_error *scan_rows(ice__source *source, ice__run *run, const ice__scan *scan, ice__stream **out) {
+static ice_error *scan_rows(ice__source *source, ice__run *run, const ice__scan *scan,
+                            ice__stream **out) {
     const rows_source *rows = (rows_source *)source;
     rows_stream *self = NULL;
     ICE__NEW(self, &run->arena, 1);
@@ -280,9 +304,12 @@ ice_error *ice__rows_open(const ice__cache *cache, ice__run *run, const ice__sto
     static const ice__source_class methods = {.cheap_to_rescan = true, .scan = scan_rows};
     rows_source *self = NULL;
     ICE__NEW(self, &run->arena, 1);
-    *self = (rows_source){{&methods, .schema = schema, .description = "stored rows",
-                           .identity = ice__memo_key(self), .estimated_rows = (double)stored->count},
-                          cache, stored, row_type(schema)};
+    *self =
+        (rows_source){{&methods, .schema = schema, .description = "stored rows",
+                       .identity = ice__memo_key(self), .estimated_rows = (double)stored->count},
+                      cache,
+                      stored,
+                      row_type(schema)};
     *out = &self->source;
     if (stored->bytes) return NULL;
     const char *path = ice__cache_path(cache, &run->arena, stored->name, "rows");

@@ -66,8 +66,7 @@ const char *ice__public_url(ice__arena *arena, const char *url) {
 
 ice_error *ice__file_open_at(ice__worker *worker, const char *location, const char *name,
                              ice__file **out) {
-    if (!ice__is_url(location))
-        return ice__local_open(worker, &ice__system_observer, location, name, out);
+    if (!ice__is_url(location)) return ice__local_open(worker, location, name, out);
     return ice__http_open(worker, location, name, out);
 }
 
@@ -86,8 +85,40 @@ const char *ice__file_name(const ice__file *file) { return file->name; }
 const char *ice__file_path(const ice__file *file) { return file->path; }
 uint64_t ice__file_size(const ice__file *file) { return file->size; }
 ice__stamp ice__file_stamp(const ice__file *file) { return (ice__stamp){file->size, file->stamp}; }
-bool ice__file_settled(const ice__file *file) { return file->settled && !file->rewritten; }
 bool ice__file_cacheable(const ice__file *file) { return file->cacheable; }
+
+static bool still_holds(ice__file *file, const ice__read_record *record) {
+    char *bytes = ice__alloc(NULL, record->length, 1);
+    ice_error *error =
+        bytes ? file->methods->read(file, record->offset, record->length, bytes) : NULL;
+    bool holds =
+        bytes && !error && ice__digest_equal(ice__digest_of(bytes, record->length), record->digest);
+    ice_error_free(error);
+    ice__free(bytes);
+    return holds;
+}
+
+/* What was read before the sync, while the file was being opened, is hashed again. */
+static void try_to_settle(ice__file *file) {
+    if (!file->may_settle) return;
+    uv_mutex_lock(&file->lock);
+    bool settles = file->may_settle && file->methods->sync(file);
+    for (size_t i = 0; settles && i < file->record_count; i++)
+        settles = still_holds(file, &file->records[i]);
+    if (settles) file->settled = true;
+    file->may_settle = false;
+    uv_mutex_unlock(&file->lock);
+}
+
+bool ice__file_settled(ice__file *file) {
+    try_to_settle(file);
+    return file->settled && !file->rewritten;
+}
+
+void ice__file_trust(ice__file *file) {
+    file->settled = true;
+    file->may_settle = false;
+}
 
 bool ice__file_stands(ice__file *file) {
     if (ice__file_is_pipe(file)) return true;
@@ -133,6 +164,7 @@ ice_error *ice__file_peek(ice__file *file, uint64_t offset, size_t length, void 
     if (offset > size || length > size - offset)
         return ice__fail(ICE_MALFORMED, "%s ends at byte %llu, but %zu bytes were expected at %llu",
                          file->name, (unsigned long long)size, length, (unsigned long long)offset);
+    try_to_settle(file);
     return length ? file->methods->read(file, offset, length, out) : NULL;
 }
 

@@ -25,8 +25,10 @@ const char *ice__file_path(const ice__file *file); /* absolute, less credentials
 uint64_t ice__file_size(const ice__file *file);    /* bytes appended since are not seen */
 ice__stamp ice__file_stamp(const ice__file *file);
 /* Whether the stamp may stand in for the contents. It has settled if reads are being hashed, and
- * the file had been quiet for 60 s, is not on tmpfs, and was synced before the first read. */
-bool ice__file_settled(const ice__file *file);
+ * the file had been quiet for 60 s, is not on tmpfs, and was synced before it was hashed. */
+bool ice__file_settled(ice__file *file);
+/* Says that this very stamp is known to have settled earlier, which spares the sync. */
+void ice__file_trust(ice__file *file);
 /* Whether a result may be cached: not for a pipe, or a URL without a stamp. */
 bool ice__file_cacheable(const ice__file *file);
 

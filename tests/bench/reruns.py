@@ -7,8 +7,8 @@ again, over Icefold's.
 from __future__ import annotations
 
 import argparse
+import io
 import shutil
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -17,11 +17,12 @@ from typing import Any
 import duckdb
 import numpy as np
 import polars as pl
+from polars.testing import assert_frame_equal
 
 import icefold
 from icefold import _
 
-REPEATS = 3
+REPEATS = 5
 SETTLING_SECONDS = 61
 
 
@@ -44,84 +45,118 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
-class Scenario:
-    def __init__(self, folder: Path, key: str, rows: int) -> None:
-        self.path, self.cache, self.key, self.rows = folder / "sales.csv", folder / "c", key, rows
+class Files:
+    """Two copies of a file, kept between runs: one is left to settle, and the other changes."""
 
-    def by_icefold(self, cache: Path | bool, least: int = 0, **reading: bool) -> Any:
-        table = icefold.connect(cache=cache).read_csv(self.path, **reading)
-        chosen = table.filter(_.quantity > least).group_by(self.key)
-        return chosen.agg(units=_.quantity.sum(), top=_.price.max()).collect()
-
-    def by_polars(self, least: int = 0) -> pl.DataFrame:
-        chosen = pl.scan_csv(self.path).filter(pl.col("quantity") > least).group_by(self.key)
-        totals = chosen.agg(units=pl.col("quantity").sum(), top=pl.col("price").max())
-        return totals.collect(engine="streaming")
-
-    def by_duckdb(self) -> Any:
-        sql = f"SELECT {self.key}, sum(quantity), max(price) FROM read_csv(?) WHERE quantity > 0"
-        return duckdb.connect().sql(f"{sql} GROUP BY 1", params=[str(self.path)]).to_arrow_table()
-
-    def best(self, change: Callable[[int], object], vary: bool = False, **reading: bool) -> float:
-        """The best time of runs that each follow a change. With `vary`, each is a new query."""
-        times = []
-        for turn in range(REPEATS):
-            change(turn)
-            least = turn + 3 if vary else 0
-            seconds, found = timed(lambda n=least: self.by_icefold(self.cache, n, **reading))
-            times.append(seconds)
-        if not pl.DataFrame(found).sort(self.key).equals(self.by_polars(least).sort(self.key)):
-            raise SystemExit("FAULT: the answer differs from that of Polars")
-        return min(times)
+    def __init__(self, folder: Path, rows: int) -> None:
+        self.settled, self.changing = folder / "settled.csv", folder / "changing.csv"
+        self.cache, self.more = folder / "cache", io.BytesIO()
+        if not self.changing.exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            sales(rows, 1).write_csv(self.settled)
+            sales(rows, 1).write_csv(self.changing)
+        sales(rows // 100, 2).write_csv(self.more, include_header=False)
+        self.size = self.settled.stat().st_size
+        time.sleep(max(self.settled.stat().st_ctime + SETTLING_SECONDS - time.time(), 0))
 
     def clear(self, _turn: int = 0) -> None:
         shutil.rmtree(self.cache, ignore_errors=True)
 
-    def append(self, turn: int) -> None:
-        with self.path.open("ab") as file:
-            sales(self.rows // 100, turn + 2).write_csv(file, include_header=False)
+    def cut_back(self) -> None:
+        with self.changing.open("r+b") as file:
+            file.truncate(self.size)
+
+    def touch(self, _turn: int) -> None:
+        self.changing.touch()
+
+    def append(self, _turn: int) -> None:
+        with self.changing.open("ab") as file:
+            file.write(self.more.getvalue())
 
     def edit(self, turn: int) -> None:
-        with self.path.open("r+b") as file:
-            file.seek(self.path.stat().st_size // 2 + turn * 10_000)
+        """Changes the last digit of a price."""
+        with self.changing.open("r+b") as file:
+            file.seek(self.size // 2 + turn * 1_000_000)
             file.readline()
             line = file.readline()
             file.seek(-2, 1)
             file.write(b"2" if line[-2:-1] == b"1" else b"1")
 
+
+class Scenario:
+    def __init__(self, files: Files, key: str) -> None:
+        self.files, self.key, self.path = files, key, files.settled
+
+    def by_icefold(self, cache: Path | bool, least: int = 0, **reading: bool) -> Any:
+        table = icefold.connect(cache=cache).read_csv(self.path, **reading)
+        chosen = table.filter(_.quantity > least).group_by(self.key)
+        return chosen.agg(units=_.quantity.sum(), price=_.price.mean()).collect()
+
+    def by_polars(self, least: int = 0) -> pl.DataFrame:
+        chosen = pl.scan_csv(self.path).filter(pl.col("quantity") > least).group_by(self.key)
+        totals = chosen.agg(units=pl.col("quantity").sum(), price=pl.col("price").mean())
+        return totals.collect(engine="streaming")
+
+    def by_duckdb(self) -> Any:
+        sql = f"SELECT {self.key}, sum(quantity), avg(price) FROM read_csv(?) WHERE quantity > 0"
+        return duckdb.connect().sql(f"{sql} GROUP BY 1", params=[str(self.path)]).to_arrow_table()
+
+    def median(self, change: Callable[[int], object], vary: bool = False, **reading: bool) -> float:
+        """The median time of runs that each follow a change. With `vary`, each is a new query."""
+        times = []
+        for turn in range(REPEATS):
+            change(turn)
+            least = -turn - 3 if vary else 0
+            seconds, found = timed(lambda n=least: self.by_icefold(self.files.cache, n, **reading))
+            times.append(seconds)
+        wanted = self.by_polars(least).sort(self.key)
+        assert_frame_equal(pl.DataFrame(found).sort(self.key), wanted, rel_tol=1e-9)
+        return float(np.median(times))
+
+    def start(self, path: Path, *leasts: int, **reading: bool) -> None:
+        """Empties the cache, and runs these queries on the file as it first was."""
+        self.path = path
+        self.files.clear()
+        self.files.cut_back()
+        for least in leasts:
+            self.by_icefold(self.files.cache, least, **reading)
+
     def report(self) -> None:
         def show(label: str, seconds: float) -> None:
-            print(f"  {label:32}{seconds * 1e3:9.1f} ms{peer / seconds:9.1f}x", flush=True)
+            print(f"  {label:44}{seconds * 1e3:9.1f} ms{peer / seconds:9.1f}x", flush=True)
 
+        files = self.files
         peer = min(timed(run)[0] for run in (self.by_polars, self.by_duckdb, self.by_polars))
         print(f"by {self.key}: the faster peer takes {peer * 1e3:.0f} ms")
-        show("cache off", min(timed(lambda: self.by_icefold(False))[0] for _n in range(REPEATS)))
-        show("first run", self.best(self.clear))
-        time.sleep(max(self.path.stat().st_ctime + SETTLING_SECONDS - time.time(), 0))
-        show("unchanged, settled", self.best(lambda _turn: None))
-        show("unchanged, just written", self.best(lambda _turn: self.path.touch()))
-        show("1% appended", self.best(self.append))
-        show("one row edited", self.best(self.edit))
-        for least in (1, 2):
-            self.by_icefold(self.cache, least)
-        show("new query, columns read twice", self.best(lambda _turn: None, vary=True))
-        self.clear()
-        self.by_icefold(self.cache, append_only=True)
-        show("1% appended, append_only", self.best(self.append, append_only=True))
+        plain = [timed(lambda: self.by_icefold(False))[0] for _turn in range(REPEATS)]
+        show("cache off", float(np.median(plain)))
+        show("first run", self.median(files.clear))
+        show("unchanged, settled", self.median(lambda _turn: None))
+        self.start(files.settled, 1, 2)
+        show("new query, columns read twice, settled", self.median(lambda _turn: None, vary=True))
+
+        self.start(files.changing, 0)
+        show("unchanged, just written", self.median(files.touch))
+        show("1% appended", self.median(files.append))
+        self.start(files.changing, 0)
+        show("one row edited", self.median(files.edit))
+        self.start(files.changing, 1, 2)
+        show("new query, columns read twice, just written", self.median(files.touch, vary=True))
+        self.start(files.changing, 0, append_only=True)
+        show("1% appended, append_only", self.median(files.append, append_only=True))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("keys", nargs="*", default=["shop", "customer"])
     parser.add_argument("-n", "--rows", type=lambda text: int(float(text)), default=10_000_000)
     parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "build-bench")
     args = parser.parse_args()
-    args.data.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=args.data) as folder:
-        scenarios = [Scenario(Path(folder), key, args.rows) for key in ("shop", "customer")]
-        sales(args.rows, 1).write_csv(scenarios[0].path)
-        print(f"{scenarios[0].path.stat().st_size / 1e6:.0f} MB")
-        for scenario in scenarios:
-            scenario.report()
+    files = Files(args.data / f"reruns-{args.rows}", args.rows)
+    print(f"{files.size / 1e6:.0f} MB")
+    for key in args.keys:
+        Scenario(files, key).report()
+    files.clear()
 
 
 if __name__ == "__main__":

@@ -219,7 +219,7 @@ def test_the_cache_can_be_seen_and_cleared(tmp_path):
     assert (total.execute(), total.execute(), con.last_run.bytes_parsed) == (3, 3, 0)
     info = con.cache_info()
     assert (info.folder, info.limit) == (str(tmp_path / "cache"), 2**21)
-    assert info.results == 2  # the sum, and the state that a refresh starts from
+    assert info.results == 3  # the sum, the state that a refresh starts from, and the column
     con.cache_clear()
     assert con.cache_info().results == 0
     assert total.execute() == 3

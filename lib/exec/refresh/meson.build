@@ -1,6 +1,7 @@
 sources += files(
   'feed.c',
   'keep.c',
+  'passing.c',
   'refresh.c',
   'resume.c',
   'resumer.c',

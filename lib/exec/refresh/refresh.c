@@ -1,11 +1,14 @@
 #include "exec/refresh/refresh.h"
 
+#include "exec/refresh/passing.h"
 #include "exec/refresh/resume.h"
 #include "exec/refresh/verdicts.h"
 #include "optimize/passes.h"
+#include "optimize/reuse_results.h"
 
 /* Each try optimises a subplan and looks for a file. */
 #define MOST_CHECKED_TRIES 8
+#define MOST_INNER_RESULTS 8
 
 typedef struct refresher {
     ice__executor *executor;
@@ -13,13 +16,15 @@ typedef struct refresher {
     ice__reuse *reuse;
     const ice__node *root;
     ice__memo checked, done;
-    size_t tries;
+    size_t tries, inner_results;
 } refresher;
 
 typedef struct setting {
     bool under_limit; /* rows are only read until there are enough */
     bool under_join;
     bool under_rows; /* the node above is a filter or a projection */
+    bool is_inner;   /* more than projections lie above */
+    bool recurs;     /* each refresh of a state above will read these rows again */
 } setting;
 
 typedef ice_error *visitor(refresher *self, const ice__node *node, setting where,
@@ -48,11 +53,26 @@ static ice_error *resume(refresher *self, ice__stored_state *state, const ice__n
     for (size_t i = 0; i < state->plan.fixed_count; i++) {
         fixed[i] = state->plan.fixed[i];
         if (!is_current)
-            ICE__TRY(rewrite(self, fixed[i], (setting){.under_join = true}, &fixed[i]));
+            ICE__TRY(rewrite(self, fixed[i],
+                             (setting){.under_join = true, .is_inner = true, .recurs = true},
+                             &fixed[i]));
     }
     if (self->reuse->only_looks) return ice__note_resumed(self->planner, state, fixed, out);
     ICE__TRY(ice__resume(self->executor, state, fixed, out));
     return *out ? count_nodes(self, state, is_current && state->held_count, node, *out) : NULL;
+}
+
+static bool summarises(const ice__node *node) {
+    return node->kind == ICE__GROUP || node->kind == ICE__FOLD;
+}
+
+static ice_error *try_inner_result(refresher *self, const ice__node *node, const char *obstacle,
+                                   const ice__node **out) {
+    ice__source *rows = NULL;
+    if (summarises(node))
+        ICE__TRY(ice__result_find(self->reuse, node->shape, node, ICE__AS_INPUT, &rows));
+    return rows ? ice__scan_of_result(self->planner, self->reuse, node, rows, out)
+                : ice__note_obstacle(self->reuse, node, obstacle);
 }
 
 /* Leaves `*out` NULL if the node is to be computed in the usual way. */
@@ -61,7 +81,7 @@ static ice_error *try_resuming(refresher *self, const ice__node *node, bool only
     ice__stored_state *state = NULL;
     ICE__NEW_ZEROED(state, self->planner->arena, 1);
     const char *obstacle = ice__find_resumable(node, &state->plan);
-    if (obstacle) return ice__note_obstacle(self->reuse, node, obstacle);
+    if (obstacle) return try_inner_result(self, node, obstacle, out);
     ICE__TRY(ice__stored_state_find(state, self->reuse, self->planner));
     if (only_if_stored && !state->entry) return NULL;
     self->reuse->took_risks |= state->entry != NULL;
@@ -93,27 +113,49 @@ static ice_error *rewrite_inputs(refresher *self, const ice__node *node, setting
     const ice__node **inputs =
         ice__arena_alloc(self->planner->arena, node->input_count, sizeof(void *));
     ICE__NEED(inputs);
-    bool blocks = node->kind == ICE__GROUP || node->kind == ICE__FOLD || node->kind == ICE__SORT ||
-                  node->kind == ICE__ANALYZE;
+    bool blocks = summarises(node) || node->kind == ICE__SORT || node->kind == ICE__ANALYZE;
     where.under_limit = node->kind == ICE__LIMIT || (where.under_limit && !blocks);
     where.under_join |= node->kind == ICE__JOIN;
     where.under_rows = is_row_wise(node);
+    where.is_inner |= node->kind != ICE__PROJECT;
     for (size_t i = 0; i < node->input_count; i++)
         ICE__TRY(visit(self, node->inputs[i], where, &inputs[i]));
     return ice__node_with_inputs(self->planner, node, inputs, out);
 }
 
+static ice_error *note_shared(void *found, const ice__node *node, const ice__node **out) {
+    (void)out;
+    for (size_t i = 0; i < node->input_count; i++) *(bool *)found |= node->inputs[i]->shared;
+    return NULL;
+}
+
+/* A plan that runs apart could share no rows with the rest. */
+static ice_error *store_as_it_runs(refresher *self, const ice__node *node, const ice__node **plan) {
+    bool has_shared = false;
+    if (self->reuse->only_looks || !node->cacheable || self->inner_results++ >= MOST_INNER_RESULTS)
+        return NULL;
+    ICE__TRY(ice__node_rewrite(self->planner, node, note_shared, &has_shared, &node));
+    return has_shared ? NULL
+                      : ice__keep_inner_result(self->executor, self->reuse, node, *plan, plan);
+}
+
 static ice_error *rewrite(refresher *self, const ice__node *node, setting where,
                           const ice__node **out) {
     if ((*out = ice__memo_get(&self->done, ice__memo_key(node)))) return NULL;
-    bool has_state = node->kind == ICE__GROUP || node->kind == ICE__FOLD || node->kind == ICE__SORT;
+    bool has_state = summarises(node) || node->kind == ICE__SORT;
+    bool is_hinted = has_state && where.under_join && gains_from_hints(node);
     if (node->kind == ICE__SCAN && !where.under_limit)
-        ICE__TRY(ice__scan_of_columns(self->reuse, self->planner, node, out));
-    else if (has_state && where.under_join && gains_from_hints(node))
+        ICE__TRY(ice__scan_of_columns(self->reuse, self->planner, node, where.recurs, out));
+    else if (is_hinted)
         ICE__TRY(ice__note_obstacle(self->reuse, node, "the join above may want few of its rows"));
     else if (has_state || (!where.under_limit && !where.under_rows && filters_text(node)))
         ICE__TRY(try_resuming(self, node, false, out));
-    if (!*out) ICE__TRY(rewrite_inputs(self, node, where, rewrite, out));
+    if (!*out) {
+        bool is_kept = summarises(node) && where.is_inner && !is_hinted;
+        where.recurs &= !is_kept;
+        ICE__TRY(rewrite_inputs(self, node, where, rewrite, out));
+        if (is_kept) ICE__TRY(store_as_it_runs(self, node, out));
+    }
     return ice__memo_put(&self->done, ice__memo_key(node), *out);
 }
 
@@ -122,8 +164,8 @@ static ice_error *rewrite(refresher *self, const ice__node *node, setting where,
 static ice_error *rewrite_checked(refresher *self, const ice__node *node, setting where,
                                   const ice__node **out) {
     if ((*out = ice__memo_get(&self->checked, ice__memo_key(node)))) return NULL;
-    if ((node->kind == ICE__GROUP || node->kind == ICE__FOLD) && node->cacheable &&
-        node != self->root && self->tries++ < MOST_CHECKED_TRIES) {
+    if (summarises(node) && node->cacheable && node != self->root &&
+        self->tries++ < MOST_CHECKED_TRIES) {
         const ice__node *alone = NULL;
         ICE__TRY(ice__normalize(self->planner, node, &alone));
         ICE__TRY(try_resuming(self, alone, true, out));

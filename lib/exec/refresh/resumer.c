@@ -2,7 +2,8 @@
 
 #include "optimize/passes.h"
 
-ice_error *ice__resumer_compute(const ice__resumer *self, const ice__node *plan, const ice__node **out) {
+ice_error *ice__resumer_compute(const ice__resumer *self, const ice__node *plan,
+                                const ice__node **out) {
     ice__source *rows = NULL;
     ice__schema schema = plan->schema;
     ICE__TRY(ice__optimize(self->planner, plan, &plan));
@@ -68,8 +69,8 @@ ice_error *ice__with_keys_redone(const ice__resumer *self, const ice__node *stat
     if (!keys) return NULL;
     parts[0] = *out;
     for (size_t i = 0; i < plan->feed_count; i++)
-        ICE__TRY(
-            ice__scan_of_columns(self->state->reuse, self->planner, plan->feeds[i], &feeds[i]));
+        ICE__TRY(ice__scan_of_columns(self->state->reuse, self->planner, plan->feeds[i], true,
+                                      &feeds[i]));
     ICE__TRY(
         ice__resumable_input(self->planner, plan, (ice__substitutes){feeds, self->fixed}, &input));
     ICE__TRY(ice__state_keys(self->planner, plan->node, &terms));

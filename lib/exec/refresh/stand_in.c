@@ -55,7 +55,7 @@ static ice_error *open_replay(ice__arena *arena, const shared_parse *parse, cons
 static ice_error *scan_alone(const ice__stand_in *self, ice__source *view, const ice__scan *scan,
                              ice__stretch_stream **out, uint64_t *stored) {
     *stored = 0;
-    if (!self->gaps) return ice__columns_scan(self->reuse, view, scan, out, stored);
+    if (!self->gaps) return ice__columns_scan(self->reuse, view, scan, self->recurs, out, stored);
     return ice__scan_stretches(view, self->reuse->witness.run, scan, self->gaps->items,
                                self->gaps->count, out);
 }
@@ -173,11 +173,12 @@ static ice_error *note_columns(ice__reuse *reuse, const ice__node *scan, ice__so
 
 static ice_error *scan_through(ice__reuse *reuse, const ice__planner *planner,
                                const ice__node *scan, ice__source *source, const ice__gaps *gaps,
-                               const ice__node **out) {
+                               bool recurs, const ice__node **out) {
     ice__stand_in *self = NULL;
     ICE__NEW(self, planner->arena, 1);
     ice__stand_in_init(self, reuse, source, gaps ? scan_gaps : scan_all);
     self->gaps = gaps;
+    self->recurs = recurs;
     if (gaps) ice__digest_add(&self->source.identity, ice__memo_key(gaps));
     if (reuse->only_looks) ICE__TRY(note_columns(reuse, scan, &self->source));
     ice__node draft = *scan;
@@ -186,14 +187,14 @@ static ice_error *scan_through(ice__reuse *reuse, const ice__planner *planner,
 }
 
 ice_error *ice__scan_of_columns(ice__reuse *reuse, const ice__planner *planner,
-                                const ice__node *scan, const ice__node **out) {
+                                const ice__node *scan, bool recurs, const ice__node **out) {
     *out = scan;
     return ice__has_stored_columns(scan->source)
-               ? scan_through(reuse, planner, scan, scan->source, NULL, out)
+               ? scan_through(reuse, planner, scan, scan->source, NULL, recurs, out)
                : NULL;
 }
 
 ice_error *ice__scan_of_gaps(ice__reuse *reuse, const ice__planner *planner, const ice__node *scan,
                              ice__source *source, const ice__gaps *gaps, const ice__node **out) {
-    return scan_through(reuse, planner, scan, source, gaps, out);
+    return scan_through(reuse, planner, scan, source, gaps, false, out);
 }

@@ -11,6 +11,7 @@ typedef struct ice__stand_in {
     ice__reuse *reuse;
     ice__source *original;
     const ice__gaps *gaps; /* what it reads; NULL for all */
+    bool recurs;           /* as in ice__columns_scan */
 } ice__stand_in;
 
 typedef ice_error *ice__scanner(ice__source *source, ice__run *run, const ice__scan *scan,
@@ -27,7 +28,8 @@ ICE__MUST_USE ice_error *ice__stand_in_scan(const ice__stand_in *self, ice__sour
 
 /* A scan node like `scan`, of stored columns where there are some. */
 ICE__MUST_USE ice_error *ice__scan_of_columns(ice__reuse *reuse, const ice__planner *planner,
-                                              const ice__node *scan, const ice__node **out);
+                                              const ice__node *scan, bool recurs,
+                                              const ice__node **out);
 /* One of just these stretches of `source`. */
 ICE__MUST_USE ice_error *ice__scan_of_gaps(ice__reuse *reuse, const ice__planner *planner,
                                            const ice__node *scan, ice__source *source,

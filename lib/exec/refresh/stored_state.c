@@ -237,14 +237,11 @@ static void coalesce(const ice__stored_state *self, ice__feed *feed) {
 static void remove_superseded(const ice__stored_state *self, const ice__entry_record *entry) {
     for (size_t i = 0; i < self->plan.feed_count; i++)
         ice__parity_remove(self->old_parities[i], self->feeds[i].parity);
-    /* Other entries may have the same few rows. */
-    if (self->entry && self->entry->row_bytes > ICE__SMALL_RESULT_BYTES / 16 &&
-        !ice__digest_equal(self->entry->rows.name, entry->rows.name))
-        ice__cache_remove(self->reuse->cache, arena_of(self), self->entry->rows.name, "rows");
+    ice__entry_supersede(self->reuse, self->entry, entry);
 }
 
-static ice_error *write_entry(ice__stored_state *self, ice__entry_record entry, ice__rows_writer *states,
-                              ice__buffer *evidence) {
+static ice_error *write_entry(ice__stored_state *self, ice__entry_record entry,
+                              ice__rows_writer *states, ice__buffer *evidence) {
     ice__reuse *reuse = self->reuse;
     bool sound = self->form.segment_count;
     if (!sound) return NULL;
@@ -268,7 +265,8 @@ static ice_error *write_entry(ice__stored_state *self, ice__entry_record entry, 
     return ice__cache_grew(reuse->cache, entry.row_bytes);
 }
 
-ice_error *ice__stored_state_write(ice__stored_state *self, ice__schema schema, ice__rows_writer *states) {
+ice_error *ice__stored_state_write(ice__stored_state *self, ice__schema schema,
+                                   ice__rows_writer *states) {
     ice__buffer evidence = {0};
     ice_error *error = write_entry(self, (ice__entry_record){schema, true}, states, &evidence);
     ice__buffer_free(&evidence);

@@ -65,11 +65,12 @@ static ice_error *digest_files(ice__store *store, const ice__source *source, ice
     size_t settled_count = 0;
     bool has_news = false;
     for (size_t i = 0; i < source->file_count; i++) {
-        const ice__file *file = source->files[i];
+        ice__file *file = source->files[i];
         const ice__digest *digest = ice__memo_get(&known, key_of(file));
         size_t blocks = digest ? 0 : ice__ceil_div(ice__file_size(file), BLOCK_BYTES);
         out[i] = digest ? *digest : ice__digest_of(work.digests, blocks * sizeof *work.digests);
         work.digests += blocks;
+        if (digest) ice__file_trust(file);
         if (!ice__file_settled(file)) continue;
         has_news |= !digest;
         ICE__APPEND(arena, settled, settled_count, (known_file){key_of(file), out[i]});

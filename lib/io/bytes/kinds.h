@@ -17,6 +17,8 @@ typedef struct ice__file_class {
     /* Whether opening the file again would tell nothing new. NULL if it cannot be opened again. */
     bool (*stands)(ice__file *self);
     void (*close)(ice__file *self);
+    /* For a file that `may_settle`: makes sure that any later change moves the stamp, if it can. */
+    bool (*sync)(ice__file *self);
 } ice__file_class;
 
 struct ice__file {
@@ -25,8 +27,12 @@ struct ice__file {
     char *name, *path;
     _Atomic uint64_t size;
     ice__digest stamp;
-    bool hashed, settled, cacheable, young;
+    bool hashed, cacheable, young;
+    atomic_bool settled;
+    /* Syncing takes a request to the disk, so it waits until more than the sample is read. */
+    atomic_bool may_settle;
     bool distant;          /* each read is a request to a server */
+    atomic_bool has_grown; /* a read has seen bytes past `size` */
     atomic_bool rewritten; /* it no longer has the bytes that it had */
 
     uv_mutex_t lock; /* of the ledger, and of whatever a kind changes */
@@ -62,18 +68,10 @@ static inline bool ice__few_descriptors(int descriptor) { return descriptor < 48
 
 /* ---- Local files ----------------------------------------------------------------------------- */
 
-/* Where stamps and the time come from; tests bring their own. It outlives the file. */
-typedef struct ice__observer {
-    int (*stat)(const char *path, struct stat *out);
-    int (*fstat)(int descriptor, struct stat *out);
-    double (*now)(void); /* seconds since 1970 */
-} ice__observer;
-
-extern const ice__observer ice__system_observer;
-
-ICE__MUST_USE ice_error *ice__local_open(ice__worker *worker, const ice__observer *observer,
-                                         const char *path, const char *name, ice__file **out);
-/* Gives up a local file's descriptor if many are in use. Takes any file that is not yet shared. */
+ICE__MUST_USE ice_error *ice__local_open(ice__worker *worker, const char *path, const char *name,
+                                         ice__file **out);
+/* Ends the opening of any file that is not yet shared. A local one gives up its descriptor if many
+ * are in use. */
 void ice__file_rest(ice__file *file);
 /* Makes a young local file that is not yet shared end at its last line break, if it has one near.
  */

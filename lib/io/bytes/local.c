@@ -15,6 +15,7 @@ enum {
     TAIL_BYTES = 256,
     LONGEST_OPEN_LINE = 1 << 16,
     APPEND_WAIT_MILLISECONDS = 50,
+    SERVER_TICK_MILLISECONDS = 20,
     PIPE_POLL_MILLISECONDS = 50,
     PIPE_READ_BYTES = 1 << 16,
     /* Without O_NONBLOCK, opening a pipe would wait for its writer and could not be cancelled. */
@@ -23,9 +24,9 @@ enum {
 
 typedef struct local_file {
     ice__file file;
-    const ice__observer *observer;
     int descriptor; /* -1 if each read opens the file */
     struct stat opened;
+    double opened_at;
     bool was_quiet;
     ice__digest tail; /* of the last bytes, which an append leaves as they are */
 } local_file;
@@ -39,8 +40,6 @@ static double system_now(void) {
     clock_gettime(CLOCK_REALTIME, &now);
     return seconds(now);
 }
-
-const ice__observer ice__system_observer = {stat, fstat, system_now};
 
 ice_error *ice__absolute_path(ice__arena *arena, const char *path, const char **out) {
     if (path[0] == '/') {
@@ -74,7 +73,7 @@ static bool has_stamp(const local_file *self, const struct stat *status) {
 
 static double quiet_seconds(const local_file *self) {
     double changed = ICE__MAX(seconds(self->opened.st_mtim), seconds(self->opened.st_ctim));
-    return self->observer->now() - changed;
+    return system_now() - changed;
 }
 
 static ice_error *read_exactly(local_file *self, int descriptor, uint64_t offset, size_t length,
@@ -98,12 +97,13 @@ static ice_error *check_not_rewritten(local_file *self, int descriptor) {
     const struct stat *then = &self->opened;
     for (int waited = 0; waited < APPEND_WAIT_MILLISECONDS; waited++) {
         struct stat now;
-        if (self->observer->fstat(descriptor, &now) != 0)
+        if (fstat(descriptor, &now) != 0)
             return ice__fail_system(errno, "cannot read %s", self->file.name);
         if (now.st_dev != then->st_dev || now.st_ino != then->st_ino || now.st_size < then->st_size)
             break;
         if (now.st_size > then->st_size) {
             ice__digest tail = {0};
+            self->file.has_grown = true;
             ICE__TRY(digest_tail(self, descriptor, &tail));
             if (ice__digest_equal(tail, self->tail)) return NULL;
             break;
@@ -116,9 +116,13 @@ static ice_error *check_not_rewritten(local_file *self, int descriptor) {
     return ice__fail_rewritten(&self->file);
 }
 
+static int borrow_descriptor(const local_file *self) {
+    return self->descriptor >= 0 ? self->descriptor : open(self->file.path, OPEN_FLAGS);
+}
+
 static ice_error *read_local(ice__file *file, uint64_t offset, size_t length, char *out) {
     local_file *self = (local_file *)file;
-    int descriptor = self->descriptor >= 0 ? self->descriptor : open(file->path, OPEN_FLAGS);
+    int descriptor = borrow_descriptor(self);
     if (descriptor < 0) return ice__fail_system(errno, "cannot read %s", file->name);
     ice_error *error = read_exactly(self, descriptor, offset, length, out);
     if (!error) error = check_not_rewritten(self, descriptor);
@@ -131,8 +135,13 @@ static bool local_stands(ice__file *file) {
     /* Opened again, it would settle, and spare later queries the hashing. */
     if (file->hashed && !self->was_quiet && quiet_seconds(self) >= ICE__SETTLING_SECONDS)
         return false;
+    /* A network file system answers `stat` from its cache, but asks the server on `open`. */
     struct stat now;
-    return self->observer->stat(file->path, &now) == 0 && has_stamp(self, &now);
+    int descriptor = open(file->path, OPEN_FLAGS);
+    if (descriptor < 0) return false;
+    bool stands = fstat(descriptor, &now) == 0 && has_stamp(self, &now);
+    close(descriptor);
+    return stands;
 }
 
 static void close_local(ice__file *file) {
@@ -140,17 +149,38 @@ static void close_local(ice__file *file) {
     if (self->descriptor >= 0) close(self->descriptor);
 }
 
-static const ice__file_class local_class = {read_local, local_stands, close_local};
+static bool is_remote(const struct statfs *system) {
+    uint32_t type = (uint32_t)system->f_type;
+    return type == NFS_SUPER_MAGIC || type == CIFS_SUPER_MAGIC || type == SMB2_SUPER_MAGIC ||
+           type == CEPH_SUPER_MAGIC;
+}
+
+/* If a server's clock is behind, a file looks quiet when it has just been written. So the tick in
+ * which it was opened must be over by this machine's clock too. */
+static bool outwait_tick(const local_file *self) {
+    double passed = system_now() - self->opened_at;
+    if (!self->opened.st_ctim.tv_nsec) return passed >= ICE__YOUNG_SECONDS;
+    if (passed < SERVER_TICK_MILLISECONDS / 1e3) uv_sleep(SERVER_TICK_MILLISECONDS);
+    return true;
+}
 
 /* A store to a dirty mapped page moves no time. Syncing cleans the pages, so that the next store
  * does; in memory file systems none ever does. */
-static bool settle(const local_file *self) {
+static bool sync_local(ice__file *file) {
+    const local_file *self = (local_file *)file;
     struct statfs system;
     struct stat after;
-    return fstatfs(self->descriptor, &system) == 0 && system.f_type != TMPFS_MAGIC &&
-           system.f_type != RAMFS_MAGIC && fdatasync(self->descriptor) == 0 &&
-           self->observer->fstat(self->descriptor, &after) == 0 && has_stamp(self, &after);
+    int descriptor = borrow_descriptor(self);
+    if (descriptor < 0) return false;
+    bool is_synced = fstatfs(descriptor, &system) == 0 && system.f_type != TMPFS_MAGIC &&
+                     system.f_type != RAMFS_MAGIC && (!is_remote(&system) || outwait_tick(self)) &&
+                     fdatasync(descriptor) == 0 && fstat(descriptor, &after) == 0 &&
+                     has_stamp(self, &after);
+    if (self->descriptor < 0) close(descriptor);
+    return is_synced;
 }
+
+static const ice__file_class local_class = {read_local, local_stands, close_local, sync_local};
 
 static ice_error *take_stamp(local_file *self, bool hashed) {
     ice__file *file = &self->file;
@@ -161,7 +191,7 @@ static ice_error *take_stamp(local_file *self, bool hashed) {
     file->hashed = hashed;
     file->young = quiet < ICE__YOUNG_SECONDS;
     self->was_quiet = quiet >= ICE__SETTLING_SECONDS;
-    file->settled = hashed && self->was_quiet && settle(self);
+    self->opened_at = system_now();
     return digest_tail(self, self->descriptor, &self->tail);
 }
 
@@ -180,7 +210,9 @@ ice_error *ice__file_drop_open_line(ice__file *file, ice__arena *scratch) {
 
 void ice__file_rest(ice__file *file) {
     local_file *self = (local_file *)file;
-    if (file->methods != &local_class || ice__few_descriptors(self->descriptor)) return;
+    if (file->methods != &local_class) return;
+    file->may_settle = file->hashed && self->was_quiet;
+    if (ice__few_descriptors(self->descriptor)) return;
     close(self->descriptor);
     self->descriptor = -1;
 }
@@ -211,14 +243,14 @@ static ice_error *open_pipe(ice__worker *worker, int descriptor, const char *pat
     return ice__file_deliver(&copy->file, error, out);
 }
 
-ice_error *ice__local_open(ice__worker *worker, const ice__observer *observer, const char *path,
-                           const char *name, ice__file **out) {
+ice_error *ice__local_open(ice__worker *worker, const char *path, const char *name,
+                           ice__file **out) {
     int descriptor = open(path, OPEN_FLAGS);
     if (descriptor < 0) return ice__fail_system(errno, "cannot open %s", name);
     struct stat status;
     ice_error *error = NULL;
     local_file *self = NULL;
-    if (observer->fstat(descriptor, &status) != 0)
+    if (fstat(descriptor, &status) != 0)
         error = ice__fail_system(errno, "cannot open %s", name);
     else if (!S_ISREG(status.st_mode))
         error = open_pipe(worker, descriptor, path, name, out);
@@ -228,7 +260,6 @@ ice_error *ice__local_open(ice__worker *worker, const ice__observer *observer, c
         close(descriptor);
         return error;
     }
-    self->observer = observer;
     self->descriptor = descriptor;
     self->opened = status;
     return ice__file_deliver(&self->file, take_stamp(self, worker->run->settings.hash_reads), out);
