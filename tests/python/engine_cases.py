@@ -412,7 +412,8 @@ def assert_same(build, con, ordered=True):
     """A chain that is built on a connection has the embedded engine's types and rows."""
     got, want = (build(engine).to_pyarrow() for engine in (con, icefold.connect(cache=False)))
     assert got.schema == want.schema
-    assert differences(got, want, ordered) is None
+    fault = None if got.equals(want) else differences(got, want, ordered)
+    assert fault is None, fault
 
 
 def check_icicle_case(case, con):

@@ -204,7 +204,7 @@ def test_what_the_manual_says_does_not_run_is_refused(con):
         (t.select(twice(_.i)), "twice"),
         (t.join(other, t.k.levenshtein(other.k) < 1), "levenshtein"),
         (t.select(mixed), "interval"),
-        (con.sql("select * from range(3), t", tables={"t": t}), "range"),
+        (con.sql("select * from range(3), t", tables={"t": t}), "a series"),
     ]:
         with pytest.raises(icefold.UnsupportedError, match=name):
             chain.collect()
