@@ -92,6 +92,18 @@ def test_columns_with_no_nulls_or_nothing_else(path, nulls):
     assert_same(read(path).to_pyarrow(), table)
 
 
+@pytest.mark.parametrize("isa", [None, "portable"])
+def test_snappy_literals_and_copies_of_every_length_and_overlap(path, monkeypatch, isa):
+    if isa:
+        monkeypatch.setenv("ICEFOLD_ISA", isa)
+    random = np.random.default_rng(1)
+    periods = [*range(1, 70), 300, 2047, 2048, 5000]
+    repeats = [(random.bytes(p) * 80)[: p + n] for p in periods for n in range(4, 80, 3)]
+    table = pa.table({"repeats": repeats, "rising": np.arange(len(repeats)) // 3})
+    pq.write_table(table, path, compression="snappy", use_dictionary=False)
+    assert_same(read(path).to_pyarrow(), table)
+
+
 def test_file_without_rows(path):
     pq.write_table(TABLE.slice(0, 0), path)
     assert_same(read(path).to_pyarrow(), TABLE.slice(0, 0))

@@ -1,11 +1,13 @@
-/* Page compression, through the codecs' own libraries. */
+/* Page compression. */
 #pragma once
 
+#include "base/isa.h"
 #include "io/parquet/format.h"
 
 /* One thread's library contexts, made on first use. Start with zeros. */
 typedef struct ice__pq_codecs {
     void *zstd_reader, *zstd_writer, *gzip_reader, *gzip_writer;
+    ice__isa isa;
 } ice__pq_codecs;
 
 void ice__pq_codecs_free(ice__pq_codecs *codecs);
