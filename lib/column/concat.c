@@ -67,9 +67,10 @@ ice_error *ice__vector_concat(ice__arena *arena, const ice__piece *pieces, size_
 size_t ice__vector_weight(const ice__vector *vector, size_t start, size_t rows) {
     const ice__type *type = vector->type;
     size_t bytes = rows * (type->width + (size_t)(vector->valid != NULL));
-    for (size_t row = start; type->storage == ICE__TEXT && row < start + rows; row++) {
-        size_t length = ((const ice__string *)vector->values)[ice__entry(vector, row)].length;
-        bytes += length > ICE__INLINE_BYTES ? length : 0;
+    if (type->storage == ICE__TEXT && rows) {
+        const ice__string *strings = vector->values;
+        bytes += vector->picks ? ice__long_text_bytes(strings, vector->picks + start, rows)
+                               : ice__long_text_bytes(strings + start, NULL, rows);
     }
     for (size_t row = start; type->storage == ICE__SPAN && row < start + rows; row++) {
         ice__span span = ((const ice__span *)vector->values)[ice__entry(vector, row)];

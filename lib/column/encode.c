@@ -22,8 +22,7 @@ static ice_error *add_part(ice__buffer *out, size_t bytes, size_t *offset) {
 
 static ice_error *encode_text(size_t strings_at, size_t rows, ice__buffer *out, uint64_t *bytes) {
     ice__string *strings = (ice__string *)(out->bytes + strings_at);
-    for (size_t row = 0; row < rows; row++)
-        *bytes += strings[row].length > ICE__INLINE_BYTES ? strings[row].length : 0;
+    *bytes += ice__long_text_bytes(strings, NULL, rows);
     size_t text_at = 0;
     ICE__TRY(add_part(out, *bytes, &text_at));
     strings = (ice__string *)(out->bytes + strings_at);

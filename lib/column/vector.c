@@ -168,31 +168,64 @@ ice_error *ice__vector_own_validity(ice__arena *arena, ice__vector *vector, size
     return NULL;
 }
 
-ice_error *ice__strings_keep(ice__arena *arena, ice__string *strings, size_t count) {
+size_t ice__long_text_bytes(const ice__string *strings, const uint32_t *picks, size_t count) {
     size_t bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        bytes += strings[i].length > ICE__INLINE_BYTES ? strings[i].length : 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        size_t length = strings[picks ? picks[i] : i].length;
+        bytes += length & ice__mask_if_long(length);
+    }
+    return bytes;
+}
+
+size_t ice__find_long_text(const ice__string *strings, size_t count, uint32_t *found) {
+    size_t long_count = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        found[long_count] = (uint32_t)i;
+        long_count += strings[i].length > ICE__INLINE_BYTES;
+    }
+    return long_count;
+}
+
+ice_error *ice__strings_keep(ice__arena *arena, ice__string *strings, size_t count) {
+    enum { BLOCK = 512, AHEAD = 16 };
+    size_t bytes = ice__long_text_bytes(strings, NULL, count);
     if (!bytes) return NULL;
     char *text = ice__arena_bytes(arena, bytes);
     ICE__NEED(text);
-    for (size_t i = 0; i < count; i++) {
-        size_t length = strings[i].length;
-        if (length <= ICE__INLINE_BYTES) continue;
-        ice__copy_long_text(text, strings[i].pointer, length);
-        strings[i].pointer = text;
-        text += length;
+    for (size_t done = 0; done < count; done += BLOCK) {
+        ice__string *block = strings + done;
+        uint32_t found[BLOCK];
+        size_t long_count = ice__find_long_text(block, ICE__MIN(count - done, BLOCK), found);
+        for (size_t i = 0; i < long_count; i++) {
+            if (i + AHEAD < long_count) __builtin_prefetch(block[found[i + AHEAD]].pointer);
+            ice__string *string = &block[found[i]];
+            size_t length = string->length;
+            ice__copy_long_text(text, string->pointer, length);
+            string->pointer = text;
+            text += length;
+        }
     }
     return NULL;
 }
 
+/* Empty for a NULL. */
+ICE__INLINE ice__span span_of(const ice__vector *list, size_t row) {
+    size_t entry = ice__entry(list, row);
+    ice__span span = ((const ice__span *)list->values)[entry];
+    if (list->valid) span.length &= -(uint32_t)list->valid[entry];
+    return span;
+}
+
 ice_error *ice__list_items(ice__arena *arena, const ice__vector *list, size_t rows,
                            ice__vector *items, size_t *item_count) {
-    const ice__span *spans = list->values;
-    size_t count = 0, first = 0;
+    size_t count = 0, leading = 0;
+    while (leading < rows && !span_of(list, leading).length) leading++;
+    size_t first = leading < rows ? span_of(list, leading).start : 0;
     bool one_run = true;
-    for (size_t row = 0; row < rows; row++) {
-        ice__span span = ice__is_valid(list, row) ? spans[ice__entry(list, row)] : (ice__span){0};
-        if (!count && span.length) first = span.start;
+    for (size_t row = leading; row < rows; row++) {
+        ice__span span = span_of(list, row);
         one_run &= !span.length | (span.start == first + count);
         count += span.length;
     }
@@ -205,11 +238,16 @@ ice_error *ice__list_items(ice__arena *arena, const ice__vector *list, size_t ro
         return NULL;
     }
     uint32_t *picks = NULL;
-    ICE__NEW(picks, arena, count);
+    enum { STRIDE = 8 }; /* written whether needed or not, so short lists take no branch */
+    ICE__NEW(picks, arena, count + STRIDE);
     for (size_t row = 0, next = 0; row < rows; row++) {
-        if (!ice__is_valid(list, row)) continue;
-        ice__span span = spans[ice__entry(list, row)];
-        for (uint32_t i = 0; i < span.length; i++) picks[next++] = span.start + i;
+        ice__span span = span_of(list, row);
+        uint32_t done = 0;
+        do {
+            uint32_t *place = picks + next + done;
+            for (uint32_t i = 0; i < STRIDE; i++) place[i] = span.start + done + i;
+        } while ((done += STRIDE) < span.length);
+        next += span.length;
     }
     *items = list->children[0];
     items->picks = picks;

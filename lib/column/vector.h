@@ -56,13 +56,19 @@ typedef struct ice__batch {
     size_t rows;
 } ice__batch;
 
+/* All ones for a string that is not inline. Real text is a mix of both kinds, so loops choose
+ * between them with this mask: a branch would often be mispredicted. */
+ICE__INLINE uint64_t ice__mask_if_long(size_t length) {
+    return (uint64_t)((int64_t)(ICE__INLINE_BYTES - length) >> 63);
+}
+
 static inline const char *ice__string_bytes(const ice__string *string) {
     return string->length <= ICE__INLINE_BYTES ? (const char *)string + 4 : string->pointer;
 }
 
 /* Makes a string, which points to `bytes` if it is long. At least 12 bytes must be readable. */
 ICE__INLINE ice__string ice__string_from_padded(const char *bytes, size_t length) {
-    static const uint64_t masks[ICE__INLINE_BYTES + 1][2] = {
+    static const uint64_t masks[ICE__INLINE_BYTES + 2][2] = {
         {0, 0},
         {0xFF, 0},
         {0xFFFF, 0},
@@ -76,11 +82,12 @@ ICE__INLINE ice__string ice__string_from_padded(const char *bytes, size_t length
         {UINT32_MAX, 0xFFFFFFFFFFFF},
         {UINT32_MAX, 0xFFFFFFFFFFFFFF},
         {UINT32_MAX, UINT64_MAX},
+        {UINT32_MAX, 0},
     };
-    const uint64_t *mask = masks[ICE__MIN(length, ICE__INLINE_BYTES)];
-    uint64_t rest = ice__load_u64(bytes + 4) & mask[1];
+    const uint64_t *mask = masks[ICE__MIN(length, ICE__INLINE_BYTES + 1)];
+    uint64_t pointer = (uintptr_t)bytes & ice__mask_if_long(length);
     return (ice__string){.words = {length | (ice__load_u32(bytes) & mask[0]) << 32,
-                                   length <= ICE__INLINE_BYTES ? rest : (uintptr_t)bytes}};
+                                   (ice__load_u64(bytes + 4) & mask[1]) | pointer}};
 }
 
 /* The same, reading only `length` bytes. */
@@ -125,15 +132,15 @@ static inline ice__vector ice__vector_field(const ice__vector *vector, size_t in
 
 /* Copies the bytes of a string that is not inline; for the usual lengths, faster than a call. */
 ICE__INLINE void ice__copy_long_text(char *to, const char *from, size_t length) {
-    if (length <= 16) {
+    if (length < 16) {
         memcpy(to, from, 8);
         memcpy(to + length - 8, from + length - 8, 8);
-    } else if (length <= 32) {
-        memcpy(to, from, 16);
-        memcpy(to + length - 16, from + length - 16, 16);
     } else if (length <= 64) {
-        memcpy(to, from, 32);
-        memcpy(to + length - 32, from + length - 32, 32);
+        size_t last = length - 16, second = ICE__MIN(last, 16), third = ICE__MIN(last, 32);
+        memcpy(to, from, 16);
+        memcpy(to + second, from + second, 16);
+        memcpy(to + third, from + third, 16);
+        memcpy(to + last, from + last, 16);
     } else {
         memcpy(to, from, length);
     }
@@ -170,6 +177,10 @@ ICE__MUST_USE ice_error *ice__vector_copy(ice__arena *arena, const ice__vector *
 
 /* Writes the rows' values, and their validity unless `valid` is NULL. Children are left out. */
 void ice__vector_read(const ice__vector *vector, size_t rows, void *values, uint8_t *valid);
+/* The bytes of those strings that are not inline. `picks` may be NULL. */
+size_t ice__long_text_bytes(const ice__string *strings, const uint32_t *picks, size_t count);
+/* Lists the strings that are not inline, and counts them. */
+size_t ice__find_long_text(const ice__string *strings, size_t count, uint32_t *found);
 /* Copies the strings' bytes into the arena, and points them there. */
 ICE__MUST_USE ice_error *ice__strings_keep(ice__arena *arena, ice__string *strings, size_t count);
 /* Picks the items of the lists that are not NULL, one list after another. */

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -141,6 +142,70 @@ def _users(rows: int, random: Random) -> pa.Table:
 
 users = Dataset("users", _users)
 """A row for each user_id of `logs`."""
+
+
+_SYLLABLES = "ka lo mi ren sa tor vi an del os qui bra ne ul th ér ß".split()
+
+
+def _words(random: Random, count: int, syllables: list[str]) -> pl.Series:
+    parts = (pl.Series(syllables).gather(random.integers(0, len(syllables), count)) for _ in "123")
+    return pl.select(pl.concat_str(*map(pl.lit, parts))).to_series()
+
+
+def _parcels(rows: int, random: Random) -> pa.Table:
+    def draw(low: int, high: int, kind: type = np.int64) -> np.ndarray:
+        return random.integers(low, high, rows).astype(kind)
+
+    def sometimes(values: object, share: float) -> pa.Array:
+        values = values.to_arrow() if isinstance(values, pl.Series) else pa.array(values)
+        return values.take(pa.array(np.arange(rows), mask=random.random(rows) < share))
+
+    def lists(items: Callable[[int], object], longest: int) -> pa.Array:
+        ends = np.concatenate([[0], draw(0, longest + 1).cumsum()])
+        return pa.ListArray.from_arrays(ends, items(ends[-1]))
+
+    def word() -> pl.Series:
+        return _words(random, rows, _SYLLABLES[:-2])
+
+    def number(top: int) -> pl.Series:
+        return pl.Series(draw(0, top)).cast(pl.String)
+
+    cities = _words(random, 900, _SYLLABLES).str.to_titlecase().to_list()
+    sent = np.datetime64("2019-01-01", "us") + draw(0, 7 * 365 * 86_400).astype("timedelta64[s]")
+    tags = ["fragile", "gift", "cold", "heavy", "signature-required", "return", "hazard"]
+    return pa.table(
+        {
+            "id": random.permutation(rows) * 37 + 10**12,
+            "depot": draw(0, 400, np.int16),
+            "pieces": draw(1, 9, np.int8),
+            "customer": skewed(random, max(rows // 8, 1), rows).astype(np.int32) * 11,
+            "weight": random.gamma(2, 3, rows).round(1).astype(np.float32),
+            "km": sometimes(random.lognormal(5, 1, rows), 0.1),
+            "fee": (pl.Series(draw(100, 90_000)).cast(pl.Decimal(12, 2)) / 100)
+            .cast(pl.Decimal(12, 2))
+            .to_arrow(),
+            "express": sometimes(random.random(rows) < 0.3, 0.02),
+            "sent": sent,
+            "due": sometimes(sent.astype("datetime64[D]") + draw(1, 30), 0.05),
+            "city": pick(cities, skewed(random, len(cities), rows)),
+            "code": labels(draw(0, 10**9), "PX", 9),
+            "email": (word() + "." + word() + number(100) + "@" + word() + ".example").to_arrow(),
+            "note": sometimes(
+                " " + word() + " " + _words(random, rows, _SYLLABLES) + ", " + number(5000), 0.3
+            ),
+            "scans": lists(lambda count: random.integers(0, 500, count), 6),
+            "tags": lists(lambda count: pick(tags, skewed(random, len(tags), count)), 3),
+            "box": pa.StructArray.from_arrays([draw(5, 120), draw(5, 80)], ["length", "width"]),
+        }
+    )
+
+
+parcels = Dataset("parcels", _parcels)
+"""A column of each type, in no order, with text that seldom repeats."""
+
+flat_parcels = Dataset(
+    "flat_parcels", lambda *how: _parcels(*how).drop_columns(["scans", "tags", "box"])
+)
 
 
 def _write_flights(path: Path, store: Store) -> None:

@@ -6,6 +6,7 @@ import contextlib
 import runpy
 import string
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,15 @@ class Icefold:
         return result if query.output else result.as_table().collect()
 
 
+def _quoted(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def _sql_of(query: Query, inputs: dict[str, Any], spell: Callable[[str], str] = _quoted) -> str:
+    paths = {name: spell(text) for name, text in inputs.items()}
+    return string.Template(query.duckdb or "").safe_substitute(paths)
+
+
 class DuckDB:
     def __init__(self, threads: int) -> None:
         self.con = duckdb.connect(config={"threads": threads})
@@ -52,9 +62,7 @@ class DuckDB:
         return name
 
     def run(self, query: Query, inputs: dict[str, Any]) -> Any:
-        quoted = {name: "'" + text.replace("'", "''") + "'" for name, text in inputs.items()}
-        sql = string.Template(query.duckdb or "").safe_substitute(quoted)
-        result = self.con.sql(sql)
+        result = self.con.sql(_sql_of(query, inputs))
         return result if query.output else result.to_arrow_table()
 
 
@@ -73,6 +81,51 @@ class Polars:
         return result.collect(engine=self.engine) if isinstance(result, pl.LazyFrame) else result
 
 
+class DataFusion:
+    def __init__(self, threads: int) -> None:
+        import datafusion
+
+        settings = datafusion.SessionConfig().with_target_partitions(threads)
+        self.con = datafusion.SessionContext(settings).enable_url_table()
+        self.threads = threads
+
+    def load(self, name: str, path: Path, how: str) -> Any:
+        rows = getattr(self.con, f"read_{'csv' if how == 'csv' else 'parquet'}")(str(path))
+        batches = rows.to_arrow_table().combine_chunks().to_batches(8192)
+        share = -(-len(batches) // self.threads)
+        parts = [batches[start : start + share] for start in range(0, len(batches), share)]
+        self.con.register_record_batches(name, parts)
+        return name
+
+    def run(self, query: Query, inputs: dict[str, Any]) -> Any:
+        return self.con.sql(_sql_of(query, inputs)).to_arrow_table()
+
+
+class ChDB:
+    def __init__(self, threads: int) -> None:
+        import chdb.session
+
+        self.con = chdb.session.Session()
+        self.con.query(f"SET max_threads = {threads}, join_use_nulls = 1, max_execution_time = 20")
+        self.con.query("SET output_format_arrow_compression_method = 'none'")
+
+    def load(self, name: str, path: Path, how: str) -> Any:
+        self.con.query(
+            f"CREATE TABLE {name} ENGINE = Memory AS SELECT * FROM file({_quoted(path)})"
+        )
+        return name
+
+    def run(self, query: Query, inputs: dict[str, Any]) -> Any:
+        sql = _sql_of(query, inputs, lambda path: f"file({_quoted(path)})")
+        if sql.startswith("FROM"):
+            sql = f"SELECT * {sql}"
+        return pa.ipc.open_file(self.con.query(sql, "Arrow").bytes()).read_all()
+
+
+ENGINES = {"icefold": Icefold, "duckdb": DuckDB, "datafusion": DataFusion, "chdb": ChDB}
+CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
+
+
 @dataclass(frozen=True)
 class Job:
     """Some queries of one suite that have the same inputs, for one engine."""
@@ -84,6 +137,8 @@ class Job:
     load: str
     threads: int
     repeats: int
+    clock: str
+    gives_answers: bool
 
 
 def source_of(dataset: Dataset, store: Store, load: str) -> Path:
@@ -107,23 +162,32 @@ def _written(path: str, form: str) -> pa.Table:
     return table
 
 
-def _measure(engine: Any, query: Query, inputs: dict[str, Any], repeats: int) -> tuple[float, Any]:
+def _measure(engine: Any, query: Query, inputs: dict[str, Any], job: Job) -> tuple[float, Any]:
     """The best time, and the last answer."""
-    times, result = [], None
+    times, result, clock = [], None, CLOCKS[job.clock]
     # A run of several seconds has little noise, so it is not repeated.
-    while len(times) < repeats and sum(times) < 3:
+    while len(times) < job.repeats and sum(times) < 3:
         del result
-        start = time.perf_counter()
+        start = clock()
         result = engine.run(query, inputs)
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times), result
 
 
-def work(job: Job, answers: Path, results: Any) -> None:
-    """Sends `(query, seconds, peak bytes)` or `(query, error text)` for each query."""
+def _save(answer: pa.Table, path: Path) -> None:
+    # Each batch of string views would be written with all the text that it shares with others.
+    fields = (
+        f.with_type(pa.large_string()) if f.type == pa.string_view() else f for f in answer.schema
+    )
+    answer = answer.cast(pa.schema(fields))
+    with pa.ipc.new_file(path, answer.schema) as file:
+        file.write_table(answer)
+
+
+def work(job: Job, scratch: Path, parent: Any) -> None:
+    """Sends `(seconds, peak bytes)` or an error's text for each query, and waits for a reply."""
     queries = [query for query in queries_of(job.suite) if query.name in job.queries]
-    peers = {"icefold": Icefold, "duckdb": DuckDB}
-    engine = peers[job.engine](job.threads) if job.engine in peers else Polars(job.engine[7:])
+    engine = ENGINES[job.engine](job.threads) if job.engine in ENGINES else Polars(job.engine[7:])
     idle = _kilobytes("VmRSS")
     inputs = {
         name: engine.load(name, source_of(data, job.store, job.load), job.load)
@@ -132,16 +196,16 @@ def work(job: Job, answers: Path, results: Any) -> None:
         for name, data in queries[0].inputs.items()
     }
     for query in queries:
-        out = {"out": str(answers / f"written.{query.output}")} if query.output else {}
+        out = {"out": str(scratch / f"written.{query.output}")} if query.output else {}
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         try:
-            seconds, result = _measure(engine, query, inputs | out, job.repeats)
+            seconds, result = _measure(engine, query, inputs | out, job)
             peak = (_kilobytes("VmHWM") - idle) * 1024
-            answer = _written(out["out"], query.output) if query.output else pa.table(result)
+            if job.gives_answers:
+                result = _written(out["out"], query.output) if query.output else pa.table(result)
+                _save(result, scratch / "answer")
+            del result
+            parent.send((seconds, peak))
         except (Exception, pl.exceptions.PanicException) as error:  # noqa: BLE001 - reported
-            results.send((query.name, f"{type(error).__name__}: {error}"))
-            continue
-        with pa.ipc.new_file(answers / f"{query.name}.{job.engine}", answer.schema) as file:
-            file.write_table(answer)
-        del answer, result
-        results.send((query.name, seconds, peak))
+            parent.send(f"{type(error).__name__}: {error}")
+        parent.recv()

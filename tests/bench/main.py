@@ -1,22 +1,24 @@
-"""Times Icefold against DuckDB and Polars, with reuse off, and checks every answer.
+"""Times Icefold against its peers, with reuse off, and checks every answer.
 
-A ratio is the faster peer's best time over Icefold's. Memory is the process's peak, with the
+A ratio is the fastest peer's best time over Icefold's. Memory is the process's peak, with the
 loaded tables and without what it held when idle.
 """
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import hashlib
+import importlib.util
 import inspect
 import itertools
 import json
 import multiprocessing
 import os
-import shutil
 import statistics
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,93 +32,120 @@ VARIANTS = {
     "icefold": ["icefold"],
     "duckdb": ["duckdb"],
     "polars": ["polars-in-memory", "polars-streaming"],
+    "datafusion": ["datafusion"],
+    "chdb": ["chdb"],
 }
-PEERS = ("duckdb", "polars")
+PEERS = ("duckdb", "polars", "datafusion", "chdb")
+# These are given DuckDB's SQL, and count only where they accept it and give the same answer.
+GUESTS = ("datafusion", "chdb")
 
 
 class Result(NamedTuple):
     seconds: float
     peak: int
-    answer: str
 
 
-def run_job(job: engines.Job, scratch: Path) -> dict[str, Result | str]:
-    """A result, or the reason that there is none, for each query."""
-    context = multiprocessing.get_context("spawn")
-    receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=engines.work, args=(job, scratch, sender), daemon=True)
+def run_job(job: engines.Job, scratch: Path) -> Iterator[tuple[str, Result | str]]:
+    """Each query's result, or the reason that there is none. The engine waits meanwhile, with its
+    answer in `scratch`."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["engines"])
+    ours, theirs = context.Pipe()
+    process = context.Process(target=engines.work, args=(job, scratch, theirs), daemon=True)
     process.start()
-    sender.close()
-    found: dict[str, Result | str] = {}
-    try:
-        while True:
-            name, *figures = receiver.recv()
-            answer = str(scratch / f"{name}.{job.engine}")
-            found[name] = Result(*figures, answer) if len(figures) == 2 else figures[0]
-    except EOFError:
-        process.join()
-    return {name: found.get(name, f"exited with {process.exitcode}") for name in job.queries}
+    theirs.close()
+    left = list(job.queries)
+    with contextlib.suppress(EOFError, ConnectionError):
+        while left:
+            outcome = ours.recv()
+            yield left.pop(0), outcome if isinstance(outcome, str) else Result(*outcome)
+            ours.send("go on")
+    process.join()
+    yield from ((name, f"exited with {process.exitcode}") for name in left)
 
 
-def saved_path(args: argparse.Namespace, query: Query, peer: str) -> Path:
-    """Where a peer's result is kept, for later runs that leave that peer out."""
-    text = query.duckdb if peer == "duckdb" else inspect.getsource(query.polars)
-    inputs = [data.name for data in query.inputs.values()]
-    key = repr((text, inputs, args.rows, args.seed, args.load, args.threads))
+def kept(args: argparse.Namespace, query: Query, what: str, *settings: object) -> Path:
+    """Where something about a query is kept, for later runs with these settings."""
+    polars = query.polars and inspect.getsource(query.polars)
+    key = repr((query.duckdb, polars, [data.name for data in query.inputs.values()], settings))
     digest = hashlib.sha256(key.encode()).hexdigest()[:16]
-    return args.data / "peers" / f"{query.name}.{peer}.{digest}.json"
+    return args.data / "peers" / f"{query.name}.{digest}.{what}"
 
 
-def save(path: Path, result: Result) -> Result:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    result = result._replace(answer=str(shutil.move(result.answer, path.with_suffix(".arrow"))))
-    path.write_text(json.dumps(result))
-    return result
+def can_run(args: argparse.Namespace, engine: str, query: Query) -> bool:
+    if engine not in GUESTS:
+        return getattr(query, engine) is not None
+    refused = args.no_check and kept(args, query, f"{engine}.refused").exists()
+    return query.duckdb is not None and not query.output and not refused
+
+
+def fault_in(args: argparse.Namespace, engine: str, query: Query, answer: Path) -> str | None:
+    """Compares an answer with the first that DuckDB or Polars gave."""
+    reference = kept(args, query, "arrow", args.rows, args.seed, args.load)
+    if reference.exists():
+        try:
+            return difference(answer, reference, query.ordered)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            return f"the answer cannot be compared: {error}"
+    if engine in {"duckdb", "polars"}:
+        answer.replace(reference)
+    return None
 
 
 def measure(
     args: argparse.Namespace, suite: str, queries: list[Query], scratch: Path
-) -> dict[str, dict[str, Result | str]]:
-    """Results by query and engine, for queries that have the same inputs."""
+) -> tuple[dict[str, dict[str, Result]], list[str]]:
+    """By query and then by engine, and the faults. The queries have the same inputs."""
     store = Store(args.data, args.rows, args.seed)
     for data in queries[0].inputs.values():
         engines.source_of(data, store, args.load) if isinstance(data, Dataset) else data.path(store)
-    results: dict[str, dict[str, Result | str]] = {query.name: {} for query in queries}
-    for engine, variants in VARIANTS.items():
-        able = [query for query in queries if getattr(query, engine) is not None]
-        names = [query.name for query in able]
-        settings = (suite, names, store, args.load, args.threads, args.repeats)
-        chosen = variants if able and engine in args.engines else []
-        runs = [run_job(engines.Job(variant, *settings), scratch) for variant in chosen]
-        for query in able:
-            outcomes = [run[query.name] for run in runs]
-            best = min((o for o in outcomes if isinstance(o, Result)), default=None)
-            if engine in PEERS:
-                path = saved_path(args, query, engine)
-                if best:
-                    best = save(path, best)
-                elif not runs and path.exists():
-                    best = Result(*json.loads(path.read_text()))
-            if best or outcomes:
-                results[query.name][engine] = best or outcomes[0]
-    return results
+    results: dict[str, dict[str, Result]] = {query.name: {} for query in queries}
+    faults = []
+    for engine in (*PEERS, "icefold"):
+        able = {query.name: query for query in queries if can_run(args, engine, query)}
+        settings = (store, args.load, args.threads, args.repeats, args.clock, not args.no_check)
+        for variant in VARIANTS[engine] if able and engine in args.engines else ():
+            for name, outcome in run_job(engines.Job(variant, suite, [*able], *settings), scratch):
+                fault = outcome if isinstance(outcome, str) else None
+                if not fault and not args.no_check:
+                    fault = fault_in(args, engine, able[name], scratch / "answer")
+                if not fault:
+                    results[name][engine] = min(outcome, results[name].get(engine, outcome))
+                elif engine in GUESTS:
+                    kept(args, able[name], f"{engine}.refused").write_text(fault)
+                else:
+                    faults.append(f"{name} on {variant}: {fault}")
+        for name, query in able.items() if engine in PEERS else ():
+            settings = (args.rows, args.seed, args.load, args.threads, args.clock)
+            saved = kept(args, query, f"{engine}.json", *settings)
+            if engine in results[name]:
+                saved.write_text(json.dumps(results[name][engine]))
+            elif engine not in args.engines and saved.exists():
+                results[name][engine] = Result(*json.loads(saved.read_text()))
+    return results, faults
 
 
-def faults(query: Query, results: dict[str, Result | str], check: bool) -> list[str]:
-    found = [f"{engine} failed: {r}" for engine, r in results.items() if isinstance(r, str)]
-    answers = {engine: Path(r.answer) for engine, r in results.items() if isinstance(r, Result)}
-    reference = next((peer for peer in PEERS if peer in answers), None)
-    for engine in answers if reference and check else ():
-        if engine != reference and (
-            wrong := difference(answers[engine], answers[reference], query.ordered)
-        ):
-            found.append(f"{engine} differs from {reference}: {wrong}")
-    return found
+def row(label: str, cells: list[str]) -> None:
+    print(f"{label:26}{''.join(f'{cell:>11}' for cell in cells)}", flush=True)
 
 
-def row(label: str, times: list[str], ratio: str, peaks: list[str]) -> None:
-    cells = "".join(f"{cell:>11}" for cell in (*times, ratio, *peaks))
-    print(f"{label:23}{cells}", flush=True)
+def report(
+    args: argparse.Namespace, suite: str, name: str, done: dict[str, Result]
+) -> float | None:
+    """Prints a query's line, adds it to the record, and gives its ratio."""
+    best = min((done[peer] for peer in PEERS if peer in done), default=None)
+    ours = done.get("icefold")
+    ratio = best.seconds / ours.seconds if best and ours else None
+    times = [f"{done[e].seconds * 1e3:.4g}" if e in done else "-" for e in VARIANTS]
+    peaks = [f"{result.peak / 1e6:.0f}" if result else "-" for result in (ours, best)]
+    row(name, [*times, f"{ratio:.2f}x" if ratio else "-", *peaks])
+    if args.record:
+        seconds = {engine: result.seconds for engine, result in done.items()}
+        entry = {"suite": suite, "query": name, "rows": args.rows, "threads": args.threads}
+        entry["isa"] = os.environ.get("ICEFOLD_ISA")
+        with args.record.open("a") as record:
+            print(json.dumps({**entry, "seconds": seconds}), file=record)
+    return ratio
 
 
 def run_suite(args: argparse.Namespace, suite: str, scratch: Path) -> bool:
@@ -125,29 +154,19 @@ def run_suite(args: argparse.Namespace, suite: str, scratch: Path) -> bool:
     ratios, sound = {}, True
     if chosen:
         print()
-        row(suite, [f"{e} ms" for e in VARIANTS], "ratio", [f"{e} MB" for e in VARIANTS])
+        row(f"{suite}, ms", [*VARIANTS, "ratio", "our MB", "peer's MB"])
     for _, group in itertools.groupby(chosen, lambda q: [(k, v.name) for k, v in q.inputs.items()]):
         queries = list(group)
-        measured = measure(args, suite, queries, scratch)
+        measured, faults = measure(args, suite, queries, scratch)
         for query in queries:
-            done = {e: r for e, r in measured[query.name].items() if isinstance(r, Result)}
-            if "icefold" in done and (peers := [done[p].seconds for p in PEERS if p in done]):
-                ratios[query.name] = min(peers) / done["icefold"].seconds
-            row(
-                query.name,
-                [f"{done[e].seconds * 1e3:.1f}" if e in done else "-" for e in VARIANTS],
-                f"{ratios[query.name]:.2f}x" if query.name in ratios else "-",
-                [f"{done[e].peak / 1e6:.0f}" if e in done else "-" for e in VARIANTS],
-            )
-            for fault in faults(query, measured[query.name], not args.no_check):
-                sound = False
-                print(f"  FAULT {fault:.400}")
-        for answer in scratch.iterdir():
-            answer.unlink()
+            if ratio := report(args, suite, query.name, measured[query.name]):
+                ratios[query.name] = ratio
+        for fault in faults:
+            sound = False
+            print(f"  FAULT {fault:.400}")
     if ratios:
-        worst = min(ratios, key=ratios.__getitem__)
-        mean = statistics.geometric_mean(ratios.values())
-        print(f"geometric mean {mean:.2f}x; worst {worst} {ratios[worst]:.2f}x")
+        worst = ", ".join(f"{n} {ratios[n]:.2f}x" for n in sorted(ratios, key=ratios.get)[:3])
+        print(f"geometric mean {statistics.geometric_mean(ratios.values()):.2f}x; worst {worst}")
     return sound
 
 
@@ -165,7 +184,7 @@ def main() -> int:
         "--engines",
         nargs="+",
         choices=VARIANTS,
-        default=list(VARIANTS),
+        default=[e for e in VARIANTS if e not in GUESTS or importlib.util.find_spec(e)],
         help="a peer that is left out shows its latest saved result",
     )
     add(
@@ -176,7 +195,9 @@ def main() -> int:
     )
     add("--threads", type=int, default=len(os.sched_getaffinity(0)))
     add("--repeats", type=int, default=3)
-    add("--no-check", action="store_true", help="do not compare the answers")
+    add("--clock", choices=engines.CLOCKS, default="wall", help="cpu suits a busy machine")
+    add("--record", type=Path, metavar="FILE", help="add the times to this JSON Lines file")
+    add("--no-check", action="store_true", help="go by the last run that compared the answers")
     args = parser.parse_args()
     if unknown := set(args.suites) - set(suites):
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
@@ -184,7 +205,7 @@ def main() -> int:
     os.environ["POLARS_MAX_THREADS"] = str(args.threads)
     versions = f"DuckDB {duckdb.__version__}, Polars {pl.__version__}"
     print(f"{args.rows:,} rows, {args.threads} threads; {versions}")
-    args.data.mkdir(parents=True, exist_ok=True)
+    (args.data / "peers").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=args.data) as scratch:
         sound = [run_suite(args, suite, Path(scratch)) for suite in args.suites or suites]
     return 0 if all(sound) else 1

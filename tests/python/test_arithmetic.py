@@ -219,15 +219,20 @@ def test_random_numbers_are_spread_and_uuids_differ():
     assert len(set(values(t, icefold.uuid()))) == 5000
 
 
-def test_ln_and_exp_are_within_one_unit_in_the_last_place():
+def test_real_functions_are_within_one_unit_in_the_last_place():
     draw = random.Random(6)
     sizes = [
         2.0 ** draw.uniform(-size, size) for size in (0.01, 1, 20, 1023) for _row in range(5000)
     ]
     powers = [draw.uniform(-size, size) for size in (0.01, 1, 20, 709) for _row in range(5000)]
+    angles = [1e300, 1e-300, *powers, *(math.pi / 2 * k for k in range(-700_000, 700_000, 997))]
     for method, function, numbers in [
+        ("log10", lambda x: float(Decimal(x).log10()), sizes[::10]),
         ("ln", math.log, [5e-324, *sizes]),
+        ("log2", math.log2, [5e-324, *sizes]),
         ("exp", math.exp, [-745, *powers]),
+        ("sin", math.sin, angles),
+        ("cos", math.cos, angles),
     ]:
         found = values(icefold.memtable(pa.table({"a": numbers})), getattr(_.a, method)())
         for result, expected in zip(found, map(function, numbers), strict=True):
@@ -235,3 +240,5 @@ def test_ln_and_exp_are_within_one_unit_in_the_last_place():
     t = table(pa.float64(), pa.float64(), [(0, 1), (1, math.e)])
     assert values(t, _.a.exp()) == [1, math.e]
     assert values(t, _.b.ln()) == [0, 1]
+    t = table(pa.float64(), pa.float64(), [(10.0**k, 2.0**k) for k in range(23)])
+    assert values(t, _.a.log10()) == values(t, _.b.log2()) == list(range(23))

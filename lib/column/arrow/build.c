@@ -135,9 +135,10 @@ ICE__INLINE bool pack_short_text(const ice__string *strings, const uint32_t *pic
 
 static void note_bits(builder *self, size_t start, bool ascii) {
     const uint8_t *added = (const uint8_t *)self->text.buffer.bytes + start;
+    size_t count = ascii || self->text_bits >= 128 ? 0 : self->text.buffer.length - start;
     uint8_t bits = 0;
-    for (size_t i = 0, count = ascii ? 0 : self->text.buffer.length - start; i < count; i++)
-        bits |= added[i];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) bits |= added[i];
     self->text_bits |= bits;
 }
 
@@ -166,8 +167,26 @@ static ice_error *append_short_text(builder *self, ice__arena *scratch, const ic
     return NULL;
 }
 
-static ice_error *append_text(builder *self, const ice__string *restrict strings, size_t rows,
-                              bool ascii) {
+/* Every string's inline bytes are stored first, and the next string, or the block's padding, takes
+ * the excess. Then the long ones are put right. */
+static ice_error *pack_text(ice__arena *scratch, const ice__string *restrict strings, size_t rows,
+                            const int32_t *restrict ends, char *restrict text) {
+    uint32_t *long_rows = NULL;
+    ICE__NEW(long_rows, scratch, rows);
+    size_t long_count = ice__find_long_text(strings, rows, long_rows);
+    for (size_t row = 0; long_count < rows && row < rows; row++)
+        memcpy(text + ends[row] - strings[row].length, (const char *)&strings[row] + 4,
+               ICE__INLINE_BYTES);
+    for (size_t i = 0; i < long_count; i++) {
+        const ice__string *string = &strings[long_rows[i]];
+        ice__copy_long_text(text + ends[long_rows[i]] - string->length, string->pointer,
+                            string->length);
+    }
+    return NULL;
+}
+
+static ice_error *append_text(builder *self, ice__arena *scratch,
+                              const ice__string *restrict strings, size_t rows, bool ascii) {
     int32_t *restrict ends = extend_offsets(self, rows);
     ICE__NEED(ends);
     size_t start = self->text.buffer.length, end = start;
@@ -176,21 +195,12 @@ static ice_error *append_text(builder *self, const ice__string *restrict strings
         ends[row] = (int32_t)end;
     }
     if (end > INT32_MAX) return too_long();
-    char *restrict text = extend_output(&self->text, end - start);
+    char *text = extend_output(&self->text, end - start);
     ICE__NEED(text);
-    if (lie_end_to_end(strings, rows, end - start)) {
+    if (lie_end_to_end(strings, rows, end - start))
         memcpy(text, strings->pointer, end - start);
-        rows = 0;
-    }
-    /* A short string is stored whole; the next one, or the block's padding, takes the excess. */
-    for (size_t row = 0; row < rows; row++) {
-        size_t length = strings[row].length;
-        if (length <= ICE__INLINE_BYTES)
-            memcpy(text, (const char *)&strings[row] + 4, ICE__INLINE_BYTES);
-        else
-            ice__copy_long_text(text, strings[row].pointer, length);
-        text += length;
-    }
+    else
+        ICE__TRY(pack_text(scratch, strings, rows, ends, text - start));
     note_bits(self, start, ascii);
     return NULL;
 }
@@ -203,8 +213,10 @@ static ice_error *append_lists(builder *self, ice__arena *scratch, const ice__ve
     int32_t *ends = extend_offsets(self, rows);
     ICE__NEED(ends);
     size_t end = self->children->rows, count = 0;
+    const ice__span *spans = lists->values;
+    const uint8_t *valid = lists->valid;
     for (size_t row = 0; row < rows; row++) {
-        end += ice__is_valid(lists, row) ? ((const ice__span *)lists->values)[row].length : 0;
+        end += spans[row].length & (valid ? -(uint32_t)valid[row] : UINT32_MAX);
         ends[row] = (int32_t)end;
     }
     if (end > INT32_MAX) return too_long();
@@ -216,7 +228,8 @@ static ice_error *append_lists(builder *self, ice__arena *scratch, const ice__ve
 /* The values that Arrow lays out otherwise than a flat vector does. */
 static ice_error *append_converted(builder *self, ice__arena *scratch, const ice__vector *flat,
                                    size_t rows) {
-    if (self->type->storage == ICE__TEXT) return append_text(self, flat->values, rows, flat->ascii);
+    if (self->type->storage == ICE__TEXT)
+        return append_text(self, scratch, flat->values, rows, flat->ascii);
     if (self->type->storage == ICE__SPAN) return append_lists(self, scratch, flat, rows);
     if (self->type->kind == ICE__DECIMAL) {
         ice__i128 *wide = extend_output(&self->values, rows * sizeof *wide);

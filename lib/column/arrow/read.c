@@ -156,7 +156,7 @@ static ice_error *read_child(const slice *from, size_t child, size_t start, size
     return ice__vector_flatten(from->reader->scratch, out, rows, out);
 }
 
-/* Where a list's items start and end in the child array. */
+/* Where the items of a fixed list or a list view start and end in the child array. */
 static void list_extent(const slice *from, size_t row, int64_t *start, int64_t *end) {
     const void **buffers = from->array->buffers;
     size_t width = from->layout->width, index = from->start + row;
@@ -166,12 +166,35 @@ static void list_extent(const slice *from, size_t row, int64_t *start, int64_t *
         return;
     }
     *start = integer_at(buffers[1], width, index);
-    *end = from->layout->encoding == ICE__ARROW_LISTS
-               ? integer_at(buffers[1], width, index + 1)
-               : *start + integer_at(buffers[2], width, index);
+    *end = *start + integer_at(buffers[2], width, index);
+}
+
+static ice_error *read_items(const slice *from, int64_t low, int64_t high, ice__vector *out) {
+    if (high - low > INT32_MAX)
+        return ice__fail(ICE_UNSUPPORTED, "a batch of lists has over %d items", INT32_MAX);
+    ice__span *spans = out->values;
+    for (size_t row = 0; out->valid && row < from->rows; row++)
+        spans[row].length &= -(uint32_t)out->valid[row];
+    out->item_count = (size_t)(high - low);
+    return read_child(from, 0, (size_t)low, out->item_count, out->children);
+}
+
+/* Lists that lie one after another. */
+ICE__INLINE ice_error *read_lists_in_order(const slice *from, size_t width, ice__vector *out) {
+    const char *offsets = (const char *)from->array->buffers[1] + from->start * width;
+    int64_t low = integer_at(offsets, width, 0);
+    ice__span *restrict spans = out->values;
+    for (size_t row = 0, rows = from->rows; row < rows; row++) {
+        int64_t start = integer_at(offsets, width, row), end = integer_at(offsets, width, row + 1);
+        spans[row] = (ice__span){(uint32_t)(start - low), (uint32_t)(end - start)};
+    }
+    return read_items(from, low, integer_at(offsets, width, from->rows), out);
 }
 
 static ice_error *read_lists(const slice *from, ice__vector *out) {
+    if (from->layout->encoding == ICE__ARROW_LISTS)
+        return from->layout->width == 4 ? read_lists_in_order(from, 4, out)
+                                        : read_lists_in_order(from, 8, out);
     int64_t low = INT64_MAX, high = 0, start = 0, end = 0;
     for (size_t row = 0; row < from->rows; row++) {
         list_extent(from, row, &start, &end);
@@ -180,16 +203,12 @@ static ice_error *read_lists(const slice *from, ice__vector *out) {
         high = ICE__MAX(high, end);
     }
     low = ICE__MIN(low, high);
-    if (high - low > INT32_MAX)
-        return ice__fail(ICE_UNSUPPORTED, "a batch of lists has over %d items", INT32_MAX);
     for (size_t row = 0; row < from->rows; row++) {
         list_extent(from, row, &start, &end);
-        bool empty = start == end || (out->valid && !out->valid[row]);
         ((ice__span *)out->values)[row] =
-            empty ? (ice__span){0} : (ice__span){(uint32_t)(start - low), (uint32_t)(end - start)};
+            (ice__span){start == end ? 0 : (uint32_t)(start - low), (uint32_t)(end - start)};
     }
-    out->item_count = (size_t)(high - low);
-    return read_child(from, 0, (size_t)low, out->item_count, out->children);
+    return read_items(from, low, high, out);
 }
 
 /* Converts a dictionary's entries and, if any code may be NULL, adds a NULL entry for those. */
@@ -342,7 +361,7 @@ ice_error *ice__arrow_read(const ice__arrow_reader *reader, const ice__layout *l
 ice_error *ice__arrow_read_picked(const ice__arrow_reader *reader, const ice__layout *layout,
                                   const struct ArrowArray *array, size_t start, size_t rows,
                                   const uint32_t *picks, size_t count, ice__vector *out) {
-    if (layout_for(layout, array)->encoding != ICE__ARROW_TEXT) {
+    if (layout_for(layout, array)->encoding != ICE__ARROW_TEXT || count * 4 > rows * 3) {
         ice__batch picked = {out, 1, rows};
         ICE__TRY(ice__arrow_read(reader, layout, array, start, rows, out));
         ICE__TRY(ice__batch_pick(reader->scratch, &picked, picks, count, &picked));
@@ -352,14 +371,15 @@ ice_error *ice__arrow_read_picked(const ice__arrow_reader *reader, const ice__la
     start += (size_t)array->offset;
     ICE__TRY(ice__vector_new(reader->scratch, layout->type, count, out));
     if (may_have_nulls(array)) ICE__NEW(out->valid, reader->scratch, count);
-    for (size_t i = 0; out->valid && i < count; i++)
-        out->valid[i] = bit_at(array->buffers[0], start + picks[i]);
+    uint8_t *restrict valid = out->valid;
+    const uint8_t *bits = array->buffers[0];
+    for (size_t i = 0; valid && i < count; i++) valid[i] = bit_at(bits, start + picks[i]);
     out->ascii = layout->built_here && ice__buffers_of(array)->is_ascii;
     const void *offsets = array->buffers[1];
     const char *text = array->buffers[2] ? array->buffers[2] : "";
     size_t width = layout->width;
     int64_t text_end = integer_at(offsets, width, (size_t)(array->offset + array->length));
-    ice__string *strings = out->values;
+    ice__string *restrict strings = out->values;
     for (size_t i = 0; i < count; i++) {
         int64_t first = integer_at(offsets, width, start + picks[i]);
         uint32_t length = (uint32_t)(integer_at(offsets, width, start + picks[i] + 1) - first);

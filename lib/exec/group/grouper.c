@@ -96,12 +96,22 @@ void ice__grouper_destroy(ice__grouper *self) {
 }
 
 void ice__grouper_clear(ice__grouper *self, size_t expected) {
+    size_t groups = self->keys.batch.rows;
     ice__rows_clear(&self->keys);
     self->expected = expected;
     self->laid_out = false;
     self->dictionary_id = 0;
     for (size_t i = 0; i < self->schema.count; i++) {
-        if (self->coders[i].numberer) ice__grouper_clear(self->coders[i].numberer, 0);
+        ice__grouper *numberer = self->coders[i].numberer;
+        if (!numberer) continue;
+        size_t values = numberer->keys.batch.rows;
+        /* Numbering a column that nearly tells the groups apart does all the work twice. */
+        if (groups > ICE__MAX_BATCH_ROWS && values > groups / 2) {
+            self->encoding = HASHED;
+            drop_numberers(self);
+            return;
+        }
+        ice__grouper_clear(numberer, expected ? values : 0);
     }
 }
 
@@ -421,7 +431,8 @@ ice_error *ice__grouper_assign(ice__grouper *self, ice__arena *scratch, const ic
         memset(groups, 0, rows * sizeof *groups);
         return NULL;
     }
-    bool is_single = self->schema.count == 1 || (self->schema.count == 2 && is_constant_integer(&keys[1]));
+    bool is_single =
+        self->schema.count == 1 || (self->schema.count == 2 && is_constant_integer(&keys[1]));
     bool coded = is_single && keys->picks && keys->dictionary_id &&
                  keys->entry_count <= MOST_DICTIONARY_ENTRIES;
     ice__arena_mark mark = ice__arena_here(scratch);

@@ -143,15 +143,32 @@ static const uint8_t *bytes_of(const ice__string *string) {
     return (const uint8_t *)ice__string_bytes(string);
 }
 
+static ice_error *check_bytes(ice__isa isa, const char *bytes, size_t length) {
+    if (ice__utf8_valid_length(isa, bytes, length) == length) return NULL;
+    return ice__fail(ICE_MALFORMED, "a string is not UTF-8");
+}
+
+/* The check is quick only on long runs, so short strings are lined up, with a zero after each. */
 static ice_error *check_text(ice__isa isa, const ice__string *strings, size_t count) {
+    enum { LINE_BYTES = 8192, LONGEST_LINED_UP = 512 };
+    char line[LINE_BYTES + LONGEST_LINED_UP];
+    size_t used = 0;
     for (const ice__string *string = strings; string < strings + count; string++) {
         size_t length = string->length;
-        uint64_t high_bits = (string->words[0] | string->words[1]) & 0x8080808080808080;
-        if ((length > ICE__INLINE_BYTES || high_bits) &&
-            ice__utf8_valid_length(isa, ice__string_bytes(string), length) != length)
-            return ice__fail(ICE_MALFORMED, "a string is not UTF-8");
+        if (length > LONGEST_LINED_UP) {
+            ICE__TRY(check_bytes(isa, string->pointer, length));
+            continue;
+        }
+        if (length <= ICE__INLINE_BYTES)
+            memcpy(line + used, (const char *)string + 4, ICE__INLINE_BYTES);
+        else
+            ice__copy_long_text(line + used, string->pointer, length);
+        line[used + length] = 0;
+        if ((used += length + 1) < LINE_BYTES) continue;
+        ICE__TRY(check_bytes(isa, line, used));
+        used = 0;
     }
-    return NULL;
+    return used ? check_bytes(isa, line, used) : NULL;
 }
 
 static void resize_integers(const ice__pq_leaf *leaf, const void *decoded, size_t count,

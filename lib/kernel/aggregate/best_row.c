@@ -3,6 +3,7 @@
 #include "column/cell.h"
 #include "column/concat.h"
 #include "kernel/aggregate/aggregates.h"
+#include "kernel/keys.h"
 
 /* A cell of at most 8 bytes ends after the first word of `value`. */
 typedef struct cell {
@@ -108,6 +109,49 @@ ICE__INLINE bool is_better(const ice__best_row_options *options, char *state,
     return options->last ? position > kept_position : position < kept_position;
 }
 
+/* A word that rises with the value, though not always strictly. */
+ICE__INLINE uint64_t rough_rank(ice__storage storage, const void *values, size_t row) {
+    if (storage == ICE__I64) return ((const uint64_t *)values)[row] ^ (uint64_t)1 << 63;
+    if (storage == ICE__I32) return ((const uint32_t *)values)[row] ^ (uint32_t)1 << 31;
+    if (storage == ICE__F64) return ice__float_rank(((const double *)values)[row]);
+    return __builtin_bswap32(ice__load_u32(((const ice__string *)values)[row].prefix));
+}
+
+ICE__INLINE size_t find_contenders_as(ice__storage storage, const ice__best_row_options *options,
+                                      ice__states states, const ice__aggregate_input *input,
+                                      uint32_t *restrict rows) {
+    const ice__best_row_key *key = options->keys;
+    const void *values = input->args[key->arg].values;
+    const uint8_t *valid = input->args[key->arg].valid;
+    const uint32_t *groups = input->groups;
+    states.base = (char *)cell_of(options, states.base, key->arg);
+    uint64_t flip = key->descending != options->last ? UINT64_MAX : 0;
+    size_t count = 0;
+    for (size_t row = 0, end = input->rows; row < end; row++) {
+        const cell *kept = ICE__STATE(cell, states, groups ? groups[row] : 0);
+        bool is_behind = (rough_rank(storage, values, row) ^ flip) >
+                         (rough_rank(storage, kept->value.words, 0) ^ flip);
+        rows[count] = (uint32_t)row;
+        count += !(is_behind & kept->valid & (valid ? valid[row] : 1));
+    }
+    return count;
+}
+
+/* Lists the rows that may beat their group's best. Most lose on a glance at the first key, which
+ * takes no branch and so also overlaps the states' cache misses. */
+static size_t find_contenders(const ice__best_row_options *options, ice__states states,
+                              const ice__aggregate_input *input, uint32_t *rows) {
+    switch (options->key_count ? input->args[options->keys->arg].type->storage : ICE__FIELDS) {
+    case ICE__I32: return find_contenders_as(ICE__I32, options, states, input, rows);
+    case ICE__I64: return find_contenders_as(ICE__I64, options, states, input, rows);
+    case ICE__F64: return find_contenders_as(ICE__F64, options, states, input, rows);
+    case ICE__TEXT: return find_contenders_as(ICE__TEXT, options, states, input, rows);
+    default:
+        for (size_t row = 0; row < input->rows; row++) rows[row] = (uint32_t)row;
+        return input->rows;
+    }
+}
+
 static ice_error *step(const ice__aggregator *self, ice__states states,
                        const ice__aggregate_input *input) {
     const ice__best_row_options options = *(const ice__best_row_options *)self->options;
@@ -115,9 +159,12 @@ static ice_error *step(const ice__aggregator *self, ice__states states,
     const uint8_t *required =
         options.required_arg == ICE__NONE ? NULL : args[options.required_arg].valid;
     const uint64_t *positions = self->wants_position ? args[options.args.count].values : NULL;
-    for (size_t i = 0, rows = input->rows; i < rows; i++) {
+    uint32_t *contenders = NULL;
+    ICE__NEW(contenders, input->scratch, input->rows);
+    size_t count = find_contenders(&options, states, input, contenders);
+    for (size_t i = 0; i < count; i++) {
         /* From the end that wins when rows are in order, so that most are not kept on the way. */
-        size_t row = options.last ? rows - 1 - i : i;
+        size_t row = contenders[options.last ? count - 1 - i : i];
         if (required && !required[row]) continue;
         char *state = ICE__STATE(char, states, input->groups ? input->groups[row] : 0);
         uint64_t position = positions ? positions[row] + 1 : 1;

@@ -79,26 +79,67 @@ static void merge_one(moments *self, moments other, bool paired, size_t size) {
     }
 }
 
-ICE__INLINE void step_rows(ice__states states, const ice__aggregate_input *input, bool paired,
-                           size_t size) {
+/* Rows without groups or NULLs. Their first gives a rough centre, that the mean, and then the sums
+ * are taken around the mean. The lanes are independent, so the additions overlap. */
+ICE__INLINE moments moments_of_run(const double *x, const double *y, size_t rows, bool paired) {
+    enum { LANES = 4 };
+    moments all = {rows, {x[0]}, {paired ? y[0] : 0}};
+    size_t whole = rows - rows % LANES;
+    for (int pass = 0; pass < 2; pass++) {
+        double sums[2][LANES] = {{0}}, squares[2][LANES] = {{0}}, products[LANES] = {0};
+        double x_centre = all.x.centre, y_centre = all.y.centre;
+#define ADD_TO_LANE(row, lane)                                                                     \
+    double dx = x[row] - x_centre, dy = paired ? y[row] - y_centre : 0;                            \
+    sums[0][lane] += dx, squares[0][lane] += dx * dx;                                              \
+    if (paired) sums[1][lane] += dy, squares[1][lane] += dy * dy, products[lane] += dx * dy;
+        for (size_t row = 0; row < whole; row += LANES) {
+            for (size_t lane = 0; lane < LANES; lane++) {
+                ADD_TO_LANE(row + lane, lane)
+            }
+        }
+        for (size_t row = whole; row < rows; row++) {
+            ADD_TO_LANE(row, 0)
+        }
+        all = (moments){rows, {x_centre}, {y_centre}};
+        for (size_t lane = 0; lane < LANES; lane++) {
+            all.x.sum += sums[0][lane], all.x.squares += squares[0][lane];
+            all.y.sum += sums[1][lane], all.y.squares += squares[1][lane];
+            all.products += products[lane];
+        }
+        if (!pass) centre_on_mean(&all, paired);
+    }
+    return all;
+}
+
+ICE__INLINE ice_error *step_rows(ice__states states, const ice__aggregate_input *input, bool paired,
+                                 size_t size) {
     const double *x = input->args[0].values, *y = input->args[paired].values;
     const uint8_t *x_valid = input->args[0].valid, *y_valid = input->args[paired].valid;
     const uint32_t *groups = input->groups;
     size_t rows = input->rows;
-    if (groups && !x_valid && !y_valid) {
-        for (size_t row = 0; row < rows; row++)
-            add_row(ICE__STATE(moments, states, groups[row]), paired, x[row], y[row]);
-        return;
+    if (x_valid || y_valid) {
+        /* Leaves out the NULLs, without a branch. */
+        double *xs = NULL, *ys = NULL;
+        uint32_t *owners = NULL;
+        ICE__NEW(xs, input->scratch, rows);
+        ICE__NEW(ys, input->scratch, rows);
+        ICE__NEW(owners, input->scratch, rows);
+        if (!x_valid) x_valid = y_valid;
+        if (!y_valid) y_valid = x_valid;
+        rows = 0;
+        for (size_t row = 0, end = input->rows; row < end; row++) {
+            xs[rows] = x[row];
+            if (paired) ys[rows] = y[row];
+            if (groups) owners[rows] = groups[row];
+            rows += x_valid[row] & y_valid[row];
+        }
+        x = xs, y = paired ? ys : xs, groups = groups ? owners : NULL;
     }
-    moments all = {0};
-    for (size_t row = 0; row < rows; row++) {
-        if ((x_valid && !x_valid[row]) || (y_valid && !y_valid[row])) continue;
-        if (groups)
-            add_row(ICE__STATE(moments, states, groups[row]), paired, x[row], y[row]);
-        else
-            add_row(&all, paired, x[row], y[row]);
-    }
-    if (!groups) merge_one(ICE__STATE(moments, states, 0), all, paired, size);
+    for (size_t row = 0; groups && row < rows; row++)
+        add_row(ICE__STATE(moments, states, groups[row]), paired, x[row], y[row]);
+    if (!groups && rows)
+        merge_one(ICE__STATE(moments, states, 0), moments_of_run(x, y, rows, paired), paired, size);
+    return NULL;
 }
 
 static bool is_paired(const ice__aggregator *self) { return self->state_size == sizeof(moments); }
@@ -134,11 +175,8 @@ static double retract(const ice__aggregator *self, void *state, const ice__excha
 
 static ice_error *step(const ice__aggregator *self, ice__states states,
                        const ice__aggregate_input *input) {
-    if (is_paired(self))
-        step_rows(states, input, true, self->state_size);
-    else
-        step_rows(states, input, false, self->state_size);
-    return NULL;
+    return is_paired(self) ? step_rows(states, input, true, self->state_size)
+                           : step_rows(states, input, false, self->state_size);
 }
 
 static moments load(const ice__aggregator *self, ice__states states, size_t group) {

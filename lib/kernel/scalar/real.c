@@ -25,9 +25,10 @@ ice_error *ice__real_kernel(const ice__call *call) {
     const double *values = call->args[0].values;
     double *out = call->out->values;
     size_t rows = call->rows;
-    if (function->not_at_zero || loops->any_outside(values, rows, function->low, function->high))
+    if (function->not_at_zero ||
+        loops->any_outside(values, call->out->valid, rows, function->low, function->high))
         ICE__TRY(check_domain(call, function));
-    if (loops->apply(function->of, values, rows, out)) return NULL;
+    if (loops->apply(function->of, values, call->out->valid, rows, out)) return NULL;
     for (size_t row = 0; row < rows; row++) out[row] = function->of(values[row]);
     return NULL;
 }

@@ -18,9 +18,11 @@ ICE__MUST_USE ice_error *ice__atan2_kernel(const ice__call *call);
 ICE__MUST_USE ice_error *ice__round_kernel(const ice__call *call);
 
 typedef struct ice__real_loop_table {
-    bool (*any_outside)(const double *values, size_t rows, double low, double high);
+    bool (*any_outside)(const double *values, const uint8_t *valid, size_t rows, double low,
+                        double high);
     /* Applies one of the C library's functions, or gives false if there is no loop for it. */
-    bool (*apply)(double (*function)(double), const double *values, size_t rows, double *out);
+    bool (*apply)(double (*function)(double), const double *values, const uint8_t *valid,
+                  size_t rows, double *out);
     /* To a multiple of 1 / `power`, or with `coarse` of `power`. */
     void (*round)(const double *values, size_t rows, double power, bool coarse, double *out);
 } ice__real_loop_table;

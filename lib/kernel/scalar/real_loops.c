@@ -5,14 +5,16 @@
 #include "kernel/scalar/lanes.h"
 #include "kernel/scalar/real.h"
 
-static bool any_outside(const double *values, size_t rows, double low, double high) {
+static bool any_outside(const double *values, const uint8_t *valid, size_t rows, double low,
+                        double high) {
     uint64_t outside = 0;
-    ICE__EACH_ROW(rows, outside |= values[row] < low || values[row] > high ? UINT64_MAX : 0);
+    ICE__EACH_ROW(rows, outside |= (uint64_t)((values[row] < low) | (values[row] > high)) &
+                                   (valid ? valid[row] : 1));
     return outside;
 }
 
-/* The natural logarithm and the exponential, within one unit in the last place. They use only
- * operations that are rounded alike on every instruction set. */
+/* Logarithms, the exponential, the sine and the cosine, within one unit in the last place. They use
+ * only operations that are rounded alike on every instruction set. */
 
 /* ln 2 in two parts. The first is short enough that its product with any exponent is exact. */
 #define LN2_HEAD 0x1.62e42feep-1
@@ -29,9 +31,13 @@ ICE__INLINE double polynomial(double x, const double *terms, size_t count) {
     return even + odd * x;
 }
 
-/* For a positive, normal x, which is 2^k (1 + f) with 1 + f within a factor of sqrt(2) of 1. Then
- * ln(1 + f) is 2 atanh(s), where s = f / (2 + f), rearranged so that the exact f leads. */
-ICE__INLINE double natural_log(double x) {
+/* A positive, normal x is 2^k (1 + f), with 1 + f within a factor of sqrt(2) of 1. Then ln(1 + f)
+ * is 2 atanh(s), where s = f / (2 + f), and that is f - half_square + rest. */
+typedef struct log_parts {
+    double k, f, half_square, rest;
+} log_parts;
+
+ICE__INLINE log_parts split_log(double x) {
     static const double terms[] = {2.0 / 3,  2.0 / 5,  2.0 / 7,  2.0 / 9,  2.0 / 11,
                                    2.0 / 13, 2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21};
     const uint64_t one = ice__bits_of_double(1), least = ice__bits_of_double(M_SQRT1_2);
@@ -39,9 +45,68 @@ ICE__INLINE double natural_log(double x) {
     double k = ice__small_to_double((int64_t)(shifted >> 52) - 1023);
     double f = ice__double_of_bits((shifted << 12 >> 12) + least) - 1;
     double s = f / (2 + f), half_square = 0.5 * f * f;
-    double rest = s * s * polynomial(s * s, terms, ICE__COUNT(terms));
-    return k * LN2_HEAD + (f - (half_square - (s * (half_square + rest) + k * LN2_TAIL)));
+    double series = s * s * polynomial(s * s, terms, ICE__COUNT(terms));
+    return (log_parts){k, f, half_square, s * (half_square + series)};
 }
+
+ICE__INLINE double natural_log(double x) {
+    log_parts p = split_log(x);
+    return p.k * LN2_HEAD + (p.f - (p.half_square - (p.rest + p.k * LN2_TAIL)));
+}
+
+/* A constant whose head is short enough that products with it are exact. */
+typedef struct two_parts {
+    double head, tail;
+} two_parts;
+
+/* To a base in which 2 and e have these logarithms. It is exact at the powers of that base. */
+ICE__INLINE double scaled_log(double x, two_parts of_two, two_parts of_e) {
+    log_parts p = split_log(x);
+    double head = ice__double_of_bits(ice__bits_of_double(p.f - p.half_square) >> 32 << 32);
+    double tail = p.f - head - p.half_square + p.rest;
+    double whole = p.k * of_two.head, part = head * of_e.head, sum = whole + part;
+    double small = p.k * of_two.tail + (head + tail) * of_e.tail + tail * of_e.head;
+    return sum + (small + (whole - sum + part));
+}
+
+ICE__INLINE double binary_log(double x) {
+    return scaled_log(x, (two_parts){1, 0}, (two_parts){0x1.71547652p+0, 0x1.705fc2eefa2p-33});
+}
+
+ICE__INLINE double decimal_log(double x) {
+    return scaled_log(x, (two_parts){0x1.34413509f6p-2, 0x1.9fef311f12b36p-42},
+                      (two_parts){0x1.bcb7b152p-2, 0x1.b9438ca9aadd5p-36});
+}
+
+/* The sine of x plus some quarter turns. What is left of x after its nearest multiple of pi / 2 is
+ * found in two parts, from three of pi / 2 whose products with that multiple are exact. */
+#define LARGEST_QUICK_ANGLE 1e6
+ICE__INLINE double turned_sine(double x, uint64_t quarters) {
+    static const double odd[] = {-1.0 / 6,          1.0 / 120,         -1.0 / 5040,
+                                 1.0 / 362880,      -1.0 / 39916800,   1.0 / 6227020800,
+                                 -1 / 1307674368e3, 1 / 355687428096e3};
+    static const double even[] = {1.0 / 24,          -1.0 / 720,          1.0 / 40320,
+                                  -1.0 / 3628800,    1.0 / 479001600,     -1.0 / 87178291200,
+                                  1 / 20922789888e3, -1 / 6402373705728e3};
+    double rounded = x * M_2_PI + ICE__INTEGRAL_DOUBLES, k = rounded - ICE__INTEGRAL_DOUBLES;
+    double first = x - k * 0x1.921fb544p+0, second = k * 0x1.0b4611a6p-34;
+    double rough = first - second, third = k * 0x1.3198a2ep-69;
+    double r = rough - third;
+    double tail = (first - rough - second) + (rough - r - third) - k * 0x1.b839a252049c1p-104;
+    double square = r * r, half = 0.5 * square, near_one = 1 - half;
+    double of_odd = r + (r * square * polynomial(square, odd, ICE__COUNT(odd)) + tail * near_one);
+    double of_even =
+        near_one + (1 - near_one - half +
+                    (square * square * polynomial(square, even, ICE__COUNT(even)) - r * tail));
+    quarters += ice__bits_of_double(rounded);
+    uint64_t is_odd = -(quarters & 1);
+    uint64_t bits =
+        (ice__bits_of_double(of_even) & is_odd) | (ice__bits_of_double(of_odd) & ~is_odd);
+    return ice__double_of_bits(bits ^ (quarters & 2) << 62);
+}
+
+ICE__INLINE double sine(double x) { return x == 0 ? x : turned_sine(x, 0); }
+ICE__INLINE double cosine(double x) { return turned_sine(x, 1); }
 
 /* For an x whose result is normal. That is 2^k e^r, with r within half of ln 2 of zero. */
 ICE__INLINE double exponential(double x) {
@@ -56,23 +121,36 @@ ICE__INLINE double exponential(double x) {
     return ice__double_of_bits(ice__bits_of_double(power) + (ice__bits_of_double(rounded) << 52));
 }
 
-/* Leaves to the C library the values outside low..high. */
+/* Leaves to the C library the values outside low..high, unless they are all NULLs. */
 ICE__INLINE void apply_within(double (*quick)(double), double (*general)(double), double low,
-                              double high, const double *values, size_t rows, double *out) {
+                              double high, const double *values, const uint8_t *valid, size_t rows,
+                              double *out) {
     uint64_t outside = 0;
-    ICE__EACH_ROW(rows, double x = values[row]; out[row] = quick(x);
-                  outside |= (x >= low) & (x <= high) ? 0 : UINT64_MAX);
+    ICE__EACH_ROW(rows, out[row] = quick(values[row]));
+    ICE__EACH_ROW(rows, outside |= (uint64_t) !((values[row] >= low) & (values[row] <= high)) &
+                                   (valid ? valid[row] : 1));
     for (size_t row = 0; outside && row < rows; row++)
         if (!(values[row] >= low && values[row] <= high)) out[row] = general(values[row]);
 }
 
-static bool apply(double (*function)(double), const double *values, size_t rows, double *out) {
+static bool apply(double (*function)(double), const double *values, const uint8_t *valid,
+                  size_t rows, double *out) {
     if (function == sqrt) {
         ICE__EACH_ROW(rows, out[row] = sqrt(values[row]));
     } else if (function == log) {
-        apply_within(natural_log, log, DBL_MIN, DBL_MAX, values, rows, out);
+        apply_within(natural_log, log, DBL_MIN, DBL_MAX, values, valid, rows, out);
+    } else if (function == log2) {
+        apply_within(binary_log, log2, DBL_MIN, DBL_MAX, values, valid, rows, out);
+    } else if (function == log10) {
+        apply_within(decimal_log, log10, DBL_MIN, DBL_MAX, values, valid, rows, out);
+    } else if (function == sin) {
+        apply_within(sine, sin, -LARGEST_QUICK_ANGLE, LARGEST_QUICK_ANGLE, values, valid, rows,
+                     out);
+    } else if (function == cos) {
+        apply_within(cosine, cos, -LARGEST_QUICK_ANGLE, LARGEST_QUICK_ANGLE, values, valid, rows,
+                     out);
     } else if (function == exp) {
-        apply_within(exponential, exp, -707, 709, values, rows, out);
+        apply_within(exponential, exp, -707, 709, values, valid, rows, out);
     } else {
         return false;
     }
