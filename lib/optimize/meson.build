@@ -15,7 +15,6 @@ sources += files(
   'resumable_fold.c',
   'resumable_input.c',
   'resumable_retract.c',
-  'resumable_runs.c',
   'reuse_results.c',
   'share_scans.c',
   'share_subplans.c',

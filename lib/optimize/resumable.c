@@ -13,8 +13,8 @@ static const ice__function resume_function = {"resume", .stage = ICE__AGGREGATE}
 static const ice__function finish_function = {"finish", .stage = ICE__SCALAR,
                                               .flags = ICE__SEES_NULLS};
 
-static ice_error *as_segment_zero(const ice__planner *planner, const ice__node *node,
-                                  const ice__node **out) {
+ice_error *ice__as_segment_zero(const ice__planner *planner, const ice__node *node,
+                                const ice__node **out) {
     const ice__term *zero = NULL;
     ICE__TRY(ice__term_literal(planner, ICE__TYPE(INT64), &(int64_t){0}, &zero));
     return ice__node_extend(planner, node, ICE__TERMS(zero), out);
@@ -100,7 +100,7 @@ static ice_error *group_states(const ice__planner *planner, const ice__node *gro
         planner, input,
         (ice__node){ICE__GROUP, .keys = ice__terms_of(keys), .terms = ice__terms_of(states)}, out));
     return segmented ? ice__move_column_to_end(planner, keys.count - 1, out)
-                     : as_segment_zero(planner, *out, out);
+                     : ice__as_segment_zero(planner, *out, out);
 }
 
 ice_error *ice__resumable_states(const ice__planner *planner, const ice__resumable *self,
@@ -114,7 +114,7 @@ ice_error *ice__resumable_states(const ice__planner *planner, const ice__resumab
         ICE__TRY(ice__node_over(planner, input,
                                 (ice__node){ICE__SORT, .order = node->order, .limit = self->depth},
                                 out));
-    return segmented ? NULL : as_segment_zero(planner, *out, out);
+    return segmented ? NULL : ice__as_segment_zero(planner, *out, out);
 }
 
 typedef enum outcome { MERGED_STATE, MERGED_RESULT, LONE_RESULT } outcome;
@@ -208,32 +208,37 @@ ice_error *ice__resumable_merge(const ice__planner *planner, const ice__resumabl
     ICE__TRY(self->kind == ICE__STATE_OF_GROUPS
                  ? resume_group(planner, self->node, states, MERGED_STATE, out)
                  : ice__node_pick(planner, *out, NULL, self->node->schema.count, out));
-    return as_segment_zero(planner, *out, out);
+    return ice__as_segment_zero(planner, *out, out);
 }
 
 ice_error *ice__states_extended(const ice__planner *planner, const ice__resumable *self,
-                                const ice__node *stored, const ice__node *come, const ice__node **out) {
+                                const ice__node *stored, const ice__node *come,
+                                const ice__node **out) {
     ice__term_list keys = {0}, columns = {0}, terms = {0};
     const ice__term *term = NULL, *first = NULL, *second = NULL;
     size_t width = stored->schema.count;
     ICE__TRY(ice__term_literal(planner, ICE__TYPE(INT64), &(int64_t){0}, &first));
     ICE__TRY(ice__term_literal(planner, ICE__TYPE(INT64), &(int64_t){1}, &second));
     ICE__TRY(ice__state_keys(planner, self->node, &keys));
-    ICE__TRY(ice__join_on_keys(planner, ICE__JOIN_OUTER, stored, (ice__terms){0}, come, keys.count, out));
+    ICE__TRY(ice__join_on_keys(planner, ICE__JOIN_OUTER, stored, (ice__terms){0}, come, keys.count,
+                               out));
     ICE__TRY(ice__node_columns(planner, *out, &columns));
     for (size_t i = 0; i < keys.count; i++) {
-        ICE__TRY(ice__term_call(planner, "coalesce", ICE__TERMS(columns.items[i], columns.items[width + i]), &term));
+        ICE__TRY(ice__term_call(planner, "coalesce",
+                                ICE__TERMS(columns.items[i], columns.items[width + i]), &term));
         ICE__TRY(ice__term_list_add(planner->arena, &terms, term));
     }
     for (size_t i = 0; i < self->node->terms.count; i++) {
         const ice__term *const *state = columns.items + terms.count;
         if (self->node->terms.items[i]->distinct) continue;
         ICE__TRY(ice__term_saving(planner, self->node->terms.items[i], &term));
-        ICE__TRY(finish_term(planner, term, ICE__TERMS(state[0], first, state[width], second), &term));
+        ICE__TRY(
+            finish_term(planner, term, ICE__TERMS(state[0], first, state[width], second), &term));
         ICE__TRY(ice__term_list_add(planner->arena, &terms, term));
     }
     ICE__TRY(ice__term_list_add(planner->arena, &terms, first));
-    return ice__node_over(planner, *out, (ice__node){ICE__PROJECT, .terms = ice__terms_of(terms)}, out);
+    return ice__node_over(planner, *out, (ice__node){ICE__PROJECT, .terms = ice__terms_of(terms)},
+                          out);
 }
 
 ice_error *ice__resumable_result(const ice__planner *planner, const ice__resumable *self,

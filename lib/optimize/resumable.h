@@ -66,10 +66,11 @@ ICE__MUST_USE ice_error *ice__resumable_states(const ice__planner *planner,
 ICE__MUST_USE ice_error *ice__resumable_merge(const ice__planner *planner,
                                               const ice__resumable *self, const ice__node *states,
                                               bool segmented, const ice__node **out);
-/* The same, for an aggregate with keys that has one segment and gains a later one. The stored states
- * only stream past the others. */
-ICE__MUST_USE ice_error *ice__states_extended(const ice__planner *planner, const ice__resumable *self,
-                                              const ice__node *stored, const ice__node *come, const ice__node **out);
+/* The same, for an aggregate with keys that has one segment and gains a later one. The stored
+ * states only stream past the others. */
+ICE__MUST_USE ice_error *ice__states_extended(const ice__planner *planner,
+                                              const ice__resumable *self, const ice__node *stored,
+                                              const ice__node *come, const ice__node **out);
 /* The node's own rows. With `merged`, the states are known to be those of one segment. */
 ICE__MUST_USE ice_error *ice__resumable_result(const ice__planner *planner,
                                                const ice__resumable *self, const ice__node *states,
@@ -84,6 +85,9 @@ ICE__MUST_USE ice_error *ice__join_on_keys(const ice__planner *planner, ice__joi
                                            const ice__node *left, ice__terms keys,
                                            const ice__node *right, size_t count,
                                            const ice__node **out);
+/* Appends a segment of 0 to the node's rows. */
+ICE__MUST_USE ice_error *ice__as_segment_zero(const ice__planner *planner, const ice__node *node,
+                                              const ice__node **out);
 /* The rows of a table of states that are in one segment. */
 ICE__MUST_USE ice_error *ice__in_segment(const ice__planner *planner, const ice__node *states,
                                          int64_t segment, const ice__node **out);
@@ -109,6 +113,9 @@ ICE__MUST_USE ice_error *ice__fold_with_order(const ice__planner *planner, const
                                               const ice__node *input, const ice__node **out);
 /* Whether that can be done for an order key of this type. */
 bool ice__fold_can_keep(const ice__type *type);
+/* Whether the fold has keys, and its steps take runs of rows through run(). */
+ICE__MUST_USE ice_error *ice__is_keyed_over_runs(const ice__planner *planner, const ice__node *fold,
+                                                 bool *out);
 
 /* ---- resumable_retract.c --------------------------------------------------------------------- */
 

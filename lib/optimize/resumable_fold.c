@@ -2,7 +2,6 @@
  * row did, and on which every state takes its saved value instead of stepping. */
 #include "kernel/aggregate/aggregates.h"
 #include "optimize/resumable.h"
-#include "optimize/resumable_runs.h"
 #include "plan/coerce.h"
 #include "plan/function.h"
 
@@ -88,12 +87,45 @@ static ice_error *with_own_states(const ice__planner *planner, const ice__node *
     return add_state(planner, out, zero, one);
 }
 
+static ice_error *note_run(void *found, const ice__term *term, const ice__term **out) {
+    *(bool *)found |= ice__term_calls(term, "run");
+    if (*(bool *)found) *out = term;
+    return NULL;
+}
+
+ice_error *ice__is_keyed_over_runs(const ice__planner *planner, const ice__node *fold, bool *out) {
+    *out = false;
+    for (size_t i = 0; i < fold->starts.count; i++)
+        if (ice__term_has(fold->starts.items[i], ICE__TERM_COLUMN)) return NULL;
+    return fold->keys.count
+               ? ice__terms_rewrite(planner, fold->terms, note_run, out, &(ice__terms){0})
+               : NULL;
+}
+
+/* The added states take runs too, or the fold would have to go row by row. */
+static ice_error *runs_with_order(const ice__planner *planner, const ice__node *fold,
+                                  const ice__node *input, const ice__node **out) {
+    state_lists states = {0};
+    const ice__term *last = NULL, *latest = NULL, *null = NULL;
+    ICE__TRY(ice__term_literal(planner, ICE__TYPE(INT64), &(int64_t){-1}, &last));
+    ICE__TRY(with_own_states(planner, fold, &states));
+    for (size_t i = 0; i < fold->order.count; i++) {
+        ICE__TRY(ice__term_call(planner, "run", fold->order.items[i]->args, &latest));
+        ICE__TRY(ice__term_call(planner, "getitem", ICE__TERMS(latest, last), &latest));
+        ICE__TRY(ice__term_literal(planner, latest->type, NULL, &null));
+        ICE__TRY(add_state(planner, &states, null, latest));
+    }
+    ice__node draft = {ICE__FOLD, .terms = ice__terms_of(states.steps), .keys = fold->keys,
+                       .order = fold->order, .starts = ice__terms_of(states.starts)};
+    return ice__node_over(planner, input, draft, out);
+}
+
 ice_error *ice__fold_with_order(const ice__planner *planner, const ice__node *fold,
                                 const ice__node *input, const ice__node **out) {
     state_lists states = {0};
     bool over_runs = false;
     ICE__TRY(ice__is_keyed_over_runs(planner, fold, &over_runs));
-    if (over_runs) return ice__runs_with_order(planner, fold, input, out);
+    if (over_runs) return runs_with_order(planner, fold, input, out);
     ICE__TRY(with_own_states(planner, fold, &states));
     size_t own = states.steps.count;
     for (size_t i = 0; i < fold->order.count; i++)
@@ -171,9 +203,6 @@ ice_error *ice__fold_resumed(const ice__planner *planner, const ice__node *fold,
     ice__term_list columns = {0}, order = {0};
     state_lists resumed = {0};
     const ice__node *parts[2], *rows = NULL;
-    bool over_runs = false;
-    ICE__TRY(ice__is_keyed_over_runs(planner, fold, &over_runs));
-    if (over_runs) return ice__runs_resumed(planner, fold, states, input, ties_are_early, out);
     ICE__TRY(with_own_states(planner, fold, &resumed));
     ICE__TRY(saved_rows(planner, fold, states, input->schema, &parts[ties_are_early]));
     ICE__TRY(new_rows(planner, fold, resumed.steps, input, &parts[!ties_are_early]));

@@ -42,6 +42,17 @@ ICE__MUST_USE ice_error *ice__lockstep_run(const ice__lockstep *lockstep, ice__w
                                            const uint32_t *groups, const ice__batch *keys,
                                            ice__consumer *out);
 
+typedef struct ice__fold_groups {
+    const ice__batch *rows, *keys;
+    const ice__span *spans;    /* for each key: its rows, which may be none */
+    const uint32_t *arranged;  /* what the spans point into; NULL if that is `rows` itself */
+    const ice__vector *states; /* for each key; NULL for the fold's starts */
+} ice__fold_groups;
+
+/* The same, for groups that are arranged already, and that may go on from earlier states. */
+ICE__MUST_USE ice_error *ice__lockstep_advance(const ice__lockstep *lockstep, ice__worker *worker,
+                                               const ice__fold_groups *groups, ice__consumer *out);
+
 /* Whether a state starts on its group's first row, so that its step begins with the second. */
 static inline bool ice__starts_on_first_row(const ice__node *fold, size_t state) {
     return ice__term_has(fold->starts.items[state], ICE__TERM_COLUMN);

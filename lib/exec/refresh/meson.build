@@ -1,4 +1,5 @@
 sources += files(
+  'continuation.c',
   'feed.c',
   'keep.c',
   'passing.c',

@@ -6,8 +6,8 @@
 #define MOST_INNER_ROWS ((uint64_t)1 << 19)
 #define MOST_INNER_BYTES (4 * ICE__SMALL_RESULT_BYTES)
 
-static ice_error *pick_columns(void *context, ice__worker *worker, const ice__batch *batch,
-                               ice__consumer *out) {
+ice_error *ice__push_scanned(void *context, ice__worker *worker, const ice__batch *batch,
+                             ice__consumer *out) {
     const ice__scan *scan = context;
     ice__vector *columns = NULL;
     ICE__NEW(columns, &worker->scratch, scan->column_count);
@@ -20,7 +20,7 @@ static ice_error *scan_passing(ice__source *source, ice__run *run, const ice__sc
     ice__passing *self = (ice__passing *)source;
     ICE__TRY(ice__open(self->executor, self->plan, NULL, out));
     ICE__TRY(ice__rows_tap(self->cache, run, source->schema, self->most, out, &self->writer));
-    return ice__stream_through(run, *out, pick_columns, (void *)scan, out);
+    return ice__stream_through(run, *out, ice__push_scanned, (void *)scan, out);
 }
 
 ice_error *ice__pass_through_cache(ice__passing *self, ice__executor *executor,

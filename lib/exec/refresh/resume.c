@@ -59,7 +59,8 @@ static ice_error *load_states(const ice__resumer *self, const ice__node **out) {
             ice__resumable_states(self->planner, &state->plan, group->inputs[0], false, &group));
         if (group->schema.count != entry->schema.count) return ice__fail_damaged();
     }
-    ICE__TRY(ice__rows_open(state->reuse->cache, self->executor->run, &entry->rows, entry->schema, &rows));
+    ICE__TRY(ice__rows_open(state->reuse->cache, self->executor->run, &entry->rows, entry->schema,
+                            &rows));
     return ice__node_make(self->planner, &(ice__node){ICE__SCAN, .source = rows}, out);
 }
 
@@ -99,7 +100,8 @@ static bool keeps_order(const ice__resumer *self) {
 static bool extends(const ice__resumer *self) {
     const ice__stored_state *state = self->state;
     return self->segments_a_feed == 1 && state->held_count && state->form.segment_count == 1 &&
-           state->plan.kind == ICE__STATE_OF_GROUPS && (state->form.counts_rows || self->node->keys.count);
+           state->plan.kind == ICE__STATE_OF_GROUPS &&
+           (state->form.counts_rows || self->node->keys.count);
 }
 
 /* `come` are the states of the new rows, and have been computed. `stored` may be NULL. */
@@ -116,7 +118,8 @@ static ice_error *merge(const ice__resumer *self, const ice__node *stored, const
     const ice__node *parts[2] = {come, stored};
     numbering all = {numbers, old_count + state->plan.feed_count * (self->segments_a_feed + 1)};
     /* Unsegmented rows call their segment 0, and the feeds called it the first that was free. */
-    ICE__TRY(renumbered(self->planner, segmented ? all : (numbering){numbers + old_count, 1}, &parts[0]));
+    ICE__TRY(renumbered(self->planner, segmented ? all : (numbering){numbers + old_count, 1},
+                        &parts[0]));
     *out = parts[0];
     if (!stored) return NULL;
     ICE__TRY(renumbered(self->planner, all, &parts[1]));
@@ -124,17 +127,26 @@ static ice_error *merge(const ice__resumer *self, const ice__node *stored, const
     return ice__resumable_merge(self->planner, &state->plan, *out, segmented, out);
 }
 
-/* Leaves `*out` NULL if most keys have new rows that sort early. */
+static ice_error *fold_saved_rows(const ice__resumer *self, const ice__node *stored,
+                                  const ice__node **early, const ice__node **out) {
+    ICE__TRY(ice__new_input(self, out));
+    ICE__TRY(ice__fold_resumed(self->planner, self->node, stored, *out, self->state->is_interleaved,
+                               out));
+    ICE__TRY(ice__resumer_compute(self, *out, out));
+    return ice__keys_in_doubt(self, *out, early);
+}
+
+/* Leaves `*out` NULL if starting afresh is better, as when most keys have rows that sort early. */
 static ice_error *resume_fold(const ice__resumer *self, const ice__node *stored,
                               const ice__node **out) {
     ice__stored_state *state = self->state;
     const ice__node *states = NULL, *early = NULL;
-    ICE__TRY(ice__new_input(self, &states));
-    ICE__TRY(ice__fold_resumed(self->planner, self->node, stored, states, state->is_interleaved,
-                               &states));
-    ICE__TRY(ice__resumer_compute(self, states, &states));
-    ICE__TRY(ice__keys_in_doubt(self, states, &early));
-    if (early && ice__row_count_of(early) > ice__row_count_of(states) / 2) return NULL;
+    bool over_runs = false;
+    ICE__TRY(ice__is_keyed_over_runs(self->planner, self->node, &over_runs));
+    ICE__TRY((over_runs ? ice__continue_fold : fold_saved_rows)(self, stored, &early, &states));
+    if (!states) return NULL;
+    uint64_t keys = over_runs ? state->entry->rows.count : ice__row_count_of(states);
+    if (early && ice__row_count_of(early) > keys / 2) return NULL;
     ICE__TRY(ice__settle_feeds(self, &(int64_t *){0}));
     state->form.segment_count = ICE__MIN(state->form.segment_count, 1);
     *out = states;

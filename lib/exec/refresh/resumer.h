@@ -17,7 +17,8 @@ typedef struct ice__resumer {
 /* resumer.c */
 
 /* Runs a plan, and gives a scan of its rows. */
-ICE__MUST_USE ice_error *ice__resumer_compute(const ice__resumer *self, const ice__node *plan, const ice__node **out);
+ICE__MUST_USE ice_error *ice__resumer_compute(const ice__resumer *self, const ice__node *plan,
+                                              const ice__node **out);
 static inline const ice__memory_source *ice__rows_of(const ice__node *scan) {
     return ice__as_memory_source(scan->source);
 }
@@ -42,15 +43,23 @@ ICE__MUST_USE ice_error *ice__with_keys_redone(const ice__resumer *self, const i
 
 /* keep.c. Stores the states, and gives a plan for the node's rows. With `settles`, running them is
  * what reads the feeds, as one segment. */
-ICE__MUST_USE ice_error *ice__keep_states(const ice__resumer *self, const ice__node *states, bool settles, const ice__node **out);
+ICE__MUST_USE ice_error *ice__keep_states(const ice__resumer *self, const ice__node *states,
+                                          bool settles, const ice__node **out);
 /* That plan, for states that are stored already. */
-ICE__MUST_USE ice_error *ice__result_of(const ice__resumer *self, const ice__node *states, const ice__node **out);
+ICE__MUST_USE ice_error *ice__result_of(const ice__resumer *self, const ice__node *states,
+                                        const ice__node **out);
 
-/* sizing.c. Sets `many_rows` and `segments_a_feed`, which is 0 if a state would not pay, and decides
- * the form of a new state. */
+/* sizing.c. Sets `many_rows` and `segments_a_feed`, which is 0 if a state would not pay, and
+ * decides the form of a new state. */
 ICE__MUST_USE ice_error *ice__choose_form(ice__resumer *self);
 /* Past this size, states are not stored after all. */
 ice__rows_bound ice__most_states(const ice__resumer *self);
+
+/* continuation.c, for a fold that ice__is_keyed_over_runs. Reads the new rows, and gives a plan for
+ * the states after them; or NULL if the rows are too many to hold. The plan leaves out the keys
+ * with a new row that sorts before their old ones, which are in `*early` unless there are none. */
+ICE__MUST_USE ice_error *ice__continue_fold(const ice__resumer *self, const ice__node *stored,
+                                            const ice__node **early, const ice__node **out);
 
 /* retract.c. Takes the rows that were edited or removed out of `*stored`, and gives the states that
  * are to be merged in. Disowns the state, and sets both to NULL, if they cannot be read again. */

@@ -11,6 +11,8 @@
 /* Below this many bytes for each row of a batch, new rows are too few to be worth sampling. */
 #define SAMPLED_BYTES_A_ROW 2048
 #define STATE_ROW_BYTES 64
+/* Over all keys: a module of features has hundreds for each. */
+#define MOST_HELD_FOLD_STATES 262144
 /* A state may have a row for so many of its feeds' rows; one of plain rows, a byte for so many. */
 #define ROWS_A_GROUP 3
 #define BYTES_A_KEPT_BYTE 32
@@ -36,7 +38,8 @@ static double most_row_bytes(const ice__stored_state *state) {
 }
 
 static double most_groups(const ice__resumer *self) {
-    return ICE__MAX(feed_rows(self->state) / ROWS_A_GROUP, (double)ICE__SMALL_RESULT_BYTES / STATE_ROW_BYTES);
+    return ICE__MAX(feed_rows(self->state) / ROWS_A_GROUP,
+                    (double)ICE__SMALL_RESULT_BYTES / STATE_ROW_BYTES);
 }
 
 static double most_held_groups(const ice__resumer *self) {
@@ -48,7 +51,8 @@ ice__rows_bound ice__most_states(const ice__resumer *self) {
     const ice__stored_state *state = self->state;
     ice__rows_bound most = {(uint64_t)most_groups(self), state->reuse->cache->limit / 4};
     if (state->plan.kind != ICE__STATE_OF_ROWS) return most;
-    return (ice__rows_bound){UINT64_MAX, ICE__MIN((uint64_t)(2 * most_row_bytes(state)), most.bytes)};
+    return (ice__rows_bound){UINT64_MAX,
+                             ICE__MIN((uint64_t)(2 * most_row_bytes(state)), most.bytes)};
 }
 
 typedef struct estimate {
@@ -85,7 +89,8 @@ static bool is_small(const ice__resumer *self) {
 
 static bool is_large(const ice__resumer *self) {
     const ice__stored_state *state = self->state;
-    return state->held_count && state->entry->rows.count > MERGED_BATCHES * settings_of(self)->batch_rows;
+    return state->held_count &&
+           state->entry->rows.count > MERGED_BATCHES * settings_of(self)->batch_rows;
 }
 
 /* A filter's rows are kept if they are a small part of a large text; a small one's columns are. */
@@ -136,10 +141,13 @@ static ice_error *choose_for_groups(ice__resumer *self) {
         self->segments_a_feed = (size_t)ICE__MAX(ICE__MIN(segments, MOST_SEGMENTS), 1);
     /* Keys that recur only after a while look unique in a sample, so it is left to the writer to
      * give up on too many. */
-    double rows = is_unknown ? feed_rows(state) : is_new ? size.rows : (double)state->entry->rows.count;
-    if (rows > most_held_groups(self)) self->many_rows = rows;
+    double rows = is_unknown ? feed_rows(state)
+                  : is_new   ? size.rows
+                             : (double)state->entry->rows.count;
+    bool is_wide = is_fold && rows * (double)self->node->schema.count > MOST_HELD_FOLD_STATES;
+    if (is_wide || rows > most_held_groups(self)) self->many_rows = rows;
     bool retracts = is_new && self->segments_a_feed < FEW_SEGMENTS && !separates_files(self) &&
- ice__can_retract(&state->plan) &&
+                    ice__can_retract(&state->plan) &&
                     ice__has_stored_columns(state->feeds->scanned.source);
     return retracts ? start_counting_rows(self) : NULL;
 }

@@ -36,7 +36,8 @@ typedef struct icicle__slot {
     const ice__type *type; /* NULL for a list */
     icicle__term start;    /* or the list */
     const ice_expr *next;
-    size_t input; /* whose fold it is in */
+    size_t input;  /* whose fold it is in */
+    int64_t reach; /* of a tail: how many items its step keeps */
 } icicle__slot;
 
 typedef struct icicle__builder {

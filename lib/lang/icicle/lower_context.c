@@ -104,12 +104,17 @@ static icicle__term keep_latest(const icicle__latest *latest, icicle__term term,
     icicle__builder *b = outer->builder;
     icicle__term list = icicle__as_list(b, term, outer->stream),
                  from = NUMBER(latest->count ? -latest->count : INT64_MAX);
-    icicle__state kept = icicle__open_state(b, outer->store, KEY("latest", list, from),
-                                            icicle__empty_list(b, type), icicle__list_of(b, type));
     icicle__term recent = APPLY("slice", list, from);
-    if (outer->store->kind != ICICLE__NOT_KEPT)
-        recent = APPLY("slice", APPLY("concat", kept.previous, recent), from);
-    return icicle__close_state(b, &kept, recent);
+    if (outer->store->kind == ICICLE__NOT_KEPT) return recent;
+    /* In the plan's fold, the longest tail that is wanted serves all the others. */
+    bool is_shared = icicle__is_in_fold(outer->store);
+    icicle__state kept = icicle__open_state(
+        b, outer->store, is_shared ? KEY("latest", list) : KEY("latest", list, from),
+        icicle__empty_list(b, type), icicle__list_of(b, type));
+    icicle__want_reach(&kept, latest->count);
+    icicle__term tail =
+        icicle__close_state(b, &kept, APPLY("slice", APPLY("concat", kept.previous, recent), from));
+    return is_shared ? APPLY("slice", tail, from) : tail;
 }
 
 static icicle__term bring(const icicle__latest *latest, icicle__term term, const ice__type *type) {

@@ -95,6 +95,19 @@ icicle__term icicle__close_state(icicle__builder *b, const icicle__state *state,
                                  : last;
 }
 
+bool icicle__is_in_fold(const icicle__store *store) {
+    while (store->kind == ICICLE__IN_GROUP) store = store->outer;
+    return store->kind == ICICLE__IN_FOLD;
+}
+
+void icicle__want_reach(const icicle__state *state, int64_t reach) {
+    while (state->outer) state = state->outer;
+    if (state->slot && reach > state->slot->reach) {
+        state->slot->reach = reach;
+        state->slot->next = NULL;
+    }
+}
+
 icicle__term icicle__count_items(icicle__builder *b, const icicle__store *store,
                                  const icicle__frame *stream, icicle__term *previous) {
     icicle__state count =

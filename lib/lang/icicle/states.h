@@ -35,6 +35,11 @@ icicle__state icicle__open_state(icicle__builder *b, const icicle__store *store,
 /* Takes the step, and gives the final value. */
 icicle__term icicle__close_state(icicle__builder *b, const icicle__state *state, icicle__term next);
 
+/* Whether a store's states are parts of the plan's fold. */
+bool icicle__is_in_fold(const icicle__store *store);
+/* Lets the step that closes the state replace an earlier one of less reach. */
+void icicle__want_reach(const icicle__state *state, int64_t reach);
+
 /* A key from what a step does and what it reads. */
 ice__digest icicle__key(const char *what, const icicle__term *terms, size_t count);
 #define KEY(what, ...)                                                                             \
