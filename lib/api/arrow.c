@@ -4,7 +4,7 @@
 #include "api/plans/plans.h"
 #include "api/query.h"
 #include "api/rounds.h"
-#include "io/memory_source.h"
+#include "io/memory_lend.h"
 
 static ice_table *table_of(ice_connection *connection, ice__source *source, ice_error *error) {
     if (!error) return ice__table_checked(ice__table_from_source(&connection->context, source));
@@ -77,7 +77,7 @@ ice_error *ice_to_arrow_schema(const ice_table *table, struct ArrowSchema *out) 
 typedef struct exporter {
     ice_table *table;
     ice__schema schema;
-    const ice__chunks *ready;
+    const ice__memory_source *ready;
     size_t next_chunk;
     ice_error *error;
 
@@ -95,6 +95,14 @@ static ice_error *compute_next(exporter *self, struct ArrowArray *out) {
     ICE__TRY(ice__rounds_next(self->rounds, out));
     if (!out->release) ice__query_report(&self->query);
     return NULL;
+}
+
+static ice_error *share_next(exporter *self, struct ArrowArray *out) {
+    const ice__memory_source *held = self->ready;
+    if (self->next_chunk == held->chunks.count) return NULL;
+    size_t next = self->next_chunk++;
+    return held->layout.built_here ? ice__chunk_export(held->chunks.items[next].chunk, out)
+                                   : ice__memory_lend(held, next, out);
 }
 
 static int code_of(const ice_error *error) {
@@ -117,8 +125,7 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out) {
     exporter *self = stream->private_data;
     out->release = NULL;
     if (!self->error && self->lazy) self->error = compute_next(self, out);
-    if (!self->error && !self->lazy && self->next_chunk < self->ready->count)
-        self->error = ice__chunk_export(self->ready->items[self->next_chunk++].chunk, out);
+    if (!self->error && !self->lazy) self->error = share_next(self, out);
     return code_of(self->error);
 }
 
@@ -139,13 +146,14 @@ static void release_stream(struct ArrowArrayStream *stream) {
 
 /* Text that is held as codes is spelled out at once if there is room, and else bit by bit. */
 static bool is_ready_or_small(const ice_table *table, const ice__memory_source *held) {
+    if (!held->layout.built_here) return ice__memory_can_lend(held);
     return !ice__chunks_have_codes(&held->chunks, ICE__NONE) ||
            !ice__memory_tight(table->context->settings.memory, ice__chunks_bytes(&held->chunks));
 }
 
 static ice_error *start_export(exporter *self) {
     const ice__memory_source *held = ice__held_rows(self->table);
-    self->lazy = !held || !held->layout.built_here || !is_ready_or_small(self->table, held);
+    self->lazy = !held || !is_ready_or_small(self->table, held);
     if (self->lazy) {
         ICE__TRY(ice__query_begin(&self->query, self->table, ICE__TO_STREAM));
         ICE__TRY(ice__query_settle(&self->query));
@@ -156,7 +164,7 @@ static ice_error *start_export(exporter *self) {
     ICE__TRY(ice__error_copy(ice_table_error(self->table)));
     held = ice__held_rows(self->table);
     self->schema = held->source.schema;
-    self->ready = &held->chunks;
+    self->ready = held;
     return NULL;
 }
 

@@ -5,7 +5,7 @@
 
 #include "column/column.h"
 #include "exec/collect.h"
-#include "io/memory_source.h"
+#include "io/memory_lend.h"
 #include "plan/explain.h"
 
 static ice_error *collect_coded(ice__query *query, void *result) {
@@ -19,7 +19,8 @@ static ice_error *collect_flat(ice__query *query, void *result) {
     ICE__TRY(ice__query_refresh(query, &plan));
     /* The rows of a resumed node that is the whole plan need no second copy. */
     if (plan->kind == ICE__SCAN && plan->source == query->reuse.latest_rows &&
-        ice__schema_equal(plan->source->schema, query->schema) && plan->column_count == query->schema.count) {
+        ice__schema_equal(plan->source->schema, query->schema) &&
+        plan->column_count == query->schema.count) {
         *(ice__source **)result = ice__source_retain(plan->source);
         return NULL;
     }
@@ -33,6 +34,7 @@ static ice_table *collect(ice_table *table, bool flat) {
     if (held && held->layout.built_here &&
         !(flat && ice__chunks_have_codes(&held->chunks, ICE__NONE)))
         return table;
+    if (held && flat && ice__memory_can_lend(held)) return table;
     ice__query query;
     ice__source *rows = NULL;
     ice_error *error = ice__query_begin(&query, table, ICE__TO_COLLECT);

@@ -4,6 +4,7 @@ sources += files(
   'lines/lines.c',
   'lines/write_csv.c',
   'lines/write_json.c',
+  'memory_lend.c',
   'memory_source.c',
   'output.c',
   'sample.c',

@@ -63,10 +63,52 @@ def test_outside_memory_is_shared_and_results_over_it_are_not_reused(wrap):
 
 
 def test_a_collected_table_is_shared_with_its_readers():
-    t = icefold.memtable({"n": np.arange(1000)}).mutate(n=_.n + 1).collect()
+    t = icefold.memtable({"n": np.arange(10_000)}).mutate(n=_.n + 1).collect()
     address = pa.table(t)["n"].chunk(0).buffers()[1].address
     assert t.to_pyarrow()["n"].chunk(0).buffers()[1].address == address
     assert pl.DataFrame(t)["n"].to_numpy().ctypes.data == address
+    assert np.asarray(t.n).ctypes.data == address
+
+
+def test_outside_arrays_come_back_without_a_copy_and_outlive_the_table():
+    nested = [[{"a": "x"}], None, []]
+    data = DATA.append_column("nested", [nested]).slice(1)
+    want, before = data.to_pylist(), pa.total_allocated_bytes()
+
+    def addresses(table):
+        return [b.address for c in table.columns for b in c.chunk(0).buffers() if b]
+
+    t = icefold.memtable(data)
+    assert addresses(pa.table(t)) == addresses(t.to_pyarrow()) == addresses(data)
+    assert not {*addresses(t.collect().to_pyarrow())} & {*addresses(data)}
+    column = pa.table(t)["nested"]
+    del t, data
+    assert column.to_pylist() == [row["nested"] for row in want]
+    del column
+    assert pa.total_allocated_bytes() < before
+
+
+def test_a_pandas_result_can_be_changed_and_the_table_stays():
+    moments = np.array([1, 2], "datetime64[us]")
+    t = icefold.memtable({"n": [1, 2], "x": [0.5, 1.5], "at": moments, "s": ["a", "b"]}).collect()
+    frame, series = t.to_pandas(), t.n.to_pandas()
+    frame.iloc[0] = frame.iloc[1]
+    series[0] = 7
+    assert (frame.x.tolist(), series.tolist()) == ([1.5, 1.5], [7, 2])
+    assert (t.n.to_list(), t.x.to_list()) == ([1, 2], [0.5, 1.5])
+
+
+def test_columns_and_schemas_go_in_and_out():
+    t = icefold.memtable(DATA)
+    assert pa.schema(t.schema()) == DATA.schema
+    assert pa.chunked_array(t.s) == DATA["s"]
+    assert pl.Series(t.x).to_list() == [0.5, None, 2.0]
+    assert np.array_equal(np.asarray(t.x), [0.5, np.nan, 2.0], equal_nan=True)
+    assert np.array(t.n, dtype=float).tolist() == [1, 2, 3]
+    for series in (pd.Series([1, 2], name="n"), pl.Series("n", [1, 2])):
+        assert icefold.memtable(series).n.to_list() == [1, 2]
+    with pytest.raises(icefold.InvalidError, match="column mixed"):
+        icefold.memtable(pd.DataFrame({"mixed": [1, "a"]}))
 
 
 def test_numpy_arrays_go_in_and_out():
@@ -120,7 +162,7 @@ def test_a_drawing_is_coloured_by_what_a_run_would_do(tmp_path):
 
     def colours():
         drawing = totals.visualize(tmp_path / "plan.svg")
-        boxes = ElementTree.parse(tmp_path / "plan.svg").findall("{*}g")  # noqa: S314
+        boxes = ElementTree.parse(tmp_path / "plan.svg").findall("{*}g")
         assert len(boxes) == len(repr(drawing).splitlines()) == len(totals.explain_steps())
         assert "\x1b" not in repr(drawing)
         return {box.findall("{*}text")[1].text: box.find("{*}rect").get("fill") for box in boxes}

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import logging
 import math
 import os
 import uuid
@@ -168,12 +169,24 @@ def test_whatever_spark_reads_is_a_table(spark, con, tmp_path):
         con.read_orc(tmp_path / "t.orc"),
         con.read_parquet((tmp_path / "t.parquet").as_uri()),
         con.read("csv", tmp_path / "t.txt", schema="id long, k string, i long", sep=";"),
+        con.read(format="orc", options={"path": tmp_path / "t.orc"}),
         con.table(frame),
         con.sql("select * from small"),
     ]:
         assert table.to_pyarrow().to_pylist() == SMALL.to_pylist()
     assert "small" in con.list_tables()
     assert spark.catalog.dropTempView("small")
+
+
+def test_sparks_intervals_are_read_and_nothing_is_logged(spark, con, monkeypatch):
+    logged = []
+    monkeypatch.setattr(logging.Logger, "handle", lambda _self, record: logged.append(record))
+    frame = spark.sql("select date'2024-01-31' d, interval -23 month m, interval 36 hour h")
+    later = con.table(frame).select(a=_.d + _.m, b=_.d.cast("timestamp") + _.h)
+    assert later.to_pyarrow().to_pylist() == [
+        {"a": datetime.date(2022, 2, 28), "b": datetime.datetime(2024, 2, 1, 12)}
+    ]
+    assert [record for record in logged if record.levelno >= logging.ERROR] == []
 
 
 def test_bad_sources_are_named(con, tmp_path):

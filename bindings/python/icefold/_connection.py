@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from . import _arrow, _icicle, _library, _plans, _schema, _sql, _steps
 from ._changes import Batch, rows_handle
+from ._data import as_arrow, columns_of
 from ._errors import InvalidError, MissingMethodError, UnsupportedError, WrongTypeError
-from ._expr import as_list, is_instance, is_sequence
+from ._expr import as_list
 from ._images import Images
 from ._library import (
     c_char_option,
@@ -339,18 +340,7 @@ class Connection:
         return {i: (names[t._handle],) for i, t in enumerate(leaves) if t._handle in names}
 
     def _import(self, data: Any, names: list[str] | None) -> Any:
-        if is_instance(data, "pandas", "DataFrame"):
-            frame = data.rename(columns=lambda c: c if isinstance(c, str) else f"col{c}")
-            data = _arrow.require("pyarrow").Table.from_pandas(frame, preserve_index=False)
-        elif is_instance(data, "polars", "LazyFrame"):
-            data = data.collect()
-        elif is_instance(data, "numpy", "ndarray"):
-            data = _arrow.require("pyarrow").table(_columns_of_array(data))
-        elif is_instance(data, "pyarrow.dataset", "Dataset"):
-            data = data.to_table()
-        elif isinstance(data, Mapping) and any(map(_is_foreign_column, data.values())):
-            data = _arrow.require("pyarrow").table(dict(data))
-
+        data = as_arrow(data)
         if hasattr(data, "__arrow_c_stream__"):
             capsule = data.__arrow_c_stream__()
             stream = _arrow.pointer(capsule, _arrow.ArrowArrayStream)
@@ -362,7 +352,7 @@ class Connection:
             return lib.ice_from_arrow(self._handle, *structs)
         from ._literals import to_table
 
-        return to_table(self._handle, _columns_of(data, names))
+        return to_table(self._handle, columns_of(data, names))
 
     def create_view(self, name: str, /, obj: Table, *, overwrite: bool = False) -> Table:
         """Gives a lazy table a name that `table` finds."""
@@ -557,42 +547,6 @@ _NOT_HERE = frozenset(
     "list_databases load_extension raw_sql read_delta read_geo read_mysql read_postgres "
     "read_sqlite read_xlsx register_filesystem settings to_delta to_geo to_torch to_xlsx".split()
 )
-
-
-def _is_foreign_column(values: object) -> bool:
-    kinds = ("__arrow_c_stream__", "__arrow_c_array__", "__array_interface__")
-    return any(hasattr(values, kind) for kind in kinds)
-
-
-def _columns_of_array(array: Any) -> dict[str, Any]:
-    """The fields of a NumPy record array, or the columns of a matrix."""
-    if array.dtype.names and array.ndim == 1:
-        return {name: array[name] for name in array.dtype.names}
-    if array.ndim not in {1, 2}:
-        raise WrongTypeError(f"memtable cannot make a table of {array.ndim} dimensions")
-    return {f"col{i}": column for i, column in enumerate([array] if array.ndim == 1 else array.T)}
-
-
-def _columns_of(data: Any, names: list[str] | None) -> dict[str, Sequence[Any]]:
-    if isinstance(data, Mapping):
-        for name in (name for name, values in data.items() if not is_sequence(values)):
-            raise WrongTypeError(f"memtable: column {name!r} must be a list of values")
-        return {name: list(values) for name, values in data.items()}
-    if not is_sequence(data):
-        raise WrongTypeError(f"memtable cannot make a table of a {type(data).__name__}")
-    rows = list(data)
-    if not rows:
-        return dict.fromkeys(names or (), ())
-    if all(isinstance(row, Mapping) for row in rows):
-        keys = dict.fromkeys(key for row in rows for key in row)
-        return {key: [row.get(key) for row in rows] for key in keys}
-    cells = [tuple(row) if is_sequence(row) else (row,) for row in rows]
-    if len(set(map(len, cells))) > 1:
-        raise InvalidError("memtable: the rows have different lengths")
-    labels = getattr(rows[0], "_fields", None) or [f"col{i}" for i in range(len(cells[0]))]
-    if names is not None and len(names) == len(labels):
-        labels = names
-    return dict(zip(labels, zip(*cells, strict=True), strict=True))
 
 
 def connect(

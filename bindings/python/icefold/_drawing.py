@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
+from ._errors import FileError, UnsupportedError
 from ._steps import PlanStep
 
 # For each verdict: a box's fill, its edge, and a terminal's colour.
@@ -125,7 +126,12 @@ class PlanDrawing:
 
     def save(self, path: str | os.PathLike[str], /) -> None:
         """Writes the picture to an SVG file."""
-        Path(path).write_text(self.to_svg(), encoding="utf-8")
+        if Path(path).suffix.lower() != ".svg":
+            raise UnsupportedError(f"a plan is drawn only as SVG: {path} must end in .svg")
+        try:
+            Path(path).write_text(self.to_svg(), encoding="utf-8")
+        except OSError as error:
+            raise FileError(f"cannot write {path}: {error.strerror}") from error
 
     def _repr_svg_(self) -> str:
         return self.to_svg()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 from . import _arrow, _library, _plans, _steps
 from ._deferred import Deferred
 from ._drawing import PlanDrawing
-from ._errors import Error, WrongTypeError
+from ._errors import Error, UnsupportedError, WrongTypeError
 from ._library import c_char_option, c_count, c_path, c_text, check, lib, refuse_options
 from ._progress import ProgressBar
 
@@ -175,14 +175,16 @@ class Expr:
         table = self.as_table()
         return table._connection._plan_steps(table)
 
-    def visualize(self, path: StrPath | None = None, /) -> PlanDrawing:
+    def visualize(self, path: StrPath | None = None, /, *, format: str = "svg") -> PlanDrawing:
         """Draws the plan, coloured by whether a run would reuse, refresh or compute each step.
 
         A notebook shows the result as a picture, and a terminal as a tree. Given a `path`, the
         picture is also written there as SVG.
         """
+        if format != "svg":
+            raise UnsupportedError(f"visualize draws only SVG, not {format!r}")
         drawing = PlanDrawing(self.explain_steps())
-        if path is not None:
+        if path is not None and path != format:  # ibis takes the format first
             drawing.save(path)
         return drawing
 
@@ -306,7 +308,9 @@ def _to_pandas(table: Any) -> Any:
         if pyarrow.types.is_nested(column.type):
             columns[name] = pandas.Series(column.to_pylist(maps_as_pydicts="lossy"), dtype=object)
         else:
-            columns[name] = column.to_pandas(date_as_object=False)
+            # Without a copy, pandas would refuse to assign to the cells of a column of numbers.
+            is_shared = pyarrow.types.is_primitive(column.type) and column.num_chunks == 1
+            columns[name] = column.to_pandas(date_as_object=False).copy(deep=is_shared)
     return pandas.DataFrame(columns, copy=False)
 
 

@@ -72,6 +72,9 @@ class Schema(Mapping[str, DataType]):
 
         return memtable([], schema=self)._arrow_schema()
 
+    def __arrow_c_schema__(self) -> object:
+        return self.to_pyarrow().__arrow_c_schema__()
+
 
 def schema(pairs: Any = None, /, *, names: Iterable[str] = (), types: Iterable[Any] = ()) -> Schema:
     """The schema for a mapping, `(name, type)` pairs, a pyarrow schema, or names and types."""

@@ -144,6 +144,16 @@ class Column(Value):
     def _shaped(self, table: Any, column: Callable[[Any], Any]) -> Any:
         return column(table)
 
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.to_pyarrow().__arrow_c_stream__(requested_schema)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if not (self.type().is_integer() or self.type().is_floating()):
+            return super().__array__(dtype, copy)
+        column = self.to_pyarrow()
+        values = column.chunk(0) if column.num_chunks == 1 else column
+        return values.__array__(dtype, copy or None)
+
 
 class Scalar(Value):
     """One value: a literal, or an aggregate."""

@@ -15,11 +15,11 @@ import traceback
 import typing
 from collections.abc import Callable, Sequence
 from ctypes import POINTER, Structure, addressof, c_bool, c_char_p, c_size_t, c_void_p
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 from . import _arrow, _expr, _library
 from ._deferred import Deferred
-from ._errors import InvalidError, WrongTypeError
+from ._errors import InvalidError, MissingMethodError, WrongTypeError
 from ._library import c_text, check, lib
 from .expr.datatypes import dtype, spelling
 
@@ -194,7 +194,7 @@ def _define(
     return expression
 
 
-class scalar:  # noqa: N801 - as ibis spells it
+class scalar:
     """Decorators that make a Python function one of expressions. They need pyarrow.
 
     The types come from the annotations. The function may run on several threads. The options:
@@ -222,3 +222,14 @@ class scalar:  # noqa: N801 - as ibis spells it
     def python(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
         """For a function of one row's values, which is the slowest."""
         return _define(_on_values, fn, **options)
+
+    @staticmethod
+    def builtin(*_args: Any, **_options: Any) -> NoReturn:
+        """ibis names a function of the backend's in this way. Icefold's are all methods."""
+        raise MissingMethodError.named("udf.scalar.builtin")
+
+
+def __getattr__(name: str) -> NoReturn:
+    if name == "agg":
+        raise MissingMethodError.named("udf.agg")
+    raise AttributeError(f"module 'icefold.udf' has no attribute {name!r}")

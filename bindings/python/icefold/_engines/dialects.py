@@ -156,6 +156,11 @@ class Spark(Dialect):
         """Spark has two kinds of timestamp, which ibis does not tell apart."""
         if "timestamp" in str(kind):
             return cast(value, self.dtype(kind))
+        if str(kind) == "interval('M')":
+            # The sum has both fields, even if the column has only one.
+            value = self.native("try_add", value.type(), value, self.span(ibis.literal(0), "M"))
+            years, months = (self.native("date_part", "int32", n, value) for n in ("YEAR", "MONTH"))
+            return cast(years * 12 + months, "int64")
         return super().entering(value, kind)
 
     def leaving(self, value: Value, kind: DataType) -> Value:

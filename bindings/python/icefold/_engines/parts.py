@@ -1,4 +1,4 @@
-"""The parts of a plan that libicefold runs for another engine. This needs neither ibis nor Spark."""
+"""The parts of a plan that libicefold runs for another engine. It needs neither ibis nor Spark."""
 
 from __future__ import annotations
 

@@ -185,9 +185,26 @@ def _clock(call: Call) -> Value:
 
 # The directives that mean the same to DuckDB, and Java's pattern for each.
 _PATTERNS = {
-    **{"Y": "yyyy", "y": "yy", "m": "MM", "b": "MMM", "B": "MMMM", "d": "dd", "j": "DDD"},
-    **{"a": "EEE", "A": "EEEE", "H": "HH", "I": "hh", "p": "a", "M": "mm", "S": "ss"},
-    **{"g": "SSS", "f": "SSSSSS", "-d": "d", "-m": "M", "-H": "H", "-I": "h"},
+    "Y": "yyyy",
+    "y": "yy",
+    "m": "MM",
+    "b": "MMM",
+    "B": "MMMM",
+    "d": "dd",
+    "j": "DDD",
+    "a": "EEE",
+    "A": "EEEE",
+    "H": "HH",
+    "I": "hh",
+    "p": "a",
+    "M": "mm",
+    "S": "ss",
+    "g": "SSS",
+    "f": "SSSSSS",
+    "-d": "d",
+    "-m": "M",
+    "-H": "H",
+    "-I": "h",
 }
 
 

@@ -44,6 +44,7 @@ _SETTINGS = {
 # Settings that cannot change what a source reads as.
 _HARMLESS = re.compile(r"spark\.sql\.(warehouse|shuffle|adaptive|codegen|execution|ui|files\.max)")
 _URI = re.compile(r"[\w+.-]+:/")
+_STACK_TRACE = re.compile(r"JVM stacktrace|\n\tat ")
 _BAD_VALUE = re.compile(
     r"\[(ARITHMETIC_OVERFLOW|BINARY_ARITHMETIC_OVERFLOW|CAST_\w+|DIVIDE_BY_ZERO|DATETIME_\w+|"
     r"NUMERIC_VALUE_OUT_OF_RANGE|USER_RAISED_EXCEPTION)[\w.]*\] [^\n]*"
@@ -99,7 +100,7 @@ def _own_error(error: BaseException) -> Error:
     is_missing = "PATH_NOT_FOUND" in text or "FAILED_READ_FILE" in text
     is_invalid = isinstance(error, errors.AnalysisException)
     kind = _errors.FileError if is_missing else InvalidError if is_invalid else Error
-    return kind(f"Spark: {text.partition('JVM stacktrace')[0].strip():.2000}")
+    return kind(f"Spark: {_STACK_TRACE.split(str(error))[0].strip():.2000}")
 
 
 class SparkQuery(Query):
@@ -314,11 +315,11 @@ class SparkConnection(EngineConnection):
         self,
         format: str,
         paths: Paths | None = None,
-        /,
         *,
         schema: Any = None,
         table_name: str | None = None,
-        **options: Any,
+        options: Mapping[str, Any] | None = None,
+        **more_options: Any,
     ) -> Table:
         """Opens anything that Spark reads, by Spark's rules.
 
@@ -328,7 +329,9 @@ class SparkConnection(EngineConnection):
             schema: A StructType or its DDL. By default Spark infers it.
             table_name: Lets `table` find the result.
             options: Spark's options for the format.
+            more_options: The same, as keywords.
         """
+        options = {**(options or {}), **more_options}
         names = _paths(paths if paths is not None else options.pop("path", None))
         texts = {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in options.items()}
         return self._opened(sources.OfFormat(format, names, schema, texts), table_name)

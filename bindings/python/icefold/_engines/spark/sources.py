@@ -9,9 +9,10 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import functions
 from pyspark.sql.pandas.types import to_arrow_schema
-from pyspark.sql.types import StructType
+from pyspark.sql.types import StructType, YearMonthIntervalType
 
 from ...expr.datatypes import DataType, spelled
 from .. import translation
@@ -37,6 +38,26 @@ def arrow_schema_of(struct: StructType) -> Any:
     return to_arrow_schema(struct, **zone)
 
 
+def _types_of(connection: SparkConnection, struct: StructType) -> Types:
+    """Icefold's types for Spark's. Spark gives its intervals of months no Arrow type."""
+    others = [field for field in struct if not isinstance(field.dataType, YearMonthIntervalType)]
+    known = connection._local.memtable(arrow_schema_of(StructType(others)).empty_table()).schema()
+    return {name: known.get(name, spelled("interval('M')")) for name in struct.names}
+
+
+def _file_metadata(frame: Any) -> Any:
+    """The column that only a scan of files has, or None."""
+    if hasattr(frame, "_jdf"):  # asking for it in vain would put an error in Spark's log
+        hidden = frame._jdf.queryExecution().analyzed().metadataOutput()
+        if "_metadata" not in hidden.toString():
+            return None
+    try:
+        metadata = frame.metadataColumn("_metadata")
+        return metadata if "file_path" in frame.select(metadata).schema[0].dataType.names else None
+    except AnalysisException:
+        return None
+
+
 class Frame(Source):
     """A DataFrame.
 
@@ -57,10 +78,7 @@ class Frame(Source):
     ) -> None:
         self._frame, self._description = frame, description
         self._files, self._listing = files, listing
-        if types is None:
-            empty = arrow_schema_of(frame.schema).empty_table()
-            types = dict(connection._local.memtable(empty).schema().items())
-        self.types = types
+        self.types = _types_of(connection, frame.schema) if types is None else types
 
     def stamp(self, stamper: stamps.Stamper) -> str | None:
         stamp = stamper.stamp(self._listing)
@@ -72,11 +90,9 @@ class Frame(Source):
     def _positions(self) -> tuple[dict[str, tuple[Any, Any]], bool]:
         """Columns that give the files' order, since Spark takes the largest first, and whether
         they give all of it."""
-        try:
-            metadata = self._frame.metadataColumn("_metadata")
-            fields = self._frame.select(metadata).schema[0].dataType.names
-        except Exception:  # noqa: BLE001 - only a scan of files has that column
+        if (metadata := _file_metadata(self._frame)) is None:
             return {}, False
+        fields = self._frame.select(metadata).schema[0].dataType.names
         place = "row_index" if "row_index" in fields else "file_block_start"
         columns = {"file": (metadata["file_path"], _STRING), "place": (metadata[place], INT64)}
         if len(self._frame.inputFiles()) == 1:
