@@ -2,10 +2,11 @@
 
     python leaderboard.py [LOG.csv]
 
-It follows a log with the columns player and points until Ctrl-C. Without one, a thread plays a short
-game.
+It follows a log with the columns player and points until Ctrl-C. Without one, a thread plays a
+short game.
 """
 
+import contextlib
 import sys
 import tempfile
 import threading
@@ -19,6 +20,7 @@ GAME = ["bo,5", "cy,4", "ada,6", "di,1", "di,12"]
 
 
 def play(log):
+    """Appends the game's scores, one at a time."""
     for score in GAME:
         time.sleep(0.1)
         with log.open("a") as file:
@@ -26,7 +28,8 @@ def play(log):
 
 
 def follow(log, timeout=None):
-    scores = icefold.read_csv(log)
+    """Prints the top three whenever they change."""
+    scores = icefold.read_csv(log, types={"points": "int64"})  # it may have no rows yet
     totals = scores.group_by("player").agg(points=_.points.sum())
     board = totals.order_by(_.points.desc(), "player").head(3).live()
     # A score that leaves the top three as they are wakes nobody.
@@ -35,10 +38,8 @@ def follow(log, timeout=None):
 
 
 if len(sys.argv) > 1:
-    try:
+    with contextlib.suppress(KeyboardInterrupt):
         follow(sys.argv[1])
-    except KeyboardInterrupt:
-        pass
 else:
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "scores.csv")

@@ -163,15 +163,19 @@ static ice_error *take_step(ice_connection *connection, ice__run *run, const ste
     ice__stream *rows = NULL;
     ICE__TRY(ice__chunks_stream(run, &held->chunks, &held->layout, NULL, held->source.schema.count,
                                 &rows));
-    for (size_t morsel = 0; morsel < rows->morsel_count; morsel++)
+    for (size_t morsel = 0; morsel < rows->morsel_count; morsel++) {
+        if (morsel) ICE__TRY(ice__poll(run->workers));
         ICE__TRY(rows->read(rows, run->workers, morsel, &self.consumer));
+    }
     return NULL;
 }
 
 static ice_error *transact(ice_connection *connection, ice__run *run, const step *steps,
                            const step *end) {
     if (connection->is_changing)
-        return ice__fail(ICE_INVALID, "tables cannot be changed from within a change to them");
+        return ice__fail(
+            ICE_INVALID,
+            "tables cannot be changed from within a change to them, or the making of a view");
     connection->is_changing = true;
     ice_error *error = NULL;
     for (const step *next = steps; !error && next < end; next++)

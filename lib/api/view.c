@@ -26,6 +26,26 @@ static ice_table *engine_changes(const ice_view *view, ice__view *engine) {
     return table_of(view, error, rows);
 }
 
+/* Stops keeping a view that is closed, and says whether it has. A signal handler, a user's function
+ * or a garbage collector may have closed it from within work on it, which has to end first. */
+static bool retire(ice_view *view) {
+    if (!view->is_closed || view->is_touched || view->is_updating || view->is_busy) return false;
+    ice_view **link = &view->connection->views;
+    while (view->lock != &view->own_lock && *link && *link != view) link = &(*link)->next;
+    if (view->lock != &view->own_lock && *link) *link = view->next;
+    ice__upkeep_free(&view->upkeep);
+    return true;
+}
+
+static void destroy(ice_view *view) {
+    ice_release(view->news);
+    ice_release(view->unclaimed);
+    ice_release(view->table);
+    ice_error_free(view->error);
+    uv_mutex_destroy(&view->own_lock);
+    ice__free(view);
+}
+
 /* ---- Transactions ---------------------------------------------------------------------------- */
 
 static ice_error *prepare(ice_view *view) {
@@ -68,6 +88,8 @@ ice_error *ice__views_push(ice_connection *connection, const ice__source *table,
     for (ice_view *view = connection->views; view; view = view->next) {
         for (size_t i = 0; i < view->upkeep.input_count; i++) {
             if (view->upkeep.inputs[i] != table) continue;
+            if (view->is_busy)
+                return ice__fail(ICE_INVALID, "cannot be changed from within a read of its view");
             view->is_touched = true;
             ICE__TRY(ice__error_in(ice__view_push(view->upkeep.engine, i, change, arrivals),
                                    "a live view"));
@@ -89,9 +111,11 @@ void ice__views_conclude(ice_connection *connection, bool commits) {
     }
     /* A callback may release any view, so the list is walked from its start after each. */
     for (ice_view *view = connection->views; view;) {
-        bool has_news = view->news != NULL;
+        bool has_news = view->news != NULL, is_orphan = view->is_orphan;
+        bool has_left = !has_news && retire(view);
         if (has_news) announce(view);
-        view = has_news ? connection->views : view->next;
+        if (has_left && is_orphan) destroy(view);
+        view = has_news || has_left ? connection->views : view->next;
     }
 }
 
@@ -199,13 +223,15 @@ static void report(ice_connection *connection, const ice__run *run) {
 }
 
 static ice_error *update(ice_view *view) {
-    if (view->is_touched)
-        return ice__fail(ICE_INVALID, "a view cannot be read while it is changing");
+    if (view->is_touched || view->is_busy)
+        return ice__fail(ICE_INVALID, "a view cannot be read from within a change or a read of it");
     if (view->is_updating || !can_go_stale(&view->upkeep)) return NULL;
     ice__run run;
     view->is_updating = true;
     ice_error *error = ice__run_begin(&run, &view->connection->context.settings);
+    view->is_busy = true;
     if (!error) error = update_in(view, &run);
+    view->is_busy = false;
     report(view->connection, &run);
     ice__run_end(&run);
     announce(view);
@@ -237,9 +263,11 @@ static ice_error *enlist(ice_view *view, ice__run *run) {
     if (has_tables && view->connection->is_changing)
         return ice__fail(ICE_INVALID, "a view cannot be made from within a change to its tables");
     ice__upkeep upkeep = {0};
-    ICE__TRY(ice__upkeep_build(view, run, &upkeep));
+    if (has_tables) view->connection->is_changing = true;
+    ice_error *error = ice__upkeep_build(view, run, &upkeep);
+    if (has_tables) view->connection->is_changing = false;
     view->upkeep = upkeep;
-    if (!has_tables) return NULL;
+    if (error || !has_tables) return error;
     view->next = view->connection->views;
     view->connection->views = view;
     return NULL;
@@ -292,27 +320,20 @@ static ice_error *closed(void) { return ice__fail(ICE_INVALID, "the view is clos
 void ice_view_close(ice_view *view) {
     if (ice_view_error(view)) return;
     uv_mutex_lock(view->lock);
-    ice_view **link = &view->connection->views;
-    while (view->lock != &view->own_lock && *link && *link != view) link = &(*link)->next;
-    if (view->lock != &view->own_lock && *link) *link = view->next;
     view->is_closed = true;
     view->callback = NULL;
-    /* A signal handler may get here from within a transaction, which then goes on without it. */
-    if (!view->is_touched && !view->is_updating) ice__upkeep_free(&view->upkeep);
+    (void)retire(view);
     wake(view);
     uv_mutex_unlock(view->lock);
 }
 
 void ice_view_release(ice_view *view) {
     if (!view || !view->references || --view->references) return;
+    uv_mutex_lock(view->lock);
     ice_view_close(view);
-    ice__upkeep_free(&view->upkeep);
-    ice_release(view->news);
-    ice_release(view->unclaimed);
-    ice_release(view->table);
-    ice_error_free(view->error);
-    uv_mutex_destroy(&view->own_lock);
-    ice__free(view);
+    bool is_orphan = view->is_orphan = view->is_touched;
+    uv_mutex_unlock(view->lock);
+    if (!is_orphan) destroy(view);
 }
 
 static ice_table *present_rows(ice_view *view) { return engine_rows(view, view->upkeep.engine); }
@@ -330,7 +351,11 @@ static ice_table *read_view(ice_view *view, ice_table *(*read)(ice_view *)) {
     if (ice_view_error(view)) return ice__table_failed(ice__error_copy(ice_view_error(view)));
     uv_mutex_lock(ice__view_retain(view)->lock); /* its callback may release it */
     ice_error *error = view->is_closed ? closed() : update(view);
+    bool was_busy = view->is_busy;
+    view->is_busy = true;
     ice_table *result = error ? ice__table_failed(error) : read(view);
+    view->is_busy = was_busy;
+    (void)retire(view);
     uv_mutex_unlock(view->lock);
     ice_view_release(view);
     return result;

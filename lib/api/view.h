@@ -33,6 +33,8 @@ struct ice_view {
     bool is_closed;
     bool is_touched;      /* within a transaction */
     bool is_updating;     /* within a look at its files, or a callback */
+    bool is_busy;         /* within a look or a read, from which a signal handler may call us */
+    bool is_orphan;       /* released within a transaction, whose end destroys it */
     ice_table *news;      /* the transaction's changes, if there is a callback */
     ice_table *unclaimed; /* changes that an earlier upkeep made, which nobody has taken */
     ice_table_callback *callback;

@@ -1,6 +1,7 @@
 sources += files(
   'arena.c',
   'buffer.c',
+  'bulk.c',
   'digest.c',
   'error.c',
   'isa.c',

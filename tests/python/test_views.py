@@ -348,3 +348,74 @@ def test_a_watch_stops_cleanly(con, tmp_path, way):
         else:
             assert list(watch) == []
     assert len(os.listdir("/proc/self/fd")) <= descriptors
+
+
+def spied(table, spy):
+    """The table's column n, through a function that calls `spy` on each batch."""
+    same = icefold.udf.scalar.pyarrow(
+        lambda n: (spy(), n)[1], name="same", signature=([int], int), version=1
+    )
+    return table.mutate(n=same(_.n))
+
+
+@pytest.mark.parametrize("way", ["closed", "collected"])
+def test_a_view_may_go_in_the_middle_of_a_change(con, way):
+    t, doomed = con.create_table("t", schema={"n": "int64"}), []
+    last = t.n.sum().live()
+    spy = doomed.clear if way == "collected" else lambda: doomed[0].close()
+    doomed.append(spied(t, spy).distinct().live())
+    first = t.n.max().live()
+    for n in (1, 2):
+        con.insert("t", [(n,)])
+    assert (rows(first), rows(last)) == ([(2,)], [(3,)])
+
+
+def test_a_table_cannot_change_under_the_making_or_the_reading_of_its_view(con, tmp_path):
+    refusals = set()
+
+    def meddle():
+        with pytest.raises(icefold.InvalidError, match="from within") as refusal:
+            con.insert("t", [(9,)])
+        refusals.add(str(refusal.value))
+
+    log = tmp_path / "log.csv"
+    log.write_text("n\n1\n")
+    view = con.create_table("t", {"n": [2]}).union(spied(con.read_csv(log), meddle)).live()
+    append(log, "3\n")
+    assert sorted(rows(view)) == [(1,), (2,), (3,)]
+    assert len(refusals) == 2
+
+
+@pytest.mark.parametrize(
+    "chain",
+    [
+        lambda t: t.group_by("n").agg(x=(_.k * 1e300).sum(), top=_.k.max(), kinds=_.k.nunique()),
+        lambda t: t.left_join(t.select(m="n", j="k"), [("k", "m")]),
+        lambda t: t.mutate(r=icefold.row_number().over(group_by="k", order_by="n")).filter(_.r < 1),
+        lambda t: t.group_by("k").agg(middle=_.n.median()),
+        lambda t: t.asof_join(u := t.select(m="n"), t.k > u.m),
+    ],
+    ids=["group", "join", "top", "redo", "as-of"],
+)
+def test_large_changes_are_cancelled_without_a_trace_and_give_their_memory_back(con, chain):
+    def is_fresh():
+        return not rows(icefold.signed(view.as_table()) - icefold.signed(chain(t)))
+
+    many = pa.table({"n": range(80_000), "k": [n // 2 for n in range(80_000)]})
+    t, cancels = con.create_table("t", schema=many.schema), []
+    view = chain(t).live()
+    # Views are prepared in turn, so the cancellation finds one of the two done and one begun.
+    other = spied(t.distinct(), lambda: cancels and cancels.pop()()).live()
+    later = chain(t).live()
+    for _round in range(2):
+        cancels.append(con.cancel)
+        with pytest.raises(icefold.CancelledError):
+            con.insert("t", many)
+        assert is_fresh()
+        con.insert("t", many.slice(0, 5))
+    con.insert("t", many)
+    assert is_fresh() and other.as_table().count().execute() == len(many)
+    con.truncate_table("t")
+    con.insert("t", many.slice(3, 5))
+    assert is_fresh() and sorted(rows(later), key=str) == sorted(rows(view), key=str)
+    assert re.match(r"live view, \d+ kB", view.explain())

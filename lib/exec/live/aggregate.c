@@ -179,22 +179,37 @@ ice_error *ice__live_aggregate_push(ice__live_aggregate *self, const ice__delta 
     if (!rows.batch.rows) return NULL;
     if (self->upkeep == ICE__BY_STATE) return step(self, &rows);
     if (self->upkeep == ICE__BY_DISTINCT)
-        return ice__bag_add(&self->values.rows, &self->worker->scratch, &rows, NULL);
+        return ice__bag_add(&self->values.rows, self->worker, &rows, NULL);
     return ice__ranking_add(&self->values, self->worker, &rows, rows.batch.columns[count].values);
+}
+
+static uint32_t *root_of(const ice__live_aggregate *self, uint32_t group) {
+    return (uint32_t *)((char *)ice__plain_at(self->groups, group) + self->root_offset);
+}
+
+static uint32_t *root_above(const ice__live_aggregate *self, size_t touch) {
+    uint32_t slot = ice__touch_at(&self->values.rows, touch)->slot;
+    return root_of(self, ice__links_at(&self->values, slot)->group);
 }
 
 /* Puts the touched rows that are there, now or before the transaction, in their groups' heaps, and
  * takes the others out. */
-static void arrange_heaps(const ice__live_aggregate *self, bool as_before) {
+static void arrange_heaps(const ice__live_aggregate *self, size_t first, size_t end,
+                          bool as_before) {
     const ice__bag *rows = &self->values.rows;
-    for (size_t i = 0; i < rows->touch_count; i++) {
-        ice__bag_look_ahead(rows, i);
+    for (size_t i = first; i < end; i++) {
+        /* Each of these fetches finds in cache what the one before it asked for. */
+        ice__bag_look_ahead(rows, i + ICE__LOOK_AHEAD);
+        if (i + ICE__LOOK_AHEAD < end) {
+            __builtin_prefetch(root_above(self, i + ICE__LOOK_AHEAD));
+            __builtin_prefetch(
+                ice__links_at(&self->values, *root_above(self, i + ICE__LOOK_AHEAD / 2)));
+        }
         const ice__touch *touch = ice__touch_at(rows, i);
         ice__heap_links *links = ice__links_at(&self->values, touch->slot);
         bool is_there = as_before ? touch->weight : ice__slot_at(rows, touch->slot)->weight;
         if (is_there == links->heap) continue;
-        uint32_t *root =
-            (uint32_t *)((char *)ice__plain_at(self->groups, links->group) + self->root_offset);
+        uint32_t *root = root_of(self, links->group);
         (is_there ? ice__heap_insert : ice__heap_remove)((ice__heap){&self->values, root},
                                                          touch->slot);
         links->heap = is_there;
@@ -202,8 +217,14 @@ static void arrange_heaps(const ice__live_aggregate *self, bool as_before) {
     }
 }
 
+static ice_error *arrange_batch(void *self, size_t first, size_t count) {
+    arrange_heaps(self, first, first + count, false);
+    return NULL;
+}
+
 ice_error *ice__live_aggregate_settle(ice__live_aggregate *self) {
-    if (self->upkeep == ICE__BY_HEAP) arrange_heaps(self, false);
+    if (self->upkeep == ICE__BY_HEAP)
+        return ice__in_batches(self->worker, 0, self->values.rows.touch_count, arrange_batch, self);
     if (self->upkeep != ICE__BY_DISTINCT) return NULL;
     return ice__bag_changes(&self->values.rows, self->worker, ice__presence_gained, step, self);
 }
@@ -256,7 +277,8 @@ static void end_exact_sums(const ice__live_aggregate *self, bool commit) {
 
 void ice__live_aggregate_end(ice__live_aggregate *self, bool commit) {
     if (own_exact_sums(self)) end_exact_sums(self, commit);
-    if (self->upkeep == ICE__BY_HEAP && !commit) arrange_heaps(self, true);
+    if (self->upkeep == ICE__BY_HEAP && !commit && !ice__bag_ends_freed(self->groups, commit))
+        arrange_heaps(self, 0, self->values.rows.touch_count, true);
     ice__bag_end(&self->values.rows, commit);
 }
 
@@ -265,6 +287,7 @@ static ice__exact_sum *sums_in_use(const ice__live_aggregate *self, uint32_t gro
 }
 
 void ice__live_aggregate_free(ice__live_aggregate *self) {
+    if (own_exact_sums(self)) end_exact_sums(self, true);
     for (uint32_t group = 1; own_exact_sums(self) && group < self->groups->slot_count; group++) {
         ice__exact_sum *sums = sums_in_use(self, group);
         for (size_t k = 0; sums && k < self->twin.exact_sums; k++) ice__exact_sum_free(&sums[k]);

@@ -38,13 +38,18 @@ static uint32_t home_of(uint32_t tag, unsigned bits) { return tag >> (32 - bits)
 static uint32_t tag_of(uint64_t entry) { return (uint32_t)(entry >> 32); }
 static uint32_t mask_of(unsigned bits) { return (uint32_t)(((uint64_t)1 << bits) - 1); }
 
-static ice_error *reserve_index(ice__bag *bag, size_t count) {
+static ice_error *reserve_index(ice__bag *bag, ice__worker *worker, size_t count) {
     unsigned bits = ICE__MAX(ice__bit_width(count + count / 2), 4);
     if (bits <= bag->index_bits) return NULL;
-    uint64_t *index = ice__alloc_zeroed(bag->memory, (size_t)1 << bits, sizeof *index);
-    ICE__NEED(index);
+    uint64_t *index = NULL;
+    ICE__TRY(ice__bulk_zeroed(worker, (size_t)1 << bits, sizeof *index, &index));
     uint32_t mask = mask_of(bits);
     for (size_t i = 0; bag->index && i < (size_t)1 << bag->index_bits; i++) {
+        ice_error *error = ice__poll_in_round(worker, i);
+        if (error) {
+            ice__free(index);
+            return error;
+        }
         if (!bag->index[i]) continue;
         uint32_t at = home_of(tag_of(bag->index[i]), bits);
         while (index[at]) at = (at + 1) & mask;
@@ -74,26 +79,27 @@ static void unindex(ice__bag *bag, uint32_t slot) {
 /* ---- Slots and the journal --------------------------------------------------------------------
  */
 
-static ice_error *reserve_journal(ice__bag *bag, size_t more) {
+static ice_error *reserve_journal(ice__bag *bag, ice__worker *worker, size_t more) {
     if (bag->touch_count + more <= bag->touch_capacity) return NULL;
-    return ice__grow(bag->memory, &bag->journal, &bag->touch_capacity, bag->touch_count + more,
-                     ice__touch_size(bag));
+    return ice__bulk_grow(worker, &bag->journal, &bag->touch_capacity, bag->touch_count + more,
+                          ice__touch_size(bag));
 }
 
 ICE__INLINE void note_touch(ice__bag *bag, uint32_t slot) {
     ice__slot *at = ice__slot_at(bag, slot);
-    if (at->touch) return;
+    if (at->touch > bag->past_touches) return;
     ice__touch *touch = ice__touch_at(bag, bag->touch_count);
     *touch = (ice__touch){at->weight, slot};
     if (bag->journalled_bytes)
         memcpy(touch + 1, ice__journalled_at(bag, slot), bag->journalled_bytes);
-    at->touch = (uint32_t)++bag->touch_count;
+    at->touch = bag->past_touches + (uint32_t)++bag->touch_count;
 }
 
-ice_error *ice__bag_touch(ice__bag *bag, uint32_t slot) {
-    ICE__TRY(reserve_journal(bag, 1));
+ice_error *ice__bag_touch(ice__bag *bag, ice__worker *worker, uint32_t slot) {
+    if (ice__touch_number(bag, slot)) return NULL;
+    ICE__TRY(reserve_journal(bag, worker, 1));
     note_touch(bag, slot);
-    return NULL;
+    return ice__poll_in_round(worker, bag->touch_count);
 }
 
 ICE__INLINE uint32_t take_slot(ice__bag *bag, uint32_t tag) {
@@ -118,28 +124,54 @@ static void free_slot(ice__bag *bag, uint32_t slot) {
     bag->first_free = slot;
 }
 
-void ice__bag_end(ice__bag *bag, bool commit) {
-    size_t dead = 0;
+static void restore_touched(const ice__bag *bag) {
     for (size_t i = 0; i < bag->touch_count; i++) {
         ice__bag_look_ahead(bag, i);
         const ice__touch *touch = ice__touch_at(bag, i);
-        ice__slot *at = ice__slot_at(bag, touch->slot);
-        at->touch = 0;
-        if (!commit) {
-            at->weight = touch->weight;
-            memcpy(ice__journalled_at(bag, touch->slot), touch + 1, bag->journalled_bytes);
-        }
+        ice__slot_at(bag, touch->slot)->weight = touch->weight;
+        memcpy(ice__journalled_at(bag, touch->slot), touch + 1, bag->journalled_bytes);
+    }
+}
+
+static void free_weightless(ice__bag *bag) {
+    size_t dead = 0;
+    for (size_t i = 0; i < bag->touch_count; i++) {
+        ice__bag_look_ahead(bag, i);
+        uint32_t slot = ice__touch_at(bag, i)->slot;
+        const ice__slot *at = ice__slot_at(bag, slot);
         if (at->weight) continue;
         __builtin_prefetch(&bag->index[home_of(at->tag, bag->index_bits)]);
-        ice__touch_at(bag, dead++)->slot = touch->slot;
+        ice__touch_at(bag, dead++)->slot = slot;
     }
     while (dead) free_slot(bag, ice__touch_at(bag, --dead)->slot);
+    bag->weightless = 0;
+}
+
+/* Numbering starts again before it could overflow, and so seldom that the pass costs nothing. */
+static void clear_journal(ice__bag *bag) {
+    bag->past_touches += (uint32_t)bag->touch_count;
     bag->touch_count = 0;
-    bag->kept_count = bag->count;
+    if (bag->past_touches > ICE__MIN(64 * bag->slot_count, MOST_SLOTS - 1)) {
+        for (uint32_t slot = 1; slot < bag->slot_count; slot++) ice__slot_at(bag, slot)->touch = 0;
+        bag->past_touches = 0;
+    }
     if (bag->touch_capacity <= MOST_KEPT_TOUCHES) return;
     ice__free(bag->journal);
     bag->journal = NULL;
     bag->touch_capacity = 0;
+}
+
+bool ice__bag_ends_freed(const ice__bag *bag, bool commit) {
+    return bag->slot_count > MOST_KEPT_TOUCHES &&
+           (commit ? bag->weightless == bag->count : !bag->kept_count);
+}
+
+void ice__bag_end(ice__bag *bag, bool commit) {
+    if (ice__bag_ends_freed(bag, commit)) ice__bag_free(bag);
+    if (!commit) restore_touched(bag);
+    if (!commit || bag->weightless) free_weightless(bag);
+    bag->kept_count = bag->count;
+    clear_journal(bag);
 }
 
 /* ---- Values -----------------------------------------------------------------------------------
@@ -215,6 +247,7 @@ static ice_error *store_new(ice__bag *bag, ice__arena *scratch, const ice__batch
     ice_error *error = store_values(bag, scratch, batch, rows, slots, count);
     if (!error) {
         for (size_t i = 0; i < count; i++) note_touch(bag, slots[i]);
+        bag->weightless += count;
         return NULL;
     }
     cut_rows(&bag->rows, end);
@@ -243,7 +276,22 @@ static ice_error *drop_garbage(ice__bag *bag) {
     return NULL;
 }
 
-static ice_error *make_room(ice__bag *bag, size_t more) {
+/* Long columns grow one at a time here, and not all in one append. */
+static ice_error *reserve_columns(ice__bag *bag, ice__worker *worker, size_t more) {
+    ice__rows *rows = &bag->rows;
+    size_t needed = rows->batch.rows + more;
+    for (size_t i = 0; needed > MOST_KEPT_TOUCHES && i < rows->batch.column_count; i++) {
+        ice__column *column = &rows->columns[i];
+        if (needed <= column->capacity || !column->vector.type->width) continue;
+        ICE__TRY(ice__poll(worker));
+        ice_error *error = ice__column_reserve(column, ICE__MAX(needed, 2 * column->capacity));
+        rows->vectors[i] = column->vector;
+        ICE__TRY(error);
+    }
+    return NULL;
+}
+
+static ice_error *make_room(ice__bag *bag, ice__worker *worker, size_t more) {
     if (bag->count + more >= MOST_SLOTS)
         return ice__fail(ICE_UNSUPPORTED, "a step of a live view would keep over %zu distinct rows",
                          MOST_SLOTS);
@@ -255,9 +303,10 @@ static ice_error *make_room(ice__bag *bag, size_t more) {
     size_t slots = bag->count + more + 1;
     if (slots > bag->slot_capacity)
         ICE__TRY(
-            ice__grow(bag->memory, &bag->slots, &bag->slot_capacity, slots, ice__slot_size(bag)));
-    ICE__TRY(reserve_journal(bag, more));
-    ICE__TRY(reserve_index(bag, slots));
+            ice__bulk_grow(worker, &bag->slots, &bag->slot_capacity, slots, ice__slot_size(bag)));
+    ICE__TRY(reserve_journal(bag, worker, more));
+    ICE__TRY(reserve_index(bag, worker, slots));
+    ICE__TRY(reserve_columns(bag, worker, more));
     return drop_garbage(bag);
 }
 
@@ -342,12 +391,13 @@ static void verify(ice__bag *bag, const ice__batch *batch, search *self) {
     }
 }
 
-ice_error *ice__bag_place(ice__bag *bag, ice__arena *scratch, const ice__batch *rows,
+ice_error *ice__bag_place(ice__bag *bag, ice__worker *worker, const ice__batch *rows,
                           uint32_t **slots) {
+    ice__arena *scratch = &worker->scratch;
     size_t count = rows->rows;
     ice__batch flat;
     uint32_t *lists = NULL;
-    ICE__TRY(make_room(bag, count));
+    ICE__TRY(make_room(bag, worker, count));
     ICE__TRY(ice__batch_flatten(scratch, rows, &flat));
     ICE__NEW(lists, scratch, 6 * count);
     search self = {.places = lists,
@@ -371,16 +421,15 @@ ice_error *ice__bag_place(ice__bag *bag, ice__arena *scratch, const ice__batch *
     return NULL;
 }
 
-ice_error *ice__bag_add(ice__bag *bag, ice__arena *scratch, const ice__delta *change,
+ice_error *ice__bag_add(ice__bag *bag, ice__worker *worker, const ice__delta *change,
                         uint32_t **slots) {
     uint32_t *placed = NULL;
     bool overflows = false;
-    ICE__TRY(ice__bag_place(bag, scratch, &change->batch, &placed));
-    char *base = bag->slots;
-    for (size_t i = 0, count = change->batch.rows, size = ice__slot_size(bag); i < count; i++) {
-        int64_t *weight = &((ice__slot *)(base + placed[i] * size))->weight;
-        overflows |= __builtin_add_overflow(*weight, ice__weight_of(change->weights, i), weight);
-    }
+    ICE__TRY(ice__bag_place(bag, worker, &change->batch, &placed));
+    ice__bag held = *bag; /* a copy stays in registers while weights are written */
+    for (size_t i = 0, count = change->batch.rows; i < count; i++)
+        overflows |= ice__bag_gain(&held, placed[i], ice__weight_of(change->weights, i));
+    bag->weightless = held.weightless;
     if (slots) *slots = placed;
     return overflows ? ice__weight_overflow() : NULL;
 }
@@ -403,10 +452,11 @@ ice_error *ice__bag_values(const ice__bag *bag, ice__arena *arena, size_t column
     return NULL;
 }
 
-ice_error *ice__bag_list(const ice__bag *bag, ice__arena *arena, uint32_t **slots, size_t *count) {
-    ICE__NEW(*slots, arena, bag->count);
+ice_error *ice__bag_list(const ice__bag *bag, ice__run *run, uint32_t **slots, size_t *count) {
+    ICE__NEW(*slots, &run->arena, bag->count);
     *count = 0;
     for (uint32_t slot = 1; slot < bag->slot_count; slot++) {
+        ICE__TRY(ice__poll_in_round(run->workers, slot));
         if (ice__slot_at(bag, slot)->weight) (*slots)[(*count)++] = slot;
     }
     return NULL;

@@ -6,6 +6,7 @@
  * that an operator passes on and the way back. */
 #pragma once
 
+#include "base/bulk.h"
 #include "column/column.h"
 #include "exec/live/delta.h"
 
@@ -15,7 +16,7 @@
 /* The owner's bytes follow, and start as zeros. */
 typedef struct ice__slot {
     int64_t weight;
-    uint32_t touch; /* its place in the journal plus 1, or 0 */
+    uint32_t touch; /* see ice__touch_number */
     uint32_t tag;   /* of its hash; in a free slot, the next free one */
 } ice__slot;
 
@@ -37,7 +38,9 @@ typedef struct ice__bag {
     char *slots, *journal;
     size_t slot_count, slot_capacity, touch_count, touch_capacity;
     size_t count, kept_count; /* of slots in use: now, and when the transaction began */
+    size_t weightless;        /* of those in use, how many have weight 0 */
     uint32_t first_free;
+    uint32_t past_touches; /* in transactions that have ended */
     uint64_t *index;
     unsigned index_bits;
     bool has_garbage;
@@ -48,16 +51,18 @@ typedef struct ice__bag {
 void ice__bag_free(ice__bag *bag);
 size_t ice__bag_bytes(const ice__bag *bag);
 
-/* Gives the slot of each row, in `scratch`, and touches it. A new row has weight 0. */
-ICE__MUST_USE ice_error *ice__bag_place(ice__bag *bag, ice__arena *scratch, const ice__batch *rows,
+/* Gives the slot of each row, in the worker's scratch, and touches it. A new row has weight 0. */
+ICE__MUST_USE ice_error *ice__bag_place(ice__bag *bag, ice__worker *worker, const ice__batch *rows,
                                         uint32_t **slots);
 /* The same, adding the weights. `slots` may be NULL. */
-ICE__MUST_USE ice_error *ice__bag_add(ice__bag *bag, ice__arena *scratch, const ice__delta *change,
+ICE__MUST_USE ice_error *ice__bag_add(ice__bag *bag, ice__worker *worker, const ice__delta *change,
                                       uint32_t **slots);
 /* Comes before any change to a slot's weight or journalled bytes. It may move the journal. */
-ICE__MUST_USE ice_error *ice__bag_touch(ice__bag *bag, uint32_t slot);
+ICE__MUST_USE ice_error *ice__bag_touch(ice__bag *bag, ice__worker *worker, uint32_t slot);
 /* Ends the transaction, keeping its changes or not, and frees the slots that are left with 0. */
 void ice__bag_end(ice__bag *bag, bool commit);
+/* Whether that would leave a large bag empty, which then gives all its memory back at once. */
+bool ice__bag_ends_freed(const ice__bag *bag, bool commit);
 
 /* The rows in these slots, which must outlive `out`. It lasts until the next row is placed. */
 ICE__MUST_USE ice_error *ice__bag_pick(const ice__bag *bag, ice__arena *arena,
@@ -65,8 +70,8 @@ ICE__MUST_USE ice_error *ice__bag_pick(const ice__bag *bag, ice__arena *arena,
 /* Gathers one column, with a NULL for slot 0. */
 ICE__MUST_USE ice_error *ice__bag_values(const ice__bag *bag, ice__arena *arena, size_t column,
                                          const uint32_t *slots, size_t count, ice__vector *out);
-/* Lists the slots whose weight is not 0. */
-ICE__MUST_USE ice_error *ice__bag_list(const ice__bag *bag, ice__arena *arena, uint32_t **slots,
+/* Lists the slots whose weight is not 0, in the run's arena. */
+ICE__MUST_USE ice_error *ice__bag_list(const ice__bag *bag, ice__run *run, uint32_t **slots,
                                        size_t *count);
 /* Repeats each listed slot by its weight, which is positive. */
 ICE__MUST_USE ice_error *ice__bag_repeat(const ice__bag *bag, ice__arena *arena, uint32_t **slots,
@@ -93,13 +98,27 @@ static inline void *ice__journalled_at(const ice__bag *bag, uint32_t slot) {
     return (char *)ice__plain_at(bag, slot) + bag->plain_bytes;
 }
 
+/* A slot's place in the journal plus 1, or 0. Touches are numbered on from one transaction to the
+ * next, so that ending one need not visit their slots. */
+static inline uint32_t ice__touch_number(const ice__bag *bag, uint32_t slot) {
+    return ICE__MAX(ice__slot_at(bag, slot)->touch, bag->past_touches) - bag->past_touches;
+}
+
+/* Adds to the weight of a touched slot. Says whether that overflowed. */
+static inline bool ice__bag_gain(ice__bag *bag, uint32_t slot, int64_t gained) {
+    int64_t *weight = &ice__slot_at(bag, slot)->weight, old = *weight;
+    bool overflows = __builtin_add_overflow(old, gained, weight);
+    bag->weightless = bag->weightless + !*weight - !old;
+    return overflows;
+}
+
 /* A slot as it was when the transaction began. */
 static inline int64_t ice__weight_before(const ice__bag *bag, uint32_t slot) {
-    const ice__slot *at = ice__slot_at(bag, slot);
-    return at->touch ? ice__touch_at(bag, at->touch - 1)->weight : at->weight;
+    uint32_t touch = ice__touch_number(bag, slot);
+    return touch ? ice__touch_at(bag, touch - 1)->weight : ice__slot_at(bag, slot)->weight;
 }
 static inline const void *ice__journalled_before(const ice__bag *bag, uint32_t slot) {
-    uint32_t touch = ice__slot_at(bag, slot)->touch;
+    uint32_t touch = ice__touch_number(bag, slot);
     return touch ? ice__touch_at(bag, touch - 1) + 1 : ice__journalled_at(bag, slot);
 }
 

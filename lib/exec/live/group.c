@@ -16,10 +16,10 @@ typedef struct live_group {
 static ice_error *touch_only_group(live_group *self, size_t rows, uint32_t **groups) {
     ice__arena *scratch = &self->live.worker->scratch;
     if (!self->groups.count)
-        ICE__TRY(ice__bag_add(&self->groups, scratch, &(ice__delta){{.rows = 1}}, NULL));
+        ICE__TRY(ice__bag_add(&self->groups, self->live.worker, &(ice__delta){{.rows = 1}}, NULL));
     ICE__NEW(*groups, scratch, rows);
     for (size_t i = 0; i < rows; i++) (*groups)[i] = 1;
-    return ice__bag_touch(&self->groups, 1);
+    return ice__bag_touch(&self->groups, self->live.worker, 1);
 }
 
 static ice_error *push(ice__live *live, size_t side, const ice__delta *change) {
@@ -30,9 +30,8 @@ static ice_error *push(ice__live *live, size_t side, const ice__delta *change) {
     ICE__TRY(ice__program_run_flat(self->program, live->worker, &change->batch, &evaluated.batch));
     ice__delta keys = evaluated;
     keys.batch.column_count = live->node->keys.count;
-    ICE__TRY(keys.batch.column_count
-                 ? ice__bag_add(&self->groups, &live->worker->scratch, &keys, &groups)
-                 : touch_only_group(self, keys.batch.rows, &groups));
+    ICE__TRY(keys.batch.column_count ? ice__bag_add(&self->groups, live->worker, &keys, &groups)
+                                     : touch_only_group(self, keys.batch.rows, &groups));
     for (size_t i = 0; i < self->aggregate_count; i++)
         ICE__TRY(ice__live_aggregate_push(&self->aggregates[i], &evaluated, groups));
     return NULL;
@@ -119,7 +118,6 @@ static void end(ice__live *live, bool commit) {
 
 static void destroy(ice__live *live) {
     live_group *self = (live_group *)live;
-    end(live, false);
     for (size_t i = 0; i < self->aggregate_count; i++)
         ice__live_aggregate_free(&self->aggregates[i]);
     ice__bag_free(&self->groups);

@@ -31,7 +31,7 @@ ice_error *ice__ranking_add(ice__ranking *ranking, ice__worker *worker, const ic
         ice__sort_words(worker->run->settings.isa, &first, count, words);
     }
     /* The columns may move even if this fails, and abandoning compares rows. */
-    ice_error *error = ice__bag_add(&ranking->rows, &worker->scratch, &flat, &slots);
+    ice_error *error = ice__bag_add(&ranking->rows, worker, &flat, &slots);
     for (size_t i = 0; ranking->rows.slot_count && i < ranking->key_count; i++)
         ranking->keys[i].values = ranking->rows.rows.vectors[ranking->key_columns[i]];
     for (size_t i = 0; !error && i < count; i++) {

@@ -61,7 +61,7 @@ static ice_error *count_matches(live_join *self, size_t side, const pairs *found
         int64_t gained = matches_gained(weigh(rows, slot),
                                         weigh(&self->rows.sides[!side], found->slots[!side][i]));
         if (!gained) continue;
-        ICE__TRY(ice__bag_touch(rows, slot));
+        ICE__TRY(ice__bag_touch(rows, self->live.worker, slot));
         *(int64_t *)ice__journalled_at(rows, slot) += gained;
     }
     return NULL;
@@ -243,13 +243,14 @@ static ice_error *touch_turned_rows(live_join *self) {
     const ice__bag *keys = &self->rows.keys;
     if (!self->rows.sides[self->side].kept_count) return NULL; /* all are touched */
     for (size_t i = 0; i < keys->touch_count; i++) {
+        ICE__TRY(ice__poll_in_round(self->live.worker, i));
         uint32_t key = ice__touch_at(keys, i)->slot;
         weighing matches = matches_of_key(keys, self->side, key);
         if (!matches.before == !matches.now && (self->kind != ICE__JOIN_SINGLE || matches.now < 2))
             continue;
         for (uint32_t slot = *ice__chain_head(&self->rows, self->side, key); slot;
              slot = ice__chain_at(&self->rows, self->side, slot)->next)
-            ICE__TRY(ice__bag_touch(&self->rows.sides[self->side], slot));
+            ICE__TRY(ice__bag_touch(&self->rows.sides[self->side], self->live.worker, slot));
     }
     return NULL;
 }
@@ -257,6 +258,7 @@ static ice_error *touch_turned_rows(live_join *self) {
 static ice_error *check_single_matches(const live_join *self) {
     const ice__bag *rows = &self->rows.sides[0];
     for (size_t i = 0; i < rows->touch_count; i++) {
+        ICE__TRY(ice__poll_in_round(self->live.worker, i));
         uint32_t slot = ice__touch_at(rows, i)->slot;
         if (ice__slot_at(rows, slot)->weight && matches_of(self, slot).now > 1)
             return ice__fail(ICE_VALUE, "a scalar subquery gave more than one row");
@@ -266,7 +268,7 @@ static ice_error *check_single_matches(const live_join *self) {
 
 static int64_t weigh_lone_row(const ice__bag *rows, const ice__touch *touch, void *context) {
     const live_join *self = context;
-    ice__keyed_look_ahead(&self->rows, self->side, ice__slot_at(rows, touch->slot)->touch);
+    ice__keyed_look_ahead(&self->rows, self->side, ice__touch_number(rows, touch->slot));
     weighing matches = matches_of(self, touch->slot);
     return ((matches.now != 0) == self->matched ? ice__slot_at(rows, touch->slot)->weight : 0) -
            ((matches.before != 0) == self->matched ? touch->weight : 0);

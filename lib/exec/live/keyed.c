@@ -22,8 +22,7 @@ ice_error *ice__keyed_add_side(ice__keyed *self, ice__run *run, ice__schema sche
 }
 
 ice_error *ice__keyed_push(ice__live *live, size_t side, const ice__delta *change) {
-    return ice__bag_add(&((ice__keyed_live *)live)->rows.sides[side], &live->worker->scratch,
-                        change, NULL);
+    return ice__bag_add(&((ice__keyed_live *)live)->rows.sides[side], live->worker, change, NULL);
 }
 
 /* A tree has all the rows of its chain, or else none. */
@@ -109,7 +108,7 @@ static ice_error *find_keys(ice__keyed *self, size_t side, uint32_t *slots, size
     keys.column_count -= self->join.bound_count;
     for (size_t i = 0; i < self->join.bound_count; i++)
         ICE__TRY(set_words(self, side, i, &keys.columns[keys.column_count + i], slots, keys.rows));
-    ICE__TRY(ice__bag_place(&self->keys, scratch, &keys, &key_slots));
+    ICE__TRY(ice__bag_place(&self->keys, self->worker, &keys, &key_slots));
     for (size_t i = 0; i < keys.rows; i++) {
         ice__chain_at(self, side, slots[i])->key = key_slots[i];
         if (!self->join.bound_count) link_row(self, side, slots[i]);
@@ -124,9 +123,9 @@ static ice_error *weigh_keys(ice__keyed *self, size_t side, size_t first, size_t
         uint32_t key = ice__chain_at(self, side, touch->slot)->key;
         int64_t gained = ice__weight_gained(rows, touch, NULL);
         if (!key || !gained) continue;
-        ice__slot *at = ice__slot_at(&self->keys, key);
-        if (!at->touch) ICE__TRY(ice__bag_touch(&self->keys, key));
-        if (__builtin_add_overflow(at->weight, gained, &at->weight)) return ice__weight_overflow();
+        if (!ice__touch_number(&self->keys, key))
+            ICE__TRY(ice__bag_touch(&self->keys, self->worker, key));
+        if (ice__bag_gain(&self->keys, key, gained)) return ice__weight_overflow();
         if (!side) *(int64_t *)ice__journalled_at(&self->keys, key) += gained;
     }
     return NULL;
@@ -165,6 +164,7 @@ static ice_error *link_in_order(const ice__keyed *self, size_t side) {
     ICE__NEW(order, &worker->scratch, rows->touch_count);
     ICE__NEW(words, &worker->scratch, rows->touch_count);
     for (size_t i = 0; i < rows->touch_count; i++) {
+        ICE__TRY(ice__poll_in_round(worker, i));
         const ice__touch *touch = ice__touch_at(rows, i);
         slots[count] = touch->slot;
         words[count] = ice__range_at(&self->ranges[side], touch->slot)->words[0];
@@ -175,7 +175,7 @@ static ice_error *link_in_order(const ice__keyed *self, size_t side) {
     for (size_t i = 0; i < count; i++) {
         if (i + ICE__LOOK_AHEAD < count)
             __builtin_prefetch(ice__chain_at(self, side, slots[order[i + ICE__LOOK_AHEAD]]));
-        if ((i + 1) % ICE__MAX_BATCH_ROWS == 0) ICE__TRY(ice__poll(worker));
+        ICE__TRY(ice__poll_in_round(worker, i));
         link_row(self, side, slots[order[i]]);
     }
     return NULL;
@@ -194,7 +194,8 @@ void ice__keyed_end(ice__live *live, bool commit) {
     ice__keyed *self = &((ice__keyed_live *)live)->rows;
     for (size_t side = 0; side < self->side_count; side++) {
         ice__bag *rows = &self->sides[side];
-        for (size_t i = 0; i < rows->touch_count; i++) {
+        bool relinks = (!commit || rows->weightless) && !ice__bag_ends_freed(&self->keys, commit);
+        for (size_t i = 0; relinks && i < rows->touch_count; i++) {
             ice__bag_look_ahead(rows, i);
             const ice__touch *touch = ice__touch_at(rows, i);
             const ice__chain_links *links = ice__chain_at(self, side, touch->slot);

@@ -14,14 +14,16 @@ static const uint64_t *words_of(const ice__keyed *rows, size_t side, uint32_t sl
     return ice__range_at(&rows->ranges[side], slot)->words;
 }
 
-static ice_error *touch_left(void *rows, uint32_t slot) {
-    return ice__bag_touch(&((ice__keyed *)rows)->sides[LEFT], slot);
+static ice_error *touch_left(void *context, uint32_t slot) {
+    ice__keyed *rows = context;
+    return ice__bag_touch(&rows->sides[LEFT], rows->worker, slot);
 }
 
 /* Touches the left rows that are nearest to the right rows that have just come, or will now go. */
 static ice_error *touch_neighbours(ice__keyed *rows, bool coming) {
     const ice__bag *right = &rows->sides[RIGHT];
     for (size_t i = 0; rows->sides[LEFT].kept_count && i < right->touch_count; i++) {
+        ICE__TRY(ice__poll_in_round(rows->worker, i));
         const ice__touch *touch = ice__touch_at(right, i);
         uint32_t key = ice__chain_at(rows, RIGHT, touch->slot)->key;
         if (!key || ice__presence_gained(right, touch, NULL) != (coming ? 1 : -1)) continue;
@@ -98,6 +100,7 @@ static ice_error *flush(ice__live *live) {
     const ice__bag *right = &rows->sides[RIGHT];
     ICE__TRY(touch_neighbours(rows, false));
     for (size_t i = 0; i < right->touch_count; i++) {
+        ICE__TRY(ice__poll_in_round(rows->worker, i));
         uint32_t slot = ice__touch_at(right, i)->slot;
         if (!ice__slot_at(right, slot)->weight) ice__keyed_unlink(rows, RIGHT, slot);
     }

@@ -35,14 +35,14 @@ typedef struct attempt {
 } attempt;
 
 static bool *resumes_at(const attempt *self, uint32_t key) {
-    return &self->resumes[ice__slot_at(&self->redo->rows.keys, key)->touch - 1];
+    return &self->resumes[ice__touch_number(&self->redo->rows.keys, key) - 1];
 }
 
 static ice_error *add_found(attempt *self, uint32_t slot) {
     slot_list *list = &self->found;
     ICE__TRY(ICE__RESERVE(self->run.settings.memory, list->slots, list->capacity, list->count + 1));
     list->slots[list->count++] = slot;
-    return NULL;
+    return ice__poll_in_round(self->run.workers, list->count);
 }
 
 /* The rows of one side in the touched groups that resume, or that do not; oldest first in each. */
@@ -51,7 +51,7 @@ static ice_error *list_rows(attempt *self, size_t side, bool resuming, slot_list
     const ice__bag *keys = &keyed->keys, *rows = &keyed->sides[side];
     if (!resuming && keys->touch_count == keys->count &&
         !memchr(self->resumes, true, keys->touch_count))
-        return ice__bag_list(rows, &self->run.arena, &out->slots, &out->count);
+        return ice__bag_list(rows, &self->run, &out->slots, &out->count);
     self->found.count = 0;
     for (size_t i = 0; i < keys->touch_count; i++) {
         if (self->resumes[i] != resuming) continue;
@@ -82,16 +82,16 @@ static ice_error *retract_output(attempt *self, bool resuming, slot_list *list) 
     ice__bag *output = &self->redo->rows.sides[self->redo->output];
     ICE__TRY(list_rows(self, self->redo->output, resuming, list));
     for (size_t i = 0; i < list->count; i++) {
-        ICE__TRY(ice__bag_touch(output, list->slots[i]));
-        ice__slot_at(output, list->slots[i])->weight = 0;
+        uint32_t slot = list->slots[i];
+        ICE__TRY(ice__bag_touch(output, self->run.workers, slot));
+        (void)ice__bag_gain(output, slot, -ice__slot_at(output, slot)->weight);
     }
     return NULL;
 }
 
 static ice_error *take_output(ice__consumer *self, ice__worker *worker, const ice__batch *batch) {
     live_redo *redo = ((attempt *)self)->redo;
-    return ice__bag_add(&redo->rows.sides[redo->output], &worker->scratch, &(ice__delta){*batch},
-                        NULL);
+    return ice__bag_add(&redo->rows.sides[redo->output], worker, &(ice__delta){*batch}, NULL);
 }
 
 /* The last column is 1 for a group with a new row among its old ones, which is redone after all. */
@@ -104,9 +104,8 @@ static ice_error *take_resumed(ice__consumer *consumer, ice__worker *worker,
     size_t count = 0;
     ICE__TRY(ice__batch_flatten(&worker->scratch, batch, &rows.batch));
     const int64_t *is_misplaced = rows.batch.columns[--rows.batch.column_count].values;
-    ICE__TRY(ice__bag_place(keys, &worker->scratch,
-                            &(ice__batch){rows.batch.columns, keys->schema.count, batch->rows},
-                            &groups));
+    ICE__TRY(ice__bag_place(
+        keys, worker, &(ice__batch){rows.batch.columns, keys->schema.count, batch->rows}, &groups));
     ICE__NEW(picks, &worker->scratch, batch->rows);
     for (uint32_t row = 0; row < batch->rows; row++) {
         if ((*resumes_at(self, groups[row]) = !is_misplaced[row])) picks[count++] = row;

@@ -16,7 +16,7 @@ typedef struct live_result {
 
 static ice_error *push(ice__live *live, size_t side, const ice__delta *change) {
     (void)side;
-    return ice__bag_add(&((live_result *)live)->rows, &live->worker->scratch, change, NULL);
+    return ice__bag_add(&((live_result *)live)->rows, live->worker, change, NULL);
 }
 
 typedef struct tally {
@@ -50,7 +50,7 @@ static ice_error *add_change(void *context, const ice__delta *change) {
     if (self->weight_column != ICE__NONE)
         ICE__TRY(weigh_by(&self->worker->scratch, self->weight_column, &shown));
     shown.batch.column_count = self->changes->schema.count;
-    return ice__bag_add(self->changes, &self->worker->scratch, &shown, NULL);
+    return ice__bag_add(self->changes, self->worker, &shown, NULL);
 }
 
 static ice_error *tally_transaction(live_result *self, ice__worker *worker, ice__bag *changes) {
@@ -61,6 +61,7 @@ static ice_error *tally_transaction(live_result *self, ice__worker *worker, ice_
 static ice_error *flush(ice__live *live) {
     live_result *self = (live_result *)live;
     for (size_t i = 0; i < self->rows.touch_count; i++) {
+        ICE__TRY(ice__poll_in_round(live->worker, i));
         if (ice__slot_at(&self->rows, ice__touch_at(&self->rows, i)->slot)->weight < 0)
             return ice__fail(ICE_INVALID, "a row left a live view that was not in it");
     }
@@ -126,18 +127,19 @@ ice_error *ice__live_result_rows(ice__live *result, ice__run *run, ice__source *
     uint32_t *slots = NULL;
     size_t count = 0;
     ice__batch batch;
-    ICE__TRY(ice__bag_list(&self->rows, &run->arena, &slots, &count));
+    ICE__TRY(ice__bag_list(&self->rows, run, &slots, &count));
     ICE__TRY(ice__bag_repeat(&self->rows, &run->arena, &slots, &count));
     ICE__TRY(ice__bag_pick(&self->rows, &run->arena, slots, count, &batch));
     return collect(run, batch, self->rows.schema, self->order, self->schema, out);
 }
 
 /* All the rows of a bag, with their weights. */
-static ice_error *contents_of(const ice__bag *bag, ice__arena *arena, ice__delta *out) {
+static ice_error *contents_of(const ice__bag *bag, ice__run *run, ice__delta *out) {
+    ice__arena *arena = &run->arena;
     uint32_t *slots = NULL;
     int64_t *weights = NULL;
     size_t count = 0;
-    ICE__TRY(ice__bag_list(bag, arena, &slots, &count));
+    ICE__TRY(ice__bag_list(bag, run, &slots, &count));
     ICE__NEW(weights, arena, count);
     for (size_t i = 0; i < count; i++) weights[i] = ice__slot_at(bag, slots[i])->weight;
     out->weights = weights;
@@ -152,7 +154,7 @@ static ice_error *collect_changes(const ice__bag *changes, ice__run *run, ice__s
     for (size_t i = 0; i < shown.count; i++) fields[i] = shown.fields[i];
     fields[shown.count] = (ice__field){ICE__MULTIPLICITY, ICE__TYPE(INT64)};
     ice__schema schema = {fields, shown.count + 1};
-    ICE__TRY(contents_of(changes, &run->arena, &all));
+    ICE__TRY(contents_of(changes, run, &all));
     ICE__TRY(ice__delta_as_batch(&run->arena, &all, &all.batch));
     return collect(run, all.batch, schema, (ice__terms){0}, schema, out);
 }
@@ -162,7 +164,7 @@ ice_error *ice__live_result_take_changes(ice__live *result, ice__run *run, ice__
     ice_error *error = NULL;
     if (!self->was_taken) {
         ice__delta all;
-        ICE__TRY(contents_of(&self->rows, &run->arena, &all));
+        ICE__TRY(contents_of(&self->rows, run, &all));
         error = ice__delta_in_batches(run->workers, &all, add_change,
                                       &(tally){&self->untaken, run->workers, self->weight_column});
     }

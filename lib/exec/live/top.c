@@ -18,6 +18,7 @@ typedef struct live_top {
     ice__ranking ranking;
     ice__bag groups;
     int64_t limit;
+    size_t moves; /* between the heaps, counted for polling */
 } live_top;
 
 static ice_error *push(ice__live *live, size_t side, const ice__delta *change) {
@@ -29,7 +30,7 @@ static ice_error *push(ice__live *live, size_t side, const ice__delta *change) {
     rows.batch.column_count = self->ranking.rows.schema.count;
     keys.batch = (ice__batch){rows.batch.columns + rows.batch.column_count,
                               self->groups.schema.count, rows.batch.rows};
-    ICE__TRY(ice__bag_add(&self->groups, &live->worker->scratch, &keys, &groups));
+    ICE__TRY(ice__bag_add(&self->groups, live->worker, &keys, &groups));
     return ice__ranking_add(&self->ranking, live->worker, &rows, groups);
 }
 
@@ -52,10 +53,10 @@ static int64_t weight_of(const live_top *self, uint32_t slot) {
 
 static ice_error *show(live_top *self, uint32_t slot, int64_t copies) {
     int64_t *shown = ice__journalled_at(&self->ranking.rows, slot);
-    if (*shown != copies) ICE__TRY(ice__bag_touch(&self->ranking.rows, slot));
+    if (*shown != copies) ICE__TRY(ice__bag_touch(&self->ranking.rows, self->live.worker, slot));
     *shown = copies;
     move_row(self, slot, copies ? SHOWN : weight_of(self, slot) ? WAITING : NOWHERE);
-    return NULL;
+    return ice__poll_in_round(self->live.worker, self->moves++);
 }
 
 static ice_error *take_in_changes(live_top *self) {
@@ -108,7 +109,8 @@ static ice_error *flush(ice__live *live) {
 static void end(ice__live *live, bool commit) {
     live_top *self = (live_top *)live;
     ice__bag *rows = &self->ranking.rows;
-    for (size_t i = 0; !commit && i < rows->touch_count; i++) {
+    bool restores = !commit && !ice__bag_ends_freed(&self->groups, commit);
+    for (size_t i = 0; restores && i < rows->touch_count; i++) {
         const ice__touch *touch = ice__touch_at(rows, i);
         bool was_shown = *(const int64_t *)(touch + 1);
         move_row(self, touch->slot, was_shown ? SHOWN : touch->weight ? WAITING : NOWHERE);

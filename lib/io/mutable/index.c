@@ -1,5 +1,6 @@
 /* Finding a mutable table's rows by their values. Equal rows share one slot, so a table of many
  * copies costs no more than one of distinct rows. A table that only grows is never indexed. */
+#include "base/bulk.h"
 #include "column/cell.h"
 #include "io/mutable/store.h"
 #include "kernel/keys.h"
@@ -39,18 +40,21 @@ static void free_slot(ice__row_index *table_index, size_t gap) {
 
 /* Keeps the index from a fifth to four fifths full. Slots lie in the order of their tags, so
  * filling another array is one pass over both. */
-static ice_error *fit(ice__mutable *table, uint64_t rows) {
+static ice_error *fit(ice__mutable *table, ice__worker *worker, uint64_t rows) {
     ice__row_index *old = &table->index, fitted = {.capacity = rows * 8 / 5 + 64};
     if (rows * 5 < old->capacity * 4 && old->capacity <= fitted.capacity * 3) return NULL;
     if (fitted.capacity > UINT32_MAX)
         return ice__fail(ICE_UNSUPPORTED, "a mutable table holds at most 2 billion rows");
     if (old->slots) fitted.capacity = ICE__MIN(rows * 2 + 64, UINT32_MAX);
-    ICE__NEED(fitted.slots = ice__alloc_zeroed(table->memory, fitted.capacity, sizeof(slot)));
-    for (const slot *used = old->slots; used && used < old->slots + old->capacity; used++)
-        if (used->tag) *slot_for(&fitted, used->tag) = *used;
-    ice__free(old->slots);
-    *old = fitted;
-    return NULL;
+    ICE__TRY(ice__bulk_zeroed(worker, fitted.capacity, sizeof(slot), &fitted.slots));
+    ice_error *error = NULL;
+    for (size_t i = 0; !error && i < old->capacity; i++) {
+        if (old->slots[i].tag) *slot_for(&fitted, old->slots[i].tag) = old->slots[i];
+        error = ice__poll_in_round(worker, i);
+    }
+    ice__free(error ? fitted.slots : old->slots);
+    if (!error) *old = fitted;
+    return error;
 }
 
 /* Puts a row last in its ring, and gives the ring's slot. */
@@ -124,7 +128,7 @@ static ice_error *enter_rows(ice__mutable *table, ice__arena *scratch, ice__row_
 
 ice_error *ice__mutable_index(ice__mutable *table, ice__worker *worker) {
     /* There is room to put back what the transaction has removed. */
-    ICE__TRY(fit(table, table->rows + table->removed_count));
+    ICE__TRY(fit(table, worker, table->rows + table->removed_count));
     size_t first = table->page_count;
     for (; first; first--) {
         const ice__row_page *page = table->pages[first - 1];

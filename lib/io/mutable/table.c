@@ -235,6 +235,7 @@ ice_error *ice__mutable_clear(ice__mutable *table, ice__worker *worker,
     if (table->index.slots) ICE__TRY(ice__mutable_index(table, worker));
     for (size_t i = 0; i < table->page_count; i++) {
         const ice__row_page *page = table->pages[i];
+        ICE__TRY(ice__poll(worker));
         for (size_t row = 0; row < page->rows.batch.rows; row++) {
             if (!ice__is_dead(page->dead, row))
                 ICE__TRY(remove_row(table, ice__place_in(table, page, row)));
