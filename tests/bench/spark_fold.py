@@ -1,22 +1,24 @@
 """Times one fold on a Spark of two executors: by Icefold, and through applyInPandas.
 
 The peer is timed with a plain loop, which any fold needs, and with pandas's own ewm, which happens
-to compute this one. Usage: spark_fold.py [ROWS [KEYS]]
+to compute this one. Usage: spark_fold.py [ROWS [KEYS...]]
 """
 
-import os
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark.sql import SparkSession
 
 import icefold
 from icefold import _
+
+sys.path.append(str(Path(__file__).parents[1] / "python"))
+import local_spark
 
 RESULT = "user long, n long, roll double"
 
@@ -72,19 +74,13 @@ def compare(spark, folder, times=2):
         )
 
 
-def main(rows=2_000_000, keys=20_000):
-    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
-    settings = {
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.log.level": "ERROR",
-    }
-    builder = SparkSession.builder.master("local-cluster[2,1,2048]").config(map=settings)
-    with tempfile.TemporaryDirectory() as folder, builder.getOrCreate() as spark:
-        write_events(folder, rows, keys)
-        compare(spark, folder)
+def main(rows=4_000_000, *key_counts):
+    with tempfile.TemporaryDirectory() as home, local_spark.start(home) as spark:
+        for keys in key_counts or (20_000, 100):
+            print(f"{rows:,} rows, {keys:,} keys", flush=True)
+            with tempfile.TemporaryDirectory() as folder:
+                write_events(folder, rows, keys)
+                compare(spark, folder)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from datetime import date, datetime
 from pathlib import Path
 
 import pytest
-from command import ROOT
+from command import ROOT, blocks_of
 from manual import examples_of, run_examples
 
 import icefold
@@ -79,3 +79,17 @@ SCENES = {
 @pytest.mark.parametrize("page", list(filter(examples_of, PAGES)))
 def test_examples(page):
     run_examples(page, SCENES.get(page, events))
+
+
+def test_the_c_function(run_c, tmp_path):
+    [shown] = (text for _language, _name, text in blocks_of("c.md") if "to_miles" in text)
+    main = """int main(void) {
+        ice_connection *con = ice_connect(NULL);
+        ice_table *t = ice_collect(with_miles(ice_read_csv(con, "examples/trips.csv", NULL)));
+        double miles = 0;
+        if (ice_get_f64(t, 0, ice_column_count(t) - 1, &miles)) printf("%.3f", miles);
+        ice_release(t);
+        ice_disconnect(con);
+    }"""
+    write(tmp_path / "miles.c", f"#include <stdio.h>\n#include <icefold.h>\n{shown}{main}")
+    assert run_c(tmp_path / "miles.c") == "1.056"  # of 1.7 km

@@ -239,8 +239,12 @@ class Table(_results.Expr, Expandable):
         return _arrow.export(_arrow.ArrowSchema, fill)
 
     def __dataframe__(self, nan_as_null: bool = False, allow_copy: bool = True) -> Any:
-        # The interchange protocol, by which plotting libraries know a table.
         return self.to_pyarrow().__dataframe__(nan_as_null, allow_copy)
+
+    def __narwhals_dataframe__(self) -> Any:
+        # Altair and Plotly take tables through Narwhals, whose hook this is.
+        frame = _arrow.require("narwhals").from_native(self.to_pyarrow())
+        return frame._compliant_frame
 
     def _arrow_schema(self) -> Any:
         return _arrow.require("pyarrow").schema(self)

@@ -149,8 +149,7 @@ _connections: weakref.WeakValueDictionary[int, EngineConnection] = weakref.WeakV
 _numbers = itertools.count(1)
 
 
-@ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
-def _engine(number: int, handle: int) -> int | None:
+def _run_on_engine(number: int, handle: int) -> int | None:
     """The ice_engine of every such connection."""
     try:
         if embedded.depth:
@@ -163,6 +162,9 @@ def _engine(number: int, handle: int) -> int | None:
     except BaseException as error:  # noqa: BLE001 - raised again when the library returns
         _library.signals.raised = error
         return None
+
+
+_engine = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)(_run_on_engine)
 
 
 class EngineConnection(Connection, abc.ABC):
@@ -245,7 +247,7 @@ class EngineConnection(Connection, abc.ABC):
         paths = {i: known[1].path for i, known in origins.items() if known and known[1].path}
         return super()._names_of(leaves) | paths
 
-    def memtable(self, data: Any, /, **options: Any) -> Table:  # type: ignore[override]
+    def memtable(self, data: Any, /, **options: Any) -> Table:
         """Makes a table of data in memory, which is sent to the engine for each query."""
         return self._table_of(
             Upload(self._local.memtable(data, **options)), f"memtable {next(_numbers)}"
@@ -273,7 +275,7 @@ class EngineConnection(Connection, abc.ABC):
 
     def sql(
         self, query: str, /, *, tables: Mapping[str, Table] | None = None, **options: Any
-    ) -> Table:  # type: ignore[override]
+    ) -> Table:
         """Icefold's SQL, as on the embedded engine, which may also name the engine's tables."""
         given = dict(tables or {})
         while True:

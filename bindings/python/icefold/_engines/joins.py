@@ -63,7 +63,8 @@ class _Sides:
         """The join, and the new name of each of the right's columns."""
         references = _references(*self.rows)
         scope = self._scope(references)
-        return _join(*self.rows, how, [scope.value(term) for term in self.terms])
+        left, right = self.rows
+        return _join(left, right, how, [scope.value(term) for term in self.terms])
 
     def exists(self) -> Value:
         """Whether a row of the left has a match."""

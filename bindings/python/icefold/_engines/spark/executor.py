@@ -46,7 +46,8 @@ def _pieces(batches: Iterable[Any], size: int) -> Iterator[Table]:
 
 
 def _all_rows(batches: Iterable[Any], folder: str) -> Table | None:
-    paths, last = [], None
+    paths: list[str] = []
+    last = None
     for piece in _pieces(batches, _HELD_BYTES // 2):
         if last is not None:
             paths.append(os.path.join(folder, f"{len(paths):08}.parquet"))
