@@ -114,5 +114,14 @@ typedef struct ice__fileset_request {
 ICE__MUST_USE ice_error *ice__fileset_open(ice__run *run, const ice__fileset_request *request,
                                            ice__source **out);
 
+/* Gives other options than those in `*options`, which outlive them, and folds the difference into
+ * `identity`; or leaves them. `stored` are the columns that the files hold. */
+typedef ice_error *ice__reviser(ice__arena *arena, const void *context, ice__schema stored,
+                                ice__digest *identity, const void **options);
+/* Opens a file set's paths again with revised options. Gives NULL if they were left. */
+ICE__MUST_USE ice_error *ice__fileset_revise(ice__run *run, const ice__source *source,
+                                             ice__reviser *revise, const void *context,
+                                             ice__source **out);
+
 /* The options that `format` kept for a source, or NULL if that is not a file set of this format. */
 const void *ice__fileset_options(const ice__source *source, const ice__format *format);

@@ -6,6 +6,10 @@
 /* `options` is whole: the caller has filled in what an older, shorter struct lacks. */
 ICE__MUST_USE ice_error *ice__csv_open(ice__run *run, const char *path,
                                        const ice_csv_options *options, ice__source **out);
+/* A CSV source's files again, with the columns that are marked in `wanted` as text, unless they
+ * have declared types. Gives NULL if that changes nothing, and for a pipe or any other source. */
+ICE__MUST_USE ice_error *ice__csv_with_texts(ice__run *run, const ice__source *source,
+                                             const bool *wanted, ice__source **out);
 ICE__MUST_USE ice_error *ice__json_open(ice__run *run, const char *path,
                                         const ice_json_options *options, ice__source **out);
 ICE__MUST_USE ice_error *ice__parquet_open(ice__run *run, const char *path,

@@ -7,8 +7,9 @@
 
 enum { MOST_SCENARIOS = 256 };
 
-static const scenario *const families[] = {
-    engine_scenarios, spilling_scenarios, live_operator_scenarios, live_scenarios, sql_scenarios};
+static const scenario *const families[] = {engine_scenarios,        spilling_scenarios,
+                                           live_operator_scenarios, live_scenarios,
+                                           sql_scenarios,           icicle_scenarios};
 static const scenario *scenarios[MOST_SCENARIOS];
 static int golden_case;
 

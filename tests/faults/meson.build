@@ -37,7 +37,7 @@ endforeach
 
 fault_tests = executable(
   'fault_tests',
-  files('engine.c', 'inject.c', 'live.c', 'live_operators.c', 'main.c', 'spilling.c', 'sql.c', 'sweep.c'),
+  files('engine.c', 'icicle.c', 'inject.c', 'live.c', 'live_operators.c', 'main.c', 'spilling.c', 'sql.c', 'sweep.c'),
   kwargs: with_insides,
   link_args: fault_link_args,
 )

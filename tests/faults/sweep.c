@@ -94,7 +94,7 @@ void sweep(const scenario *work, bool (*agrees)(const scenario *work, char *actu
     options.no_cache = !options.cache_dir;
     int descriptors = open_descriptors();
     sweeper self = {work, agrees, ice_connect(&options)};
-    size_t step = setting("FAULT_STEP", work->spills ? SPILLING_STEP : 1);
+    size_t step = setting("FAULT_STEP", work->spills ? SPILLING_STEP : work->step + !work->step);
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
         size_t nth = setting("FAULT_FIRST", 0);
         while (run_once(&self, &faults[i], nth)) nth += step;

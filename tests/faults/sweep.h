@@ -17,6 +17,7 @@ typedef struct scenario {
     ice_options options; /* the cache is on only if this names a folder */
     bool is_wrong;       /* it fails even without a fault */
     bool spills;         /* it must reach temporary files, or it tests nothing */
+    size_t step;         /* for one with very many calls: only every so many fail */
 } scenario;
 
 /* Takes over an error, and gives a table that has failed with it. */
@@ -26,6 +27,7 @@ ice_table *failed_with(ice_error *error);
 extern const scenario live_operator_scenarios[];
 extern const scenario engine_scenarios[];
 extern const scenario sql_scenarios[];
+extern const scenario icicle_scenarios[];
 extern const scenario live_scenarios[];
 extern const scenario spilling_scenarios[];
 

@@ -1,6 +1,10 @@
 """The language rule by rule, on one entity. Each line is a query, `==>`, and what it prints."""
 
+import re
+
 import pytest
+from command import ROOT, blocks_of
+from command import run as run_command
 
 import icefold
 
@@ -254,3 +258,21 @@ def test_an_error_points_at_its_place(run):
     with pytest.raises(icefold.Error) as refusal:
         run('let e = 1\n in ("é", mean k)')
     assert str(refusal.value).startswith(' in ("é", mean k)\n          ^\n## Check error')
+
+
+def test_the_references_examples():
+    blocks = [text for *kind, text in blocks_of("icicle.md") if kind == ["icicle", ""]]
+    examples = re.findall(r"(.+)\n-- (.+)\n", "".join(blocks))
+    assert 2 * len(examples) == "".join(blocks).count("\n") > 0
+    con, inputs = icefold.connect(cache=False), {"rides": ROOT / "examples/icicle/rides.csv"}
+    for query, shown in examples:
+        table = con.icicle(query, inputs, snapshot="2026-03-31", form="text")
+        assert table.to_pyarrow().to_pylist()[0] == {"entity": "ana", "value": shown}, query
+
+
+def test_the_reference_has_every_function():
+    listing = run_command("repl", "--skip-dotfiles", stdin=":dictionary\n").stdout
+    names = re.findall(r"^ +([\w']+) +: ", listing, re.MULTILINE)
+    page = (ROOT / "docs" / "icicle.md").read_text(encoding="utf-8")
+    assert len(names) > 60
+    assert [name for name in names if not re.search(f"`{name}[` ]", page)] == []

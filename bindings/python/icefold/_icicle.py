@@ -11,7 +11,7 @@ from ctypes import byref, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_p,
 from typing import TYPE_CHECKING, Any
 
 from ._errors import InvalidError, WrongTypeError
-from ._library import c_count, c_path, c_text, check, lib, returned_text
+from ._library import PsvOptions, c_count, c_path, c_text, c_texts, check, lib, returned_text
 from ._table import Table
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Source = str | os.PathLike[str]
 _FORMS = ("values", "text")
+_INPUTS = 1  # of ice_entry_kind
 
 
 class _FactsOptions(ctypes.Structure):
@@ -85,10 +86,19 @@ def _table(con: Connection, data: Any) -> Table:
 
 
 def _read_psv(con: Connection, dictionary: c_void_p, name: str, path: Source) -> Table:
-    storage = returned_text(lib.ice_dictionary_storage, dictionary, c_text(name))
-    if not storage:
+    def storage(key: bytes) -> str:
+        return returned_text(lib.ice_dictionary_storage, dictionary, key)
+
+    if not storage(c_text(name)):
         raise InvalidError(f"PSV has no types, so a module must declare the input {name}")
-    return con.read_psv(path, name, storage)
+    count = lib.ice_dictionary_count(dictionary, _INPUTS)
+    inputs = (lib.ice_dictionary_name(dictionary, _INPUTS, i) for i in range(count))
+    options = PsvOptions(
+        input=c_text(name),
+        type=c_text(storage(c_text(name))),
+        declared=c_texts(list(filter(storage, inputs))),
+    )
+    return con._read("read_psv", path, options)
 
 
 def _bind(dictionary: c_void_p, name: str, facts: Table, columns: _FactsOptions | None) -> None:

@@ -264,6 +264,8 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "dictionary_define": (_P, _P, _TEXT, _TEXT),
     "dictionary_bind": (_P, _P, _TEXT, _P, _P),
     "dictionary_storage": (_P, _P, _TEXT, _P),
+    "dictionary_count": (c_size_t, _P, c_int),
+    "dictionary_name": (_TEXT, _P, c_int, c_size_t),
     "icicle": (_P, _P, _TEXT, _P),
     "icicle_is_query": (c_bool, _TEXT),
     "collect": (_P, _P),

@@ -143,6 +143,26 @@ ice_error *ice__csv_keep_options(ice__arena *arena, const void *options, ice__di
     return NULL;
 }
 
+ice_error *ice__csv_declare_texts(ice__arena *arena, const void *wanted, ice__schema stored,
+                                  ice__digest *identity, const void **options) {
+    ice__csv_settings settings = *(const ice__csv_settings *)*options;
+    size_t count = settings.declared.count;
+    ice__field *fields;
+    ICE__NEW(fields, arena, count + stored.count);
+    for (size_t i = 0; i < count; i++) fields[i] = settings.declared.fields[i];
+    for (size_t i = 0; i < stored.count; i++) {
+        const char *name = stored.fields[i].name;
+        if (!((const bool *)wanted)[i] || ice__csv_declared_type(&settings, name)) continue;
+        ICE__NEED(name = ice__arena_text(arena, name, strlen(name)));
+        fields[count++] = (ice__field){name, ICE__TYPE(STRING)};
+    }
+    if (count == settings.declared.count) return NULL;
+    settings.declared = (ice__schema){fields, count};
+    ice__schema_digest(identity, settings.declared);
+    ICE__NEED(*options = ice__arena_copy(arena, &settings, 1, sizeof settings));
+    return NULL;
+}
+
 static ice_error *fail_unknown(const char *name, ice__schema schema) {
     ice__buffer names = {0};
     for (size_t i = 0; i < ICE__MIN(schema.count, NAMES_IN_MESSAGE); i++)

@@ -37,6 +37,11 @@ ICE__MUST_USE ice_error *ice__csv_keep_options(ice__arena *arena, const void *op
 /* As in ice__format: fails if a type was declared for a column that no file has. */
 ICE__MUST_USE ice_error *ice__csv_check_declared(const void *options, ice__schema schema);
 
+/* An ice__reviser that declares as text the other columns that are marked in `wanted`. */
+ICE__MUST_USE ice_error *ice__csv_declare_texts(ice__arena *arena, const void *wanted,
+                                                ice__schema stored, ice__digest *identity,
+                                                const void **options);
+
 /* Whether a character can be the delimiter or the quote. */
 bool ice__csv_can_be_syntax(char c);
 

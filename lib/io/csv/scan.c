@@ -153,23 +153,32 @@ static ice__reading reading_of(const ice__part_scan *request) {
     return reading;
 }
 
+static const char *const endings[] = {".csv", ".tsv", NULL};
+static const ice__format format = {
+    .name = "csv",
+    .endings = endings,
+    .is_text = true,
+    .keep_options = ice__csv_keep_options,
+    .open = ice__csv_open_part,
+    .type_column = ice__csv_type_column,
+    .check_schema = ice__csv_check_declared,
+    .scan = scan_part,
+    .confirm = ice__csv_confirm,
+    .reading = reading_of,
+    .explain_type = ice__csv_explain_type,
+};
+
 ice_error *ice__csv_open(ice__run *run, const char *path, const ice_csv_options *options,
                          ice__source **out) {
-    static const char *const endings[] = {".csv", ".tsv", NULL};
-    static const ice__format format = {
-        .name = "csv",
-        .endings = endings,
-        .is_text = true,
-        .keep_options = ice__csv_keep_options,
-        .open = ice__csv_open_part,
-        .type_column = ice__csv_type_column,
-        .check_schema = ice__csv_check_declared,
-        .scan = scan_part,
-        .confirm = ice__csv_confirm,
-        .reading = reading_of,
-        .explain_type = ice__csv_explain_type,
-    };
     const ice__fileset_request request = {&format, options, path, options->files,
                                           options->encoding};
     return ice__fileset_open(run, &request, out);
+}
+
+ice_error *ice__csv_with_texts(ice__run *run, const ice__source *source, const bool *wanted,
+                               ice__source **out) {
+    *out = NULL;
+    return source->cacheable && ice__fileset_options(source, &format)
+               ? ice__fileset_revise(run, source, ice__csv_declare_texts, wanted, out)
+               : NULL;
 }

@@ -340,6 +340,29 @@ ice_error *ice__fileset_open(ice__run *run, const ice__fileset_request *request,
     return error;
 }
 
+static void release_original(void *request) { release_request(request); }
+
+ice_error *ice__fileset_revise(ice__run *run, const ice__source *source, ice__reviser *revise,
+                               const void *context, ice__source **out) {
+    const ice__fileset *set = (const ice__fileset *)source;
+    ice__request *copy = ice__alloc_zeroed(NULL, 1, sizeof *copy);
+    ICE__NEED(copy);
+    atomic_init(&copy->references, 1);
+    size_t first = offsetof(ice__request, format);
+    memcpy((char *)copy + first, (char *)set->request + first, sizeof *copy - first);
+    *out = NULL;
+    ice_error *error =
+        ice__arena_defer(&copy->arena, release_original, retain_request(set->request));
+    if (!error)
+        error =
+            revise(&copy->arena, context, (ice__schema){source->schema.fields, set->stored_count},
+                   &copy->identity, &copy->options);
+    if (!error && copy->options != set->request->options)
+        error = open_set(run, copy, NULL, (opening){0}, out);
+    release_request(copy);
+    return error;
+}
+
 /* Replaces the member in `slot` if any of the wanted columns was a guess. */
 static ice_error *confirm_member(ice__run *run, ice__member **slot, const bool *wanted) {
     ice__member *earlier = *slot, *member = new_member(earlier->request, earlier->part.file_count);

@@ -7,7 +7,7 @@
 typedef struct ice__request {
     atomic_size_t references;
     ice__arena arena;
-    const ice__format *format;
+    const ice__format *format; /* from here on, a revised request starts as a copy */
     const void *options;
     ice__root *roots;
     size_t root_count;

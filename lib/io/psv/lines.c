@@ -75,11 +75,18 @@ typedef struct known_name {
     bool is_wanted;
 } known_name;
 
+/* An input that was named without a namespace is found in any. */
+static bool is_qualified_input(const ice__psv_settings *settings, ice__csv_field name) {
+    size_t length = strlen(settings->input);
+    return settings->is_bare && ice__csv_length(name) > length && *(name.end - length - 1) == ':' &&
+           memcmp(name.end - length, settings->input, length) == 0;
+}
+
 static ice_error *look_up(const ice__psv_batch *batch, size_t row, known_name *name) {
     ice__csv_field field = ice__csv_trim((ice__csv_field){name->text, name->text + name->length});
     const bool *verdict = ice__memo_get(&batch->settings->inputs,
                                         ice__digest_of(field.start, ice__csv_length(field)));
-    name->is_wanted = verdict && *verdict;
+    name->is_wanted = (verdict && *verdict) || is_qualified_input(batch->settings, field);
     if (verdict || !batch->settings->refuses_others) return NULL;
     return ice__fail_in_text(batch->text->file, ice__psv_offset(batch, row),
                              "no input called %s is declared",

@@ -87,6 +87,7 @@ static ice_error *keep_options(ice__arena *arena, const void *options, ice__dige
 
     const char *input = without_namespace(given->input);
     ICE__NEED(self->input = ice__arena_text(arena, input, strlen(input)));
+    self->is_bare = input == given->input;
     self->refuses_others = given->declared != NULL;
     for (const char *const *name = given->declared; name && *name; name++)
         ICE__TRY(add_input(self, *name, &unwanted, identity));

@@ -14,6 +14,7 @@ typedef struct ice__psv_settings {
     const char *input; /* without its namespace; NULL for a chord */
     ice__memo inputs;  /* from the digest of a name to whether that input is the wanted one */
     bool refuses_others;
+    bool is_bare;          /* the input was named without a namespace */
     const ice__type *type; /* of a value */
     ice__shape shape;      /* the same, for the JSON parser */
     bool is_record;        /* whose fields are columns */

@@ -314,7 +314,9 @@ static ice_error *name_columns(icicle__work *work, ice_facts_options options,
             return ice__error_in(ice__unknown_column(schema, name), "the facts of %s need their %s",
                                  facts->name, usual[i]);
     }
-    return NULL;
+    return ice__error_in(
+        icicle__check_times(schema.fields[ice__schema_find(schema, facts->time)], "the times"),
+        "the facts of %s", facts->name);
 }
 
 ice_error *icicle__add_facts(icicle__work *work, icicle__contents *contents, const char *input,

@@ -2,6 +2,8 @@
 
 #include "base/ascii.h"
 #include "column/cell.h"
+#include "column/format.h"
+#include "io/formats.h"
 #include "io/memory_source.h"
 #include "plan/shorthand.h"
 
@@ -18,6 +20,14 @@ bool icicle__has_plain_form(const icicle__type *type) {
                 (type->kind != ICICLE__GROUP || icicle__is_plain_map(type));
     for (size_t i = 0; fits && i < type->count; i++) fits = icicle__has_plain_form(type->parts[i]);
     return fits;
+}
+
+ice_error *icicle__check_times(ice__field column, const char *what) {
+    if (!ice__is_numeric(column.type)) return NULL;
+    return ice__fail(ICE_TYPE,
+                     "%s are in the column \"%s\", which holds numbers of an unknown unit; convert "
+                     "it first, as with as_timestamp(\"ms\") or SQL's epoch_ms",
+                     what, column.name);
 }
 
 /* ---- Columns --------------------------------------------------------------------------------- */
@@ -105,7 +115,7 @@ ice_error *icicle__read_as(icicle__work *work, const icicle__contents *contents,
                             "The dictionary has no input called %s", query->input);
     if (facts) ICE__TRY(value_columns(work, facts, &schema, &names));
     if (input) {
-        *out = (icicle__reading){input->name, facts, input->type};
+        *out = (icicle__reading){input->name, facts, input->type, .is_declared = true};
     } else {
         *out = (icicle__reading){
             ice__arena_format(work->arena, "%s%s",
@@ -129,9 +139,15 @@ ice_error *icicle__check_reading(icicle__work *work, icicle__reading *reading,
                                        reading->column_count));
     work->steps = 0;
     ICE__TRY(icicle__check_query(work, functions, type, reading->is_tentative, body, out));
-    for (size_t i = 0; i < reading->column_count; i++)
-        reading->columns[i].is_used |=
+    for (size_t i = 0; i < reading->column_count; i++) {
+        icicle__column *column = &reading->columns[i];
+        const icicle__type *found = icicle__resolve(type->names ? type->parts[i] : type);
+        column->is_used |=
             out->facts->whole.is_used || (type->names && out->facts->fields[i].is_used);
+        if (!column->needed || column->needed->kind == ICICLE__UNKNOWN)
+            column->needed =
+                found->kind != ICICLE__UNKNOWN || found->numeric ? found : column->needed;
+    }
     return NULL;
 }
 
@@ -249,6 +265,19 @@ static ice_error *count_settled(icicle__work *work, const icicle__reading *readi
     return ice__fail(ICE_IO, "the facts of %s keep changing their types", reading->name);
 }
 
+/* A column without a value says nothing of its type, so it gets the one that the queries need. */
+static const icicle__type *needed_type(const icicle__column *column, const icicle__type *otherwise,
+                                       bool *is_option) {
+    const icicle__type *type = column->needed;
+    if (!type) return otherwise;
+    if (type->kind == ICICLE__OPTION) {
+        *is_option = true;
+        type = icicle__part(type, 0);
+    }
+    icicle__type_kind kind = icicle__kind_of(type);
+    return kind < ICICLE__UNIT ? &icicle__simple_types[kind] : otherwise;
+}
+
 ice_error *icicle__survey(icicle__work *work, icicle__reading *reading) {
     if (!reading->is_tentative) return NULL;
     ice__arena *arena = work->arena;
@@ -270,8 +299,10 @@ ice_error *icicle__survey(icicle__work *work, icicle__reading *reading) {
                 if (counts[next + spelling] == values)
                     types[i] = &icicle__simple_types[spellings[spelling].kind];
             next += tried;
-            if (values < counts[0])
-                types[i] = icicle__compound(arena, ICICLE__OPTION, types[i], NULL);
+            bool is_option = values < counts[0];
+            if (!values && types[i] && types[i]->kind < ICICLE__UNIT)
+                types[i] = needed_type(column, types[i], &is_option);
+            if (is_option) types[i] = icicle__compound(arena, ICICLE__OPTION, types[i], NULL);
         }
         ICE__NEED(column->type = types[i]);
     }
@@ -279,6 +310,93 @@ ice_error *icicle__survey(icicle__work *work, icicle__reading *reading) {
     ICE__NEED(reading->type =
                   names ? icicle__record(arena, names, types, reading->column_count) : types[0]);
     reading->is_tentative = false;
+    return NULL;
+}
+
+static bool is_text(const icicle__type *type) {
+    return (type->kind == ICICLE__OPTION ? type->parts[0] : type)->kind == ICICLE__STRING;
+}
+
+/* One row: the column's values, those that are numbers, and the first that is not. */
+static ice_table *find_stray(const icicle__facts *facts, const char *column) {
+    ice_expr *text = cast(ice_col(column), "string");
+    ice_expr *is_number =
+        ICE__CALL("re_search", ice_expr_retain(text), ice_str(spellings[1].pattern));
+    ice_expr *stray = ICE__CALL("cases", ice_expr_retain(is_number), ice_null(), text);
+    ice_table *kept =
+        ice__then(ice_retain(facts->table), "filter", ice_call("not", is_tombstone(facts)));
+    return facts->table->context->collect(ice__table_checked(ice__then(
+        kept, "agg",
+        ICE_LIST(ice_as("mostly", ICE__CALL("ge", ice_call("mean", is_number), ice_f64(0.5))),
+                 ice_as("stray", ice_call("first", stray))))));
+}
+
+static ice_error *describe_stray(ice__arena *arena, const ice_table *found, const char **out) {
+    ice__vector mostly, stray;
+    if (found->error) return NULL;
+    ICE__TRY(ice__memory_source_cell(ice__held_rows(found), arena, 0, 0, &mostly));
+    ICE__TRY(ice__memory_source_cell(ice__held_rows(found), arena, 0, 1, &stray));
+    if (ice__is_valid(&mostly, 0) && ice__cell_integer(&mostly, 0) && ice__is_valid(&stray, 0))
+        *out = ice__cell_describe(arena, &stray, 0);
+    return NULL;
+}
+
+ice_error *icicle__explain_strings(icicle__work *work, const icicle__reading *reading,
+                                   ice_error *error) {
+    if (!error || reading->is_declared || error->status != ICE_TYPE ||
+        !strstr(error->text + work->report_start, "String"))
+        return error;
+    for (size_t i = 0; i < reading->column_count; i++) {
+        const icicle__column *column = &reading->columns[i];
+        const char *stray = NULL;
+        if (!column->is_used || !is_text(column->type)) continue;
+        ice_table *found = find_stray(reading->facts, column->name);
+        ice_error_free(describe_stray(work->arena, found, &stray));
+        ice_release(found);
+        if (!stray) continue;
+        ice_error *longer = ice__fail(ICE_TYPE,
+                                      "%s\n\n    The column \"%s\" is a String because it holds %s."
+                                      "\n    If that means a missing value, give it as nullstr.",
+                                      error->text, column->name, stray);
+        ice_error_free(error);
+        error = longer;
+    }
+    return error;
+}
+
+static void release_table(void *table) { ice_release(table); }
+
+static ice_error *read_as_texts(const ice_table *leaf, const ice__source *source,
+                                const bool *wanted, ice__source **out) {
+    ice__run run;
+    ice_error *error = ice__run_begin(&run, &leaf->context->settings);
+    if (!error) error = ice__csv_with_texts(&run, source, wanted, out);
+    ice__run_end(&run);
+    return error;
+}
+
+ice_error *icicle__keep_spellings(icicle__work *work, icicle__reading *reading) {
+    if (!reading->facts || reading->facts->table->verb) return NULL;
+    icicle__facts facts = *reading->facts;
+    ice__source *source = ice__leaf_source(facts.table), *revised = NULL;
+    bool *wanted = NULL;
+    ICE__TRY(ice__source_release_with(work->arena, source));
+    ICE__NEW(wanted, work->arena, source->schema.count);
+    for (size_t i = 0; i < source->schema.count; i++) {
+        ice__field field = source->schema.fields[i];
+        wanted[i] = field.type->kind == ICE__FLOAT64 && strcmp(field.name, facts.entity) == 0;
+        for (const icicle__column *column = reading->columns;
+             reading->is_declared && column < reading->columns + reading->column_count; column++)
+            wanted[i] |= column->name && strcmp(column->name, field.name) == 0 &&
+                         is_text(column->type) && field.type->kind != ICE__STRING;
+    }
+    if (memchr(wanted, true, source->schema.count))
+        ICE__TRY(read_as_texts(facts.table, source, wanted, &revised));
+    if (!revised) return NULL;
+    facts.table = ice__table_checked(ice__table_from_source(facts.table->context, revised));
+    ICE__TRY(ice__arena_defer(work->arena, release_table, facts.table));
+    if (facts.table->error) return ice__error_copy(facts.table->error);
+    ICE__NEED(reading->facts = ice__arena_copy(work->arena, &facts, 1, sizeof facts));
     return NULL;
 }
 

@@ -11,6 +11,8 @@
     "module,import,where,input,feature,dictionary,from,in,let,case,of,if,then,else,filter,"        \
     "windowed,between,and,latest,distinct,group,array,fold,fold1,scan,days,weeks,months,seconds,"  \
     "before,after,grepl,_"
+#define NO_BREAK_SPACE "\xC2\xA0" /* as text that is pasted from a web page has */
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define DIGITS "0123456789"
 #define LOWER "abcdefghijklmnopqrstuvwxyz_"
 #define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -29,9 +31,9 @@ static bool starts(const char *text, const char *prefix) {
 
 static void skip(lexer *self, size_t bytes) {
     for (; bytes; bytes--, self->at++, self->place.offset++) {
-        self->place.line += *self->at == '\n';
-        self->place.column =
-            *self->at == '\n' ? 1 : self->place.column + ((*self->at & 0xC0) != 0x80);
+        bool ends_line = *self->at == '\n' || (*self->at == '\r' && self->at[1] != '\n');
+        self->place.line += ends_line;
+        self->place.column = ends_line ? 1 : self->place.column + ((*self->at & 0xC0) != 0x80);
     }
 }
 
@@ -51,7 +53,9 @@ static ice_error *skip_space(lexer *self) {
     for (;;) {
         skip(self, strspn(self->at, " \t\r\n"));
         if (starts(self->at, "--"))
-            skip(self, strcspn(self->at, "\n"));
+            skip(self, strcspn(self->at, "\r\n"));
+        else if (starts(self->at, NO_BREAK_SPACE))
+            skip(self, strlen(NO_BREAK_SPACE));
         else if (starts(self->at, "{-"))
             ICE__TRY(skip_block_comment(self));
         else
@@ -156,7 +160,11 @@ static ice_error *read_token(lexer *self, icicle__token *token) {
     } else if (is_among(*at, OPERATORS "(){},;")) {
         token->length = is_among(*at, OPERATORS) ? operator_length(at) : 1;
     } else {
-        return icicle__fail(self->work, ICICLE__PARSING, self->place, "Unexpected character");
+        int32_t point = 0;
+        int length = (int)utf8proc_iterate((const uint8_t *)at, -1, &point);
+        return icicle__fail(self->work, ICICLE__PARSING, self->place,
+                            "Unexpected character %.*s%sU+%04X", point < ' ' ? 0 : length, at,
+                            point < ' ' ? "" : ", ", (unsigned)point);
     }
     ICE__NEED(token->text = ice__arena_text(self->work->arena, at, token->length));
     if (strcmp(token->text, "~>") == 0) token->text = "in";
@@ -190,7 +198,9 @@ ice_error *icicle__tokenize(icicle__work *work, const icicle__source *source, si
         return ice__fail(ICE_INVALID, "%s is not UTF-8",
                          source->path ? source->path : "Icicle text");
     ice__buffer tokens = {0};
-    ice_error *error = read_tokens(&(lexer){work, {source, 0, 1, 1}, source->text}, most, &tokens);
+    uint32_t start = starts(source->text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    ice_error *error =
+        read_tokens(&(lexer){work, {source, start, 1, 1}, source->text + start}, most, &tokens);
     if (!error && !(*out = ice__arena_copy(work->arena, tokens.bytes, tokens.length, 1)))
         error = ice__out_of_memory();
     ice__buffer_free(&tokens);

@@ -69,7 +69,9 @@ static ice_error *check_outputs(planner *self, const icicle__contents *contents)
     }
     for (size_t i = 0; i < self->input_count; i++)
         ICE__TRY(icicle__survey(self->work, &self->inputs[i].reading));
-    for (output *out = self->outputs; out < end; out++) ICE__TRY(check_output(self, out));
+    for (output *out = self->outputs; out < end; out++)
+        ICE__TRY(icicle__explain_strings(self->work, &self->inputs[out->input].reading,
+                                         check_output(self, out)));
     return NULL;
 }
 
@@ -319,6 +321,8 @@ static ice_error *build_table(planner *self, ice_table **out) {
     if (self->options.chord) ICE__TRY(icicle__schema_of(self->work, self->options.chord, &chord));
     if (self->options.chord && chord.count < 2)
         return ice__fail(ICE_INVALID, "a chord needs a column of entities and then one of dates");
+    if (self->options.chord)
+        ICE__TRY(icicle__check_times(chord.fields[1], "the dates of the chord"));
     ICE__TRY(compare_entities(self, chord));
     self->work->steps = 0;
     ice_table *states = fold_input(self, 0, chord);
@@ -339,6 +343,8 @@ ice_error *icicle__plan(icicle__work *work, const icicle__contents *contents, co
         self.outputs[i].feature =
             *(const icicle__feature *)contents->entries[ICE_FEATURES][i].meaning;
     ICE__TRY(check_outputs(&self, contents));
+    for (size_t i = 0; i < self.input_count; i++)
+        ICE__TRY(icicle__keep_spellings(work, &self.inputs[i].reading));
     icicle__builder_init(&self.builder, work);
     return icicle__ok(&self.builder, lower_outputs(&self)) ? build_table(&self, out)
                                                            : self.builder.error;

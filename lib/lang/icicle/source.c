@@ -14,7 +14,7 @@ static bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
 
 static void quote_line(ice__buffer *out, icicle__place place) {
     const char *text = place.source->text, *at = text + place.offset, *start = at, *end = at;
-    while (start > text && start[-1] != '\n' &&
+    while (start > text && start[-1] != '\n' && start[-1] != '\r' &&
            (at - start < SHOWN_BYTES || continues_character(*start)))
         start--;
     while (*end && *end != '\n' && *end != '\r' &&

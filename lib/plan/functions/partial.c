@@ -45,11 +45,28 @@ static ice_error *bind_unless_null(ice__signature *call) {
     return ice__bind_as(call, (ice__plain_function){".", NULL, ice__unless_null});
 }
 
+/* Floats pass if they are whole, and too small to have been rounded. */
+static ice_error *bind_whole_floats(ice__signature *call) {
+    const ice__planner *planner = call->planner;
+    const ice__term *x = call->args[0], *limit = NULL, *whole = NULL, *small = NULL, *test = NULL;
+    ICE__TRY(ice__term_literal(planner, ICE__TYPE(FLOAT64), &(double){0x1p53}, &limit));
+    ICE__TRY(ice__term_cast(planner, x, ICE__TYPE(INT64), true, &whole));
+    ICE__TRY(ice__term_call(planner, "abs", ICE__TERMS(x), &small));
+    ICE__TRY(ice__term_call(planner, "lt", ICE__TERMS(small, limit), &small));
+    ICE__TRY(ice__term_call(planner, "eq", ICE__TERMS(whole, x), &test));
+    ICE__TRY(ice__term_call(planner, "and", ICE__TERMS(small, test), &test));
+    ICE__TRY(ice__term_call(planner, "cases", ICE__TERMS(test, whole), &whole));
+    ICE__TRY(ice__term_call(planner, "require", ICE__TERMS(whole, call->args[1]), &whole));
+    ICE__TRY(ice__term_call(planner, "notnull", ICE__TERMS(x), &test));
+    return ice__term_call(planner, "cases", ICE__TERMS(test, whole), &call->rewritten);
+}
+
 /* Guards a plan that was built for one type against a file whose column later widens. */
 static ice_error *bind_require_integer(ice__signature *call) {
     const char *message = "";
     ICE__TRY(ice__constant_text(call, 1, &message));
     const ice__type *type = call->args[0]->type;
+    if (type->kind == ICE__FLOAT64) return bind_whole_floats(call);
     if (type->kind != ICE__NULL && type->kind != ICE__STRING && !ice__is_integer(type) &&
         (type->kind != ICE__DECIMAL || type->scale))
         return ice__fail(ICE_TYPE, "%s, not %s", message,
