@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #define TILE_BYTES (16 << 10)
+#define PREFETCH_ROWS 16
 
 typedef struct cells {
     const char *values;
@@ -18,6 +19,13 @@ ICE__INLINE ice__digest as_digest(XXH128_hash_t hash) {
     return (ice__digest){hash.low64, hash.high64};
 }
 
+/* Strings may lie all over a dictionary, or the other side of a join. */
+ICE__INLINE void prefetch_text(const ice__string *text) {
+    if (text->length <= ICE__INLINE_BYTES) return;
+    __builtin_prefetch(text->pointer);
+    __builtin_prefetch(text->pointer + text->length - 1);
+}
+
 /* A short string is its own cell. A long one has its length, and 12 bytes of its hash. */
 static ice_error *text_cells(ice__arena *scratch, const ice__vector *vector, size_t rows,
                              cells *out) {
@@ -27,8 +35,9 @@ static ice_error *text_cells(ice__arena *scratch, const ice__vector *vector, siz
     const ice__string *strings = vector->values;
     ice__string *made;
     ICE__NEW(made, scratch, count);
+    for (size_t i = 0; i < count; i++) made[i] = strings[picks ? picks[i] : i];
     for (size_t i = 0; i < count; i++) {
-        made[i] = strings[picks ? picks[i] : i];
+        if (i + PREFETCH_ROWS < count) prefetch_text(&made[i + PREFETCH_ROWS]);
         if (made[i].length <= ICE__INLINE_BYTES) continue;
         XXH128_hash_t hash = XXH3_128bits(made[i].pointer, made[i].length);
         made[i].words[0] = made[i].length | hash.low64 << 32;

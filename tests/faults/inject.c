@@ -2,6 +2,9 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -15,6 +18,9 @@
 static _Atomic fault_kind armed;
 static atomic_size_t calls;
 static size_t first_failure, last_failure;
+static file_watcher *watcher;
+
+void watch_files(file_watcher *given) { watcher = given; }
 
 void arm_fault(fault_kind kind, size_t nth, bool lasting) {
     calls = 0;
@@ -98,25 +104,64 @@ STAND_IN(void *, mmap64, (void *at, size_t size, int access, int flags, int file
         return fails(BROKEN_FILE, EIO) ? failure : real_##name arguments;                          \
     }
 
-FILE_CALL(int, -1, open64, (const char *path, int flags, mode_t mode), (path, flags, mode))
 FILE_CALL(int, -1, mkostemp64, (char *pattern, int flags), (pattern, flags))
 FILE_CALL(int, -1, stat64, (const char *path, struct stat *out), (path, out))
 FILE_CALL(int, -1, fstat64, (int file, struct stat *out), (file, out))
 FILE_CALL(int, -1, fstatat64, (int folder, const char *path, struct stat *out, int flags),
           (folder, path, out, flags))
-FILE_CALL(int, -1, fsync, (int file), (file))
 FILE_CALL(int, -1, fdatasync, (int file), (file))
-FILE_CALL(int, -1, rename, (const char *from, const char *to), (from, to))
 FILE_CALL(int, -1, link, (const char *from, const char *to), (from, to))
-FILE_CALL(int, -1, mkdir, (const char *path, mode_t mode), (path, mode))
 FILE_CALL(DIR *, NULL, opendir, (const char *path), (path))
 FILE_CALL(struct dirent *, NULL, readdir64, (DIR * folder), (folder))
 
+static bool change_fails(void) {
+    if (fails(KILLED, 0)) raise(SIGKILL);
+    return fails(BROKEN_FILE, EIO);
+}
+
+STAND_IN(int, open64, (const char *path, int flags, mode_t mode)) {
+    bool is_broken = flags & O_CREAT ? change_fails() : fails(BROKEN_FILE, EIO);
+    return is_broken ? -1 : real_open64(path, flags, mode);
+}
+
+STAND_IN(int, mkdir, (const char *path, mode_t mode)) {
+    return change_fails() ? -1 : real_mkdir(path, mode);
+}
+
+STAND_IN(int, rename, (const char *from, const char *to)) {
+    if (change_fails()) return -1;
+    if (watcher) watcher(from, to);
+    return real_rename(from, to);
+}
+
+/* No test loses power, so none need wait for the disk. */
+STAND_IN(int, fsync, (int file)) {
+    char link[32], path[PATH_MAX] = "";
+    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+    if (watcher && readlink(link, path, sizeof path - 1) > 0) watcher(path, NULL);
+    return change_fails() ? -1 : 0;
+}
+
+STAND_IN(int, sync_file_range, (int file, off_t at, off_t length, unsigned flags)) {
+    (void)file, (void)at, (void)length, (void)flags;
+    return 0;
+}
+
+STAND_IN(int, unlink, (const char *path)) {
+    if (fails(KILLED, 0)) raise(SIGKILL);
+    return real_unlink(path);
+}
+
 /* Every other partial transfer moves half of the bytes, and the rest move none. */
-#define TRANSFER(name, parameters, arguments)                                                      \
+#define TRANSFER(name, writes, parameters, arguments)                                              \
     STAND_IN(ssize_t, name, parameters) {                                                          \
         static _Thread_local bool interrupted;                                                     \
         if (fails(BROKEN_FILE, EIO)) return -1;                                                    \
+        if ((writes) && fails(KILLED, 0)) {                                                        \
+            length /= 2;                                                                           \
+            (void)!real_##name arguments;                                                          \
+            raise(SIGKILL);                                                                        \
+        }                                                                                          \
         if (fails(PARTIAL_FILE, EINTR)) {                                                          \
             if ((interrupted = !interrupted)) return -1;                                           \
             length -= length / 2;                                                                  \
@@ -124,7 +169,8 @@ FILE_CALL(struct dirent *, NULL, readdir64, (DIR * folder), (folder))
         return real_##name arguments;                                                              \
     }
 
-TRANSFER(read, (int file, void *to, size_t length), (file, to, length))
-TRANSFER(pread64, (int file, void *to, size_t length, off_t at), (file, to, length, at))
-TRANSFER(write, (int file, const void *from, size_t length), (file, from, length))
-TRANSFER(pwrite64, (int file, const void *from, size_t length, off_t at), (file, from, length, at))
+TRANSFER(read, false, (int file, void *to, size_t length), (file, to, length))
+TRANSFER(pread64, false, (int file, void *to, size_t length, off_t at), (file, to, length, at))
+TRANSFER(write, true, (int file, const void *from, size_t length), (file, from, length))
+TRANSFER(pwrite64, true, (int file, const void *from, size_t length, off_t at),
+         (file, from, length, at))

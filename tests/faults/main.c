@@ -7,9 +7,9 @@
 
 enum { MOST_SCENARIOS = 256 };
 
-static const scenario *const families[] = {engine_scenarios,        spilling_scenarios,
-                                           live_operator_scenarios, live_scenarios,
-                                           sql_scenarios,           icicle_scenarios};
+static const scenario *const families[] = {
+    engine_scenarios, spilling_scenarios, live_operator_scenarios, live_scenarios,
+    sql_scenarios,    icicle_scenarios,   image_scenarios};
 static const scenario *scenarios[MOST_SCENARIOS];
 static int golden_case;
 
@@ -71,6 +71,7 @@ int main(int argc, char **argv) {
     tcase_add_loop_test(all, golden_case_survives, 0, load_golden_cases(name_part));
     tcase_add_loop_test(all, scenario_survives, 0, scenario_count);
     tcase_add_loop_test(all, connecting_survives, 0, 2);
+    add_kill_tests(all, name_part);
     suite_add_tcase(suite, all);
     return run_tests(srunner_create(suite));
 }

@@ -28,6 +28,8 @@ wrapped = [
   'readdir64',
   'rename',
   'stat64',
+  'sync_file_range',
+  'unlink',
   'write',
 ]
 fault_link_args = get_option('b_sanitize') == 'none' ? ['-fsanitize=leak'] : []
@@ -37,7 +39,7 @@ endforeach
 
 fault_tests = executable(
   'fault_tests',
-  files('engine.c', 'icicle.c', 'inject.c', 'live.c', 'live_operators.c', 'main.c', 'spilling.c', 'sql.c', 'sweep.c'),
+  files('engine.c', 'icicle.c', 'images.c', 'inject.c', 'live.c', 'live_operators.c', 'main.c', 'spilling.c', 'sql.c', 'sweep.c'),
   kwargs: with_insides,
   link_args: fault_link_args,
 )

@@ -26,10 +26,14 @@ ice_table *failed_with(ice_error *error);
 /* Each ends with a row without a name. */
 extern const scenario live_operator_scenarios[];
 extern const scenario engine_scenarios[];
+extern const scenario image_scenarios[];
 extern const scenario sql_scenarios[];
 extern const scenario icicle_scenarios[];
 extern const scenario live_scenarios[];
 extern const scenario spilling_scenarios[];
+
+/* Adds the tests that kill a change to a data folder, if `name_part` picks them. */
+void add_kill_tests(TCase *all, const char *name_part);
 
 /* Every run must give an answer that `agrees`, or an error that names the fault; the table and the
  * connection must work afterwards, and no descriptor may stay open. LeakSanitizer does the rest. */

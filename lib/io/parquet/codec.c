@@ -112,8 +112,8 @@ static ice_error *from_zstd(ice__pq_codecs *codecs, ice__thrift_bytes input, uin
 static ice_error *to_zstd(ice__pq_codecs *codecs, ice__thrift_bytes input, uint8_t *out,
                           size_t *length) {
     if (!codecs->zstd_writer) ICE__NEED(codecs->zstd_writer = ZSTD_createCCtx());
-    *length =
-        ZSTD_compressCCtx(codecs->zstd_writer, out, *length, input.bytes, input.length, ZSTD_LEVEL);
+    *length = ZSTD_compressCCtx(codecs->zstd_writer, out, *length, input.bytes, input.length,
+                                codecs->zstd_level ? codecs->zstd_level : ZSTD_LEVEL);
     if (ZSTD_isError(*length)) *length = REJECTED;
     return NULL;
 }

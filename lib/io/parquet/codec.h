@@ -8,6 +8,7 @@
 typedef struct ice__pq_codecs {
     void *zstd_reader, *zstd_writer, *gzip_reader, *gzip_writer;
     ice__isa isa;
+    int zstd_level; /* 0 for the usual one */
 } ice__pq_codecs;
 
 void ice__pq_codecs_free(ice__pq_codecs *codecs);

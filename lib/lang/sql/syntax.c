@@ -161,7 +161,8 @@ const cJSON *ice__sql_table_call(const cJSON *range_function) {
 
 static int location_of(const cJSON *tree) {
     int location = ice__sql_number(tree, "location");
-    for (const cJSON *child = tree->child; location <= 0 && child; child = child->next)
+    for (const cJSON *child = tree ? tree->child : NULL; location <= 0 && child;
+         child = child->next)
         location = location_of(child);
     return location;
 }

@@ -65,6 +65,20 @@ static ice_error *give_up_codes(ice__pq_stash *stash, const ice__type *type, ice
     return error;
 }
 
+/* The entries of a small dictionary are numbered once each. A chunk leaves out any that no row has.
+ */
+static ice_error *number_text(ice__pq_numbering *numbering, ice__arena *scratch,
+                              const ice__vector *vector, const ice__string *flat, size_t rows,
+                              uint32_t *codes) {
+    if (!vector->picks || vector->entry_count > rows / 2)
+        return ice__pq_number(numbering, flat, rows, codes);
+    uint32_t *numbers;
+    ICE__NEW_ZEROED(numbers, scratch, vector->entry_count);
+    ICE__TRY(ice__pq_number(numbering, vector->values, vector->entry_count, numbers));
+    ice__gather(codes, numbers, sizeof *codes, vector->picks, rows);
+    return NULL;
+}
+
 static ice_error *append_text(ice__pq_stash *stash, ice__arena *scratch, const ice__vector *vector,
                               size_t rows) {
     ice__pq_numbering *numbering = &stash->numbering;
@@ -72,7 +86,7 @@ static ice_error *append_text(ice__pq_stash *stash, ice__arena *scratch, const i
     size_t known = numbering->count;
     ICE__TRY(ice__vector_flatten(scratch, vector, rows, &flat));
     ICE__TRY(ice__vector_new(scratch, ICE__TYPE(UINT32), rows, &codes));
-    ICE__TRY(ice__pq_number(numbering, flat.values, rows, codes.values));
+    ICE__TRY(number_text(numbering, scratch, vector, flat.values, rows, codes.values));
     if (!ice__pq_numbering_pays(numbering, stash->column.rows + rows)) {
         ICE__TRY(give_up_codes(stash, vector->type, scratch));
         return ice__column_append(&stash->column, &flat, rows);
