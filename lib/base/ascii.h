@@ -5,6 +5,7 @@
 #include "base/common.h"
 
 static inline char ice__ascii_lower(char c) { return c >= 'A' && c <= 'Z' ? (char)(c + 32) : c; }
+static inline char ice__ascii_upper(char c) { return c >= 'a' && c <= 'z' ? (char)(c - 32) : c; }
 static inline bool ice__ascii_letter(char c) { return (c | 32) >= 'a' && (c | 32) <= 'z'; }
 static inline bool ice__ascii_digit(char c) { return c >= '0' && c <= '9'; }
 

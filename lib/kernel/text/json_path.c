@@ -155,15 +155,45 @@ static const char *copy_cell(const ice__call *call, size_t arg, size_t row, size
     return ice__arena_text(call->arena, ice__string_bytes(text), *length = text->length);
 }
 
-/* `scratch` is as long as the document. */
-static ice_error *find_part(const ice__call *call, size_t row, char *scratch, const char **out) {
+/* The start of a row's value, or NULL if the row is not JSON. */
+static ice_error *read_document(const ice__call *call, size_t row, const char **out) {
     size_t length = 0;
     const char *text = copy_cell(call, 0, row, &length);
     ICE__NEED(text);
     const char *end = skip_value(*out = skip_blanks(text), 0);
-    if (!end || skip_blanks(end) != text + length)
-        return ice__fail(ICE_VALUE, "%s is not JSON that nests at most %d deep",
-                         ice__cell_describe(call->arena, call->args, row), ICE__MAX_TYPE_DEPTH);
+    if (!end || skip_blanks(end) != text + length) *out = NULL;
+    return NULL;
+}
+
+static ice_error *need_document(const ice__call *call, size_t row, const char **out) {
+    ICE__TRY(read_document(call, row, out));
+    if (*out) return NULL;
+    return ice__fail(ICE_VALUE, "%s is not JSON that nests at most %d deep",
+                     ice__cell_describe(call->arena, call->args, row), ICE__MAX_TYPE_DEPTH);
+}
+
+ice_error *ice__json_is_valid(const ice__call *call) {
+    for (size_t row = 0; row < call->rows; row++) {
+        const char *value = NULL;
+        if (ice__is_valid(call->out, row)) ICE__TRY(read_document(call, row, &value));
+        ((uint8_t *)call->out->values)[row] = value != NULL;
+    }
+    return NULL;
+}
+
+ice_error *ice__json_array_length(const ice__call *call) {
+    for (size_t row = 0; row < call->rows; row++) {
+        const char *value = NULL;
+        if (ice__is_valid(call->out, row)) ICE__TRY(need_document(call, row, &value));
+        ((int64_t *)call->out->values)[row] = count_items(value);
+    }
+    return NULL;
+}
+
+/* `scratch` is as long as the document. */
+static ice_error *find_part(const ice__call *call, size_t row, char *scratch, const char **out) {
+    size_t length = 0;
+    ICE__TRY(need_document(call, row, out));
     if (call->args[1].type->kind != ICE__STRING) {
         *out = item_of(*out, ((const int64_t *)call->args[1].values)[row]);
         return NULL;

@@ -45,6 +45,7 @@ ice__text_kernel ice__fill_template;
 /* json_path.c: JSON, and a key, a path or an index. Options: a bool, whether to unquote the part.
  */
 ice__text_kernel ice__json_part;
+ice__text_kernel ice__json_is_valid, ice__json_array_length;
 
 /* measure.c */
 ice__text_kernel ice__byte_length, ice__first_code_point, ice__edit_distance, ice__convert_base;

@@ -117,7 +117,7 @@ static ice_error *spell_value(filler *self, const blank *how) {
         ice__cell_format(out, arg, self->row);
     }
     for (size_t i = 0; how->type && how->type < 'a' && i < out->length; i++)
-        if (ice__ascii_letter(out->bytes[i])) out->bytes[i] &= ~0x20;
+        out->bytes[i] = ice__ascii_upper(out->bytes[i]);
     return ice__buffer_check(out);
 }
 

@@ -105,6 +105,25 @@ static ice_error *skip_nulls(ice__sql_call *call, const char **name, ice__term_l
 
 /* ---- Calls ----------------------------------------------------------------------------------- */
 
+/* A list of fractions gives a list of quantiles, and of a list of formats the first that fits
+ * counts. */
+static ice_error *apply_to_each(ice__sql_call *call, const char *name, const ice__term *value,
+                                const ice__term *list, const ice__term **out) {
+    const ice__sql_scope *scope = call->scope;
+    bool reads_time = strstr(name, "strptime") != NULL;
+    ice__term_list results = {0};
+    for (int64_t i = 0, count = ((const ice__span *)list->value.values)->length; i < count; i++) {
+        ICE__TRY(ice__sql_integer(scope, i, out));
+        ICE__TRY(ice__term_call(scope->planner, "getitem", ICE__TERMS(list, *out), out));
+        ICE__TRY(ice__sql_apply_function(call, reads_time && i + 1 < count ? "try_strptime" : name,
+                                         ICE__TERMS(value, *out), out));
+        ICE__TRY(ice__term_list_add(scope->arena, &results, *out));
+    }
+    if (!results.count) return ice__fail(ICE_INVALID, "%s: the list is empty", name);
+    return ice__term_call(scope->planner, reads_time ? "coalesce" : "array", ice__terms_of(results),
+                          out);
+}
+
 static ice_error *apply_call(ice__sql_call *call, const char *name, ice__term_list args,
                              const ice__term **out) {
     const ice__sql_scope *scope = call->scope;
@@ -114,16 +133,14 @@ static ice_error *apply_call(ice__sql_call *call, const char *name, ice__term_li
         ICE__TRY(ice__first_text(scope->arena, &args.items[--args.count]->value, &name));
         ICE__NEED(name = ice__arena_format(scope->arena, "list_%s", name));
     }
-    if (ice__sql_among(name, "regexp_split_to_table")) {
-        ICE__TRY(ice__sql_call_function(scope, "regexp_split_to_array", ice__terms_of(args), out));
-        args = (ice__term_list){out, 1};
-        name = "unnest";
+    if (ice__sql_among(name, "typeof") && args.count == 1) {
+        ICE__NEED(name = ice__sql_type_name(scope->arena, args.items[0]->type));
+        return ice__sql_text_term(scope, name, out);
     }
-    if (ice__sql_among(name, "unnest") && args.count == 1) {
-        ice__scope slots = scope->lowering->scope;
-        ice_expr *list = ice__sql_slot(&slots, args.items[0]);
-        return ice__sql_check(&slots, ice_call("unnest", list), out);
-    }
+    if (ice__sql_among(name, "quantile_disc percentile_disc quantile strptime try_strptime") &&
+        args.count == 2 && args.items[1]->kind == ICE__TERM_CONSTANT &&
+        args.items[1]->type->kind == ICE__LIST && !ice__term_is_null(args.items[1]))
+        return apply_to_each(call, name, args.items[0], args.items[1], out);
     if (ice__sql_among(name, "count") && call->distinct && args.count) name = "nunique";
     if (ice__sql_among(name, "min max") && args.count == 1) call->distinct = false;
     if (ice__sql_among(name, "ifnull nvl"))
@@ -166,11 +183,20 @@ static ice_error *apply_mean_without(ice__sql_call *call, ice__term_list args, i
 
 static ice_error *bind_own_call(const ice__sql_scope *scope, const cJSON *body,
                                 const ice__term **out) {
-    const char *name = ice__sql_last_name(body, "funcname");
+    const char *name = ice__sql_lowered(scope->arena, ice__sql_last_name(body, "funcname"));
+    ICE__NEED(name);
     const cJSON *definition = ice__sql_get(body, "over"),
                 *qualifier = ice__sql_first(body, "funcname");
     if (qualifier->next && !ice__sql_among(ice__sql_string(qualifier), "pg_catalog main"))
         return ice__sql_unsupported("a call after a dot");
+    if (ice__sql_among(name, "columns")) {
+        *out = scope->each_column;
+        return *out ? NULL : ice__sql_unsupported("COLUMNS, outside a select list,");
+    }
+    if (!ice__sql_among(
+            name,
+            "struct_pack extract date_part datepart list_aggregate list_aggr array_aggregate"))
+        ICE__TRY(ice__sql_check_function(name));
     ice__sql_scope inner = *scope;
     inner.prefers_outputs = scope->prefers_outputs && !ice__sql_is_aggregate(name);
     ice__sql_call call = {&inner, .distinct = ice__sql_get(body, "agg_distinct") != NULL};

@@ -2,24 +2,24 @@
 #include "lang/sql/functions.h"
 #include "plan/functions/expect.h"
 
-/* The names that Icefold spells otherwise. */
+/* The names that Icefold spells otherwise. The first of each is the one that is shown. */
 static const char *const types[][2] = {
-    {"bool logical", "boolean"},
+    {"boolean bool logical", "boolean"},
     {"tinyint int1", "int8"},
-    {"int2 smallint short", "int16"},
-    {"int4 int integer signed", "int32"},
-    {"int8 bigint long", "int64"},
+    {"smallint int2 short", "int16"},
+    {"integer int4 int signed", "int32"},
+    {"bigint int8 long", "int64"},
     {"hugeint", "decimal(38, 0)"},
     {"utinyint", "uint8"},
     {"usmallint", "uint16"},
     {"uinteger", "uint32"},
     {"ubigint", "uint64"},
-    {"float4 real", "float32"},
-    {"float8 float double", "float64"},
+    {"real float4", "float32"},
+    {"double float8 float", "float64"},
     {"varchar char bpchar text name uuid json jsonb", "string"},
     {"numeric decimal", "decimal(18, 3)"},
-    {"bytea blob varbinary", "binary"},
-    {"datetime timestamp_us", "timestamp"},
+    {"blob bytea varbinary", "binary"},
+    {"timestamp datetime timestamp_us", "timestamp"},
     {"timestamp_s", "timestamp(0)"},
     {"timestamp_ms", "timestamp(3)"},
     {"timestamp_ns", "timestamp(9)"},
@@ -35,6 +35,39 @@ const char *ice__sql_type_spelling(ice__arena *arena, const char *name) {
     for (size_t i = 0; i < ICE__COUNT(types); i++)
         if (ice__sql_among(stem, types[i][0]) && !strchr(name, '[')) return types[i][1];
     return ice__sql_lowered(arena, name);
+}
+
+static void put_type(ice__arena *arena, const ice__type *type, ice__buffer *out) {
+    if (type->kind == ICE__LIST) {
+        put_type(arena, ice__item_type(type), out);
+        ice__buffer_put(out, "[]");
+    } else if (type->kind == ICE__STRUCT || type->kind == ICE__MAP) {
+        ice__schema fields =
+            type->kind == ICE__MAP ? ice__item_type(type)->children : type->children;
+        ice__buffer_put(out, type->kind == ICE__MAP ? "MAP(" : "STRUCT(");
+        for (size_t i = 0; i < fields.count; i++) {
+            if (i) ice__buffer_put(out, ", ");
+            if (type->kind == ICE__STRUCT) ice__buffer_format(out, "%s ", fields.fields[i].name);
+            put_type(arena, fields.fields[i].type, out);
+        }
+        ice__buffer_put(out, ")");
+    } else if (type->kind == ICE__DECIMAL) {
+        ice__buffer_format(out, "DECIMAL(%d,%d)", type->precision, type->scale);
+    } else if (type->kind == ICE__TIMESTAMP && type->zone) {
+        ice__buffer_put(out, "TIMESTAMP WITH TIME ZONE");
+    } else {
+        const char *name = ice__type_name(arena, type);
+        for (size_t i = 0; i < ICE__COUNT(types); i++)
+            if (strcmp(types[i][1], name) == 0) name = types[i][0];
+        for (; *name && !strchr(" (", *name); name++)
+            ice__buffer_append(out, &(char){ice__ascii_upper(*name)}, 1);
+    }
+}
+
+const char *ice__sql_type_name(ice__arena *arena, const ice__type *type) {
+    ice__buffer name = {0};
+    put_type(arena, type, &name);
+    return ice__buffer_finish(&name, arena);
 }
 
 static int modifier_of(const cJSON *node) {

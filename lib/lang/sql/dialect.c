@@ -58,9 +58,18 @@ static bool is_name(const token *at) {
 
 static token *end_of(token *at) { return at->partner > at ? at->partner : at; }
 
+/* These words are names too, as in (pivot + 1). */
+static bool starts_reshaping(const token *at) {
+    return ice__sql_is(at, "pivot unpivot describe summarize") &&
+           (is_name(at + 1) || at[1].kind == ICE__SQL_STRING ||
+            ice__sql_is(at + 1, "( select from with table"));
+}
+
 static bool opens_query(const token *at) {
     if (!ice__sql_is(at, "(") || ice__sql_is(at - 1, "trim")) return false;
-    if (ice__sql_is(at + 1, "select with from table")) return true;
+    if (ice__sql_is(at + 1, "select with from table") ||
+        (starts_reshaping(at + 1) && !is_name(at - 1)))
+        return true;
     if (ice__sql_is(at + 1, "values")) return ice__sql_is(at + 2, "(");
     return opens_query(at + 1) &&
            ice__sql_is(at[1].partner + 1, "union intersect except order limit offset )");
@@ -74,6 +83,9 @@ static bool starts_clause(const token *at) {
                !ice__sql_is(at + 1, ", ) from");
     if (ice__sql_is(at, "from"))
         return !ice__sql_is(at - 1, "distinct") || !ice__sql_is(at - 2, "is not");
+    if (ice__sql_is(at, "using"))
+        return ice__sql_is(at + 1, "sample") &&
+               (at[2].kind == ICE__SQL_NUMBER || at[2].kind == ICE__SQL_PARAMETER);
     if (ice__sql_is(at, "group order")) return ice__sql_is(at + 1, "by");
     return ice__sql_is(at, "select where having window qualify limit offset fetch for into union "
                            "intersect except returning");
@@ -122,6 +134,15 @@ static void begin_clause(level *self, token *at) {
                                              : IN_QUERY;
 
     end_qualify(self, at);
+    if (ice__sql_is(at, "using")) {
+        /* USING SAMPLE n is a window too. */
+        mark(at,
+             self->has_windows ? ", sample AS (PARTITION BY" : "WINDOW sample AS (PARTITION BY");
+        self->has_windows = true;
+        at[1].instead = "";
+        at[2].after = ")";
+        if (ice__sql_is(at + 3, "% percent rows")) at[3].instead = "";
+    }
     if (ice__sql_is(at, "window qualify")) {
         at->instead = self->has_windows ? "," : "WINDOW";
         self->has_windows = true;
@@ -144,7 +165,7 @@ static void begin_clause(level *self, token *at) {
 /* `* EXCLUDE (a, b)` is `*, (SELECT a, b)`, and so are REPLACE and RENAME. */
 static void modify_star(level *self, token *at) {
     bool after_on = ice__sql_is(at - 1, ")") && ice__sql_is(at[-1].partner - 1, "on");
-    if (ice__sql_is(at, "*") && (after_on || ice__sql_is(at - 1, "select distinct all , .")))
+    if (ice__sql_is(at, "*") && (after_on || ice__sql_is(at - 1, "select distinct all , . (")))
         self->star_end = at;
     if (at - 1 != self->star_end || !ice__sql_is(at, "exclude replace rename")) return;
     if (!ice__sql_is(at + 1, "(") && !is_name(at + 1)) return;
@@ -156,6 +177,91 @@ static void modify_star(level *self, token *at) {
         at[1].after = ")";
 }
 
+/* ---- Pivots: t PIVOT (a FOR b IN (c)) is t CROSS JOIN marker CROSS JOIN (SELECT a, b IN (SELECT
+ * c)) */
+
+static token *find_word(token *at, const token *end, const char *words) {
+    while (at < end && !ice__sql_is(at, words)) at = end_of(at) + 1;
+    return at;
+}
+
+static void begin_part(token *at, const char *instead) {
+    mark(at, instead);
+    at->starts_clause = true;
+}
+
+static void select_lists(const level *self, token *first, const token *end) {
+    for (token *in = first; (in = find_word(in, end, "in")) < end; in++) {
+        token *open = in + 1;
+        if (!ice__sql_is(open, "(") || opens_query(open)) continue;
+        mark(open, "(SELECT");
+        for (token *at = open + 1; at < open->partner; at++)
+            if (at->kind == ICE__SQL_STRING && ice__sql_is(at - 1, "as")) quote(self, at);
+        if (is_name(open->partner + 1)) open->partner->after = ",";
+    }
+}
+
+/* The bracket of PIVOT (... FOR ...) or UNPIVOT [INCLUDE NULLS] (... FOR ...), or NULL. */
+static token *pivot_bracket(token *at) {
+    token *open = at + 1;
+    if (!ice__sql_is(at, "pivot unpivot")) return NULL;
+    if (ice__sql_is(open, "include exclude") && ice__sql_is(open + 1, "nulls")) open += 2;
+    return ice__sql_is(open, "(") && find_word(open + 1, open->partner, "for") < open->partner
+               ? open
+               : NULL;
+}
+
+static void need_alias(token *close) {
+    if (pivot_bracket(close + 1) || (!is_name(close + 1) && !ice__sql_is(close + 1, "as")))
+        close->after = "AS unnamed_subquery";
+}
+
+static void rewrite_pivot(const level *self, token *at, token *open) {
+    token *keys = find_word(open + 1, open->partner, "for");
+    drop(at, open - 1);
+    mark(at, "CROSS JOIN marker CROSS JOIN");
+    open->instead = "(SELECT";
+    begin_part(keys, ",");
+    select_lists(self, keys, open->partner);
+    need_alias(open->partner);
+}
+
+/* PIVOT t ON b IN (c) USING a, and UNPIVOT t ON c INTO NAME b VALUE a, keep that order. */
+static void rewrite_pivot_statement(level *self, token *at, token *end) {
+    token *on = find_word(at, end, "on");
+    if (on == end) return;
+    end = find_word(on, end, "order limit offset union intersect except");
+    token *second = find_word(on, end, ice__sql_is(at, "pivot") ? "using" : "into");
+    begin_part(at, "SELECT * FROM");
+    begin_part(on, "CROSS JOIN marker CROSS JOIN (SELECT");
+    select_lists(self, on, second);
+    if (ice__sql_is(second, "into") && ice__sql_is(second + 1, "name") &&
+        ice__sql_is(second + 3, "value values")) {
+        begin_part(second, "");
+        begin_part(second + 1, ",");
+        begin_part(second + 3, ",");
+    } else if (ice__sql_is(second, "using")) {
+        begin_part(second, ",");
+    }
+    join_texts(self, &end->before, ") AS unnamed_subquery", end->before);
+    self->clause = IN_FROM;
+    self->has_verb = true;
+}
+
+/* DESCRIBE t is SELECT * FROM marker CROSS JOIN t. */
+static void rewrite_report(level *self, token *at, token *end) {
+    if (ice__sql_is(at + 1, "select from with table")) {
+        mark(at, "SELECT * FROM marker CROSS JOIN (");
+        join_texts(self, &end->before, end->before, ") AS unnamed_subquery");
+        return;
+    }
+    begin_part(at, "SELECT * FROM marker CROSS JOIN");
+    self->clause = IN_FROM;
+    self->has_verb = true;
+}
+
+/* ---- FROM ------------------------------------------------------------------------------------ */
+
 static bool stands_for_table(const level *self, const token *at) {
     return self->clause == IN_FROM &&
            (at[-1].starts_clause || ice__sql_is(at - 1, "join lateral , ("));
@@ -166,10 +272,10 @@ static void rewrite_from(const level *self, token *at) {
     if (ice__sql_is(at, "semi anti asof positional") && ice__sql_is(at + 1, "join left inner"))
         mark(at, ice__sql_is(at, "positional") ? "CROSS JOIN marker CROSS" : "CROSS JOIN marker");
     if (ice__sql_is(at, "left") && ice__sql_is(at + 1, "semi anti")) at->instead = "";
+    if (!at->instead && pivot_bracket(at)) rewrite_pivot(self, at, pivot_bracket(at));
     if (!stands_for_table(self, at)) return;
     if (at->kind == ICE__SQL_STRING) wrap(self, at, "read(", at, ")");
-    if (opens_query(at) && !is_name(at->partner + 1) && !ice__sql_is(at->partner + 1, "as"))
-        at->partner->after = "AS unnamed_subquery";
+    if (opens_query(at)) need_alias(at->partner);
 }
 
 /* ---- Expressions ----------------------------------------------------------------------------- */
@@ -239,6 +345,12 @@ static void rewrite_in_list(const level *self, token *in) {
     join_texts(self, &last->after, last->after, ")");
 }
 
+static bool chooses_by_star(const token *open) {
+    return ice__sql_is(open, "(") && ice__sql_is(open - 1, "columns") &&
+           (ice__sql_is(open + 1, "*") ||
+            (ice__sql_is(open + 2, ".") && ice__sql_is(open + 3, "*")));
+}
+
 static void rewrite_token(const level *self, token *at) {
     static const char *const synonyms[][2] = {{"==", "="}, {"//", "/"}, {"**", "^"}};
     for (size_t i = 0; i < ICE__COUNT(synonyms); i++)
@@ -275,6 +387,10 @@ static void rewrite_token(const level *self, token *at) {
     if (ice__sql_is(at - 1, "filter") && ice__sql_is(at - 2, ")") && !ice__sql_is(at + 1, "where"))
         at->after = "WHERE";
     if (is_name(at - 1)) keep_case_in_list(self, at);
+    if (chooses_by_star(at)) {
+        at->after = "(SELECT";
+        at->partner->before = ")";
+    }
 }
 
 /* The grammar takes a subscript or a field only after a name or parentheses. */
@@ -291,7 +407,12 @@ static void allow_subscript(const level *self, token *at) {
 
 static void rewrite_level(level self, token *first, token *end) {
     for (token *at = first; at < end; at = end_of(at) + 1) {
-        bool is_clause = self.clause != IN_EXPRESSION && starts_clause(at);
+        if (self.clause == IN_QUERY && !self.has_verb && starts_reshaping(at) &&
+            (at == first || ice__sql_is(at - 1, ") as")))
+            (ice__sql_is(at, "pivot unpivot") ? rewrite_pivot_statement : rewrite_report)(&self, at,
+                                                                                          end);
+        if (at->starts_clause && ice__sql_is(at, "on")) self.clause = IN_QUERY;
+        bool is_clause = self.clause != IN_EXPRESSION && !at->instead && starts_clause(at);
         if (is_clause && !self.has_verb && ice__sql_is(at, "from")) put_select_first(at, end);
         if (is_clause) begin_clause(&self, at);
         self.has_verb |= at->starts_clause ? self.clause == IN_SELECT
@@ -301,6 +422,7 @@ static void rewrite_level(level self, token *first, token *end) {
         if (!at->instead) rewrite_token(&self, at);
         if (at->partner) {
             clause inner = opens_query(at)               ? IN_QUERY
+                           : chooses_by_star(at)         ? IN_SELECT
                            : stands_for_table(&self, at) ? IN_FROM
                                                          : IN_EXPRESSION;
             rewrite_level((level){self.arena, self.failed, inner, at - 1}, at + 1, at->partner);

@@ -1,6 +1,9 @@
 /* Picks the row of a function for some arguments, and turns its formula into a term. */
+#include <stdio.h>
+
 #include "lang/sql/functions.h"
 #include "plan/functions/expect.h"
+#include "plan/resolve.h"
 
 typedef struct reader {
     ice__sql_call *call;
@@ -36,12 +39,15 @@ static ice_error *apply_name(reader *self, const char *name, ice__terms args,
                              const ice__term **out) {
     const ice__sql_scope *scope = self->call->scope;
     if (*name == '@') return ice__sql_apply_function(self->call, name + 1, args, out);
+    if (strcmp(name, "unnest") == 0) {
+        *out = args.items[0];
+        return ice__sql_unnest(scope, out);
+    }
     if (!ice__sql_among(name, "cast try_cast same where") || args.count != 2)
         return apply_own(self->call, name, args, out);
     if (*name == 'w') {
-        ice__scope slots = scope->lowering->scope;
-        ice_expr *both = ice__sql_slots(&slots, args);
-        return ice__sql_check(&slots, ice_call("where", both), out);
+        *out = args.items[0];
+        return ice__sql_restrict(scope, args.items[1], out);
     }
     const ice__type *type = args.items[1]->type;
     const char *spelled = NULL;
@@ -181,6 +187,34 @@ bool ice__sql_is_aggregate(const char *name) {
     return (function && function->stage == ICE__AGGREGATE) || has_row(ice__sql_aggregates, name);
 }
 
+/* Among the first names of the rows. */
+static void find_nearest(const ice__sql_function *row, const char *name, char *nearest,
+                         size_t size) {
+    for (; row->names; row++) {
+        char other[32];
+        snprintf(other, sizeof other, "%.*s", (int)strcspn(row->names, " "), row->names);
+        if (ice__ascii_letter(*other) &&
+            (!*nearest || ice__name_distance(name, other) < ice__name_distance(name, nearest)))
+            snprintf(nearest, size, "%s", other);
+    }
+}
+
+ice_error *ice__sql_check_function(const char *name) {
+    /* The engine's histogram is ibis's, which numbers bins. */
+    if (has_row(ice__sql_functions, name) || has_row(ice__sql_aggregates, name) ||
+        (ice__function_find(name) && !ice__sql_among(name, "cast try_cast histogram")))
+        return NULL;
+    if (*name < 'A' || *name == '~')
+        return ice__fail(ICE_UNSUPPORTED, "Icefold has no operator \"%s\"", name);
+    char nearest[32] = "";
+    find_nearest(ice__sql_functions, name, nearest, sizeof nearest);
+    find_nearest(ice__sql_aggregates, name, nearest, sizeof nearest);
+    bool is_near = ice__name_distance(name, nearest) <= 2 && strlen(name) > 4;
+    return ice__fail(ICE_UNSUPPORTED, "Icefold has no function \"%s\"%s%s%s", name,
+                     is_near ? "; the nearest name is \"" : "", is_near ? nearest : "",
+                     is_near ? "\"" : "");
+}
+
 ice_error *ice__sql_apply_function(ice__sql_call *call, const char *name, ice__terms args,
                                    const ice__term **out) {
     ICE__NEED(name = ice__sql_lowered(call->scope->arena, name));
@@ -195,8 +229,6 @@ ice_error *ice__sql_apply_function(ice__sql_call *call, const char *name, ice__t
     }
     if (is_known || (args.count && !takes_all(".*", args)))
         return blame(call->scope, name, args, ice__fail(ICE_TYPE, "does not take these arguments"));
-    if (!ice__function_find(name) || ice__sql_among(name, "cast try_cast"))
-        return ice__fail(ICE_UNSUPPORTED, "Icefold has no %s \"%s\"",
-                         *name >= 'A' && *name != '~' ? "function" : "operator", name);
+    ICE__TRY(ice__sql_check_function(name));
     return blame(call->scope, name, args, apply_own(call, name, args, out));
 }

@@ -1,5 +1,5 @@
 /* FROM, and its joins. */
-#include "column/cell.h"
+
 #include "lang/sql/functions.h"
 
 /* A join in the making. Its rows are those of both sides, over the left's columns and the right's.
@@ -186,6 +186,13 @@ static ice_error *add_right(const ice__sql_scope *scope, const cJSON *item, join
     return ice__sql_apply_alias(self->body, out);
 }
 
+/* The word for which dialect.c has put in a table that does not exist, or NULL. */
+static const ice__sql_token *marker_at(const ice__sql_scope *scope, const cJSON *item) {
+    if (!ice__sql_get(item, "RangeVar")) return NULL;
+    const ice__sql_token *word = ice__sql_token_of(&scope->lowering->syntax, item);
+    return word->is_extension ? word : NULL;
+}
+
 static ice_error *lower_join(const ice__sql_scope *scope, const cJSON *body, ice__sql_rows *out) {
     static const char *const kinds[][2] = {
         {"JOIN_LEFT", "left"}, {"JOIN_RIGHT", "right"}, {"JOIN_FULL", "outer"}};
@@ -193,12 +200,18 @@ static ice_error *lower_join(const ice__sql_scope *scope, const cJSON *body, ice
     for (size_t i = 0; i < ICE__COUNT(kinds); i++)
         if (ice__sql_says(body, "jointype", kinds[i][0])) self.how = kinds[i][1];
     const cJSON *left = ice__sql_get(body, "larg"), *right = ice__sql_get(body, "rarg");
-    const cJSON *marker =
-        ice__sql_get(ice__sql_get(ice__sql_get(left, "JoinExpr"), "rarg"), "RangeVar");
-    const ice__sql_token *word =
-        marker ? ice__sql_token_of(&scope->lowering->syntax, marker) : NULL;
-    if (word && word->is_extension) {
-        left = ice__sql_get(left->child, "larg");
+    const ice__sql_token *word = marker_at(scope, left);
+    if (word) { /* DESCRIBE or SUMMARIZE */
+        ICE__TRY(lower_item(scope, right, out));
+        return ice__sql_reshape(scope, word, NULL, out);
+    }
+    word = marker_at(scope, ice__sql_get(ice__sql_get(left, "JoinExpr"), "rarg"));
+    if (word) left = ice__sql_get(left->child, "larg");
+    if (word && ice__sql_is(word, "pivot unpivot on")) {
+        ICE__TRY(lower_item(scope, left, out));
+        return ice__sql_locate(scope, right, ice__sql_reshape(scope, word, right->child, out));
+    }
+    if (word) {
         self.is_asof = ice__sql_is(word, "asof");
         if (!self.is_asof)
             self.how = ice__sql_is(word, "semi")   ? "semi"
@@ -209,38 +222,15 @@ static ice_error *lower_join(const ice__sql_scope *scope, const cJSON *body, ice
     return ice__sql_locate(scope, right, add_right(scope, right, &self, out));
 }
 
-/* Either method keeps each row with the given chance, in percent. */
-static ice_error *lower_sample(const ice__sql_scope *scope, const cJSON *body, ice__sql_rows *out) {
-    const ice__sql_lowering *lowering = scope->lowering;
-    const cJSON *share = ice__sql_first(body, "args"), *seed = ice__sql_get(body, "repeatable");
-    if (lowering->repeatable) return ice__sql_unsupported("TABLESAMPLE in a build");
-    if (!ice__sql_among(ice__sql_last_name(body, "method"), "bernoulli system") || share->next)
-        return ice__sql_unsupported(
-            "TABLESAMPLE other than BERNOULLI (percent) and SYSTEM (percent)");
-    const ice__term *percent = NULL, *number = NULL;
-    ICE__TRY(ice__sql_bind(scope, share, &percent));
-    ICE__TRY(seed ? ice__sql_bind(scope, seed, &number)
-                  : ice__sql_null(scope, ICE__TYPE(NULL), &number));
-    if (percent->kind != ICE__TERM_CONSTANT || !ice__is_numeric(percent->type) ||
-        ice__term_is_null(percent) || number->kind != ICE__TERM_CONSTANT ||
-        (seed && !ice__is_integer(number->type)))
-        return ice__fail(ICE_INVALID,
-                         "TABLESAMPLE takes a constant number, and REPEATABLE a constant integer");
-    ICE__TRY(lower_item(scope, ice__sql_get(body, "relation"), out));
-    ice_expr *options =
-        ICE_LIST(ice_f64(ice__cell_double(&percent->value, 0) / 100),
-                 ice_option("seed", ice__term_is_null(number)
-                                        ? ice_null()
-                                        : ice_i64((int64_t)ice__cell_integer(&number->value, 0))));
-    return ice__sql_verb(&lowering->scope, "sample", out->node, NULL, options, &out->node);
-}
-
 static ice_error *lower_by_kind(const ice__sql_scope *scope, const cJSON *item,
                                 ice__sql_rows *out) {
     if (ice__sql_get(item, "RangeVar")) return ice__sql_lower_named(scope, item->child, out);
     if (ice__sql_get(item, "JoinExpr")) return lower_join(scope, item->child, out);
     if (ice__sql_get(item, "RangeSubselect")) return lower_subquery(scope, item->child, out);
-    if (ice__sql_get(item, "RangeTableSample")) return lower_sample(scope, item->child, out);
+    if (ice__sql_get(item, "RangeTableSample")) {
+        ICE__TRY(lower_item(scope, ice__sql_get(item->child, "relation"), out));
+        return ice__sql_apply_table_sample(scope, item->child, &out->node);
+    }
     if (!ice__sql_get(item, "RangeFunction")) return ice__sql_unsupported("XMLTABLE");
     ice__sql_scope alone = ice__sql_inner_scope(scope, scope->link);
     return ice__sql_lower_function(&alone, item->child, false, out, &(bool){false});

@@ -27,6 +27,10 @@
 #define LENGTH_OF(span) INTEGER("as_unit(" span ",'us')") /* with months of 30 days */
 #define SINCE_MIDNIGHT(time) "sub(" time ",cast('00:00:00','time'))"
 #define DAY "86400000000"
+#define HALF(x, base) "convert_base(bitwise_and(" x ",4294967295),10," base ")"
+#define UNSIGNED_DIGITS(base, per_half) \
+    "cases(lt($1,0),concat(" HALF("rshift(" INTEGER("$1") ",32)", base) ",@lpad(" HALF("$1", base) "," per_half ",'0')),convert_base($1,10," base "))"
+#define NO_TEXT TEXT("null")
 #define YEAR_START(year) MOMENT("date_from(" year ",1,1)")
 /* For age: the later moment's day of the month less the earlier one's, and a day less if it is earlier in the day. */
 #define DAYS_APART "sub(sub(day($1),day($2)),lt(time($1),time($2)))"
@@ -80,9 +84,9 @@ const ice__sql_function ice__sql_functions[] = {
     {"~ regexp_full_match", "..", "re_search($1," ALL_OF("$2") ")"},
     {"~*", "..", "@regexp_full_match($*,'i')"},
     {"^@ starts_with prefix", "..", "startswith($*)"},
-    {"@> list_has_all array_has_all", "ll", "eq(length(intersect(remove($2,null),$1)),length(remove($2,null)))"},
+    {"@> list_has_all array_has_all", "ll", "cases(notnull($1),eq(length(intersect(remove($2,null),$1)),length(remove($2,null))))"},
     {"<@", "ll", "@@>($2,$1)"},
-    {"&& list_has_any array_has_any", "ll", "gt(length(intersect(remove($1,null),$2)),0)"},
+    {"&& list_has_any array_has_any", "ll", "cases(notnull($2),gt(length(intersect(remove($1,null),$2)),0))"},
 
     /* Choice */
     {"if iif", "B..", "cases($*)"},
@@ -104,6 +108,9 @@ const ice__sql_function ice__sql_functions[] = {
     {"trunc", ".", "cases(lt($1,0),@ceil($1),@floor($1))"},
     {"log", ".", "log10($1)"},
     {"log", "..", "log($2,$1)"},
+    {"even", ".", "mul(mul(sign($1),2),@ceil(div(abs($1),2)))"},
+    {"fdiv", "..", "@floor(div($*))"},
+    {"fmod", "..", "sub($1,mul($2,@fdiv($*)))"},
     {"cbrt", ".", "mul(sign($1),pow(abs($1),div(1,3)))"},
     {"isfinite", ".", "not(or(isnan($1),isinf($1)))"},
     {"trunc", "i.", "cases(lt($2,0),same(@trunc(" FLOAT("$1") ",$2),$1),$1)"},
@@ -114,13 +121,14 @@ const ice__sql_function ice__sql_functions[] = {
     {"gen_random_uuid", "", "uuid()"},
 
     /* Text */
-    {"len char_length character_length array_length cardinality", ".", "length($1)"},
+    {"length len char_length character_length array_length cardinality", ".", "length($1)"},
     {"array_length", "li", "cases(eq($2,1),length($1))"},
     {"octet_length strlen", ".", "length(cast($1,'binary'))"},
     {"bit_length", ".", "mul(@strlen($1),8)"},
     {"ucase", ".", "upper($1)"},
     {"lcase", ".", "lower($1)"},
-    {"concat list_concat list_cat array_concat array_cat", "l*", "concat($*)"},
+    {"list_concat concat list_cat array_concat array_cat", "l", "coalesce($1,same(array(),$1))"},
+    {"list_concat concat list_cat array_concat array_cat", "ll*", "concat(@list_concat($1),@list_concat($+))"},
     {"concat", "S*", "coalesce(join('',$*),'')"},
     {"concat_ws", "SS*", "cases(notnull($1),coalesce(join($*),''))"},
     {"substring", ".s", "cases(re_search($*),coalesce(nullif(re_extract($*,1),''),re_extract($*,0)))"},
@@ -142,15 +150,16 @@ const ice__sql_function ice__sql_functions[] = {
     {"lpad", "...", "concat(" PADDING ",substr($1,0,clip($2,0)))"},
     {"rpad", "...", "concat(substr($1,0,clip($2,0))," PADDING ")"},
     {"ends_with suffix", "..", "endswith($*)"},
-    {"ascii unicode ord", ".", "ascii_str($1)"},
+    {"ascii", ".", "ascii_str($1)"},
+    {"unicode ord", ".", "sub(ascii_str($1),eq($1,''))"},
     {"string_split str_split string_to_array", "..", "split($*)"},
     {"split_part", "...", "cases(gt($3,0),coalesce(split_part($1,$2,sub($3,1))," EMPTY "),lt($3,0),coalesce(getitem(split($1,$2),$3)," EMPTY ")," EMPTY ")"},
     {"editdist3", "..", "levenshtein($*)"},
     {"md5", ".", "hexdigest($1,'md5')"},
     {"sha1", ".", "hexdigest($1,'sha1')"},
     {"sha256", ".", "hexdigest($1,'sha256')"},
-    {"hex to_hex", "i", "upper(convert_base($1,10,16))"},
-    {"bin to_binary", "i", "convert_base($1,10,2)"},
+    {"hex to_hex", "i", "upper(" UNSIGNED_DIGITS("16", "8") ")"},
+    {"bin to_binary", "i", UNSIGNED_DIGITS("2", "32")},
     {"encode", "s", "cast($1,'binary')"},
     {"decode", "b", TEXT("$1")},
     {"regexp_matches regexp_like", "..", "re_search($*)"},
@@ -162,14 +171,22 @@ const ice__sql_function ice__sql_functions[] = {
     {"regexp_extract_all", "..", "re_extract_all($*,0)"},
     {"regexp_extract_all", "...", "re_extract_all($*)"},
     {"regexp_extract_all", "....", "re_extract_all($1," FLAGGED("$2", "$4") ",$3)"},
+    {"regexp_escape", "s", ESCAPED("$1")},
+    {"regexp_split_to_table", "..", "unnest(re_split($*))"},
+    {"_is_chosen", "sl", "contains($2,$1)"},
+    {"_is_chosen", "ss", "re_search($*)"},
     {"regexp_count", "..", "length(re_extract_all($*,0))"},
     {"regexp_replace", "...", "re_replace_first($*)"},
     {"regexp_replace", "....", "cases(contains($4,'g'),re_replace($1," FLAGGED("$2", "$4") ",$3),re_replace_first($1," FLAGGED("$2", "$4") ",$3))"},
     {"regexp_split_to_array string_split_regex str_split_regex", "..", "re_split($*)"},
 
     /* JSON, as text or as the structs, maps and lists that read_json makes of it */
-    {"-> json_extract", "s.", "json_extract($*)"},
-    {"->> json_extract_string", "s.", "json_extract_string($*)"},
+    {"-> json_extract json_extract_path", "s.", "json_extract($*)"},
+    {"->> json_extract_string json_extract_path_text", "s.", "json_extract_string($*)"},
+    {"json_exists", "ss", "cases(notnull($1),notnull(json_extract($*)))"},
+    {"json_array_length", "l", "length($1)"},
+    {"json_array_length", "s", "json_array_length($1)"},
+    {"json_array_length", "ss", "json_array_length(json_extract($*))"},
     {"->", "..", "getitem($*)"},
     {"->>", "..", TEXT("getitem($*)")},
 
@@ -183,6 +200,7 @@ const ice__sql_function ice__sql_functions[] = {
     {"minute", "V", "mod(@//(interval_microseconds($1),60000000),60)"},
     {"second", "V", "mod(@//(interval_microseconds($1),1000000),60)"},
     {"millisecond", "V", "mod(@//(interval_microseconds($1),1000),60000)"},
+    {"microsecond", "V", "mod(interval_microseconds($1),60000000)"},
     {"epoch", "V", "add(mul(@year($1),453600),div(" LENGTH_OF("$1") ",1000000))"}, /* a year has 365.25 days */
     {"year", "v", "@year(@justify_hours($1))"},
     {"month", "v", "@month(@justify_hours($1))"},
@@ -221,6 +239,7 @@ const ice__sql_function ice__sql_functions[] = {
     {"monthname", "t", "strftime($1,'%B')"},
     {"date", ".", "cast($1,'date')"},
     {"last_day", "t", "sub(add(truncate(@date($1),'M'),as_interval(1,'M')),as_interval(1,'D'))"},
+    {"days_in_month", "t", "day(@last_day($1))"},
     {"date_trunc datetrunc", ".D", MOMENT("truncate($2,$1)")},
     {"date_trunc datetrunc", ".z", INSTANT("truncate($2,$1)")},
     {"date_trunc datetrunc", ".t", "truncate($2,$1)"},
@@ -252,7 +271,7 @@ const ice__sql_function ice__sql_functions[] = {
     {"strftime", "st", "strftime($2,$1)"},
     {"strptime", "..", MOMENT("as_timestamp($*)")},
     {"timezone", ".z", "to_local($2,$1)"},
-    {"timezone", ".t", "from_local(" MOMENT("$2") ",$1)"},
+    {"timezone", ".t", "cast(from_local(" MOMENT("$2") ",$1),'timestamp(\"UTC\")')"},
     {"now current_timestamp get_current_timestamp transaction_timestamp", "", INSTANT("now()")},
     {"localtimestamp", "", "now()"},
     {"current_date", "", "today()"},
@@ -260,6 +279,7 @@ const ice__sql_function ice__sql_functions[] = {
     {"interval", "is", "as_interval($*)"},
     {"interval", "Ss", "cast(concat($1,' ',$2),'interval')"},
     {"to_years", ".", "as_interval($1,'Y')"},
+    {"to_quarters", ".", "as_interval($1,'Q')"},
     {"to_months", ".", "as_interval($1,'M')"},
     {"to_weeks", ".", "as_interval($1,'W')"},
     {"to_days", ".", "as_interval($1,'D')"},
@@ -280,6 +300,11 @@ const ice__sql_function ice__sql_functions[] = {
     {"list_position list_indexof array_position array_indexof", "..", "nullif(" FROM_ONE("index($*)") ",0)"},
     {"list_append array_append array_push_back", "..", "concat(" OR_EMPTY("$1", "$2") ",array($2))"},
     {"list_prepend array_prepend", "..", "concat(array($1)," OR_EMPTY("$2", "$1") ")"},
+    {"array_push_front", "..", "@list_prepend($2,$1)"},
+    {"array_pop_back", "l", "slice($1,0,-1)"},
+    {"array_pop_front", "l", "slice($1,1)"},
+    {"unnest", ".", "unnest($1)"},
+    {"generate_subscripts", "li", "unnest(@generate_series(1,@array_length($*)))"},
     {"list_distinct array_distinct", ".", "unique(remove($1,null))"},
     {"list_unique array_unique", ".", "length(@list_distinct($1))"},
     {"list_sort array_sort", ".", "sort($1)"},
@@ -296,6 +321,7 @@ const ice__sql_function ice__sql_functions[] = {
     {"list_avg", ".", "means($1)"},
     {"list_min", ".", "mins($1)"},
     {"list_max", ".", "maxs($1)"},
+    {"list_median", "l", "div(add(getitem(sort($1),floordiv(sub(@list_count($1),1),2)),getitem(sort($1),floordiv(@list_count($1),2))),2)"},
     {"list_mode", ".", "modes($1)"},
     {"list_count", ".", "length(remove($1,null))"},
     {"list_bool_and", ".", "alls($1)"},
@@ -304,11 +330,14 @@ const ice__sql_function ice__sql_functions[] = {
     {"list_first", ".", "getitem($1,0)"},
     {"list_last", ".", "getitem($1,-1)"},
     {"range", ".", "range(0,$1)"},
+    {"range", "zz.", "cast(@range(" MOMENT("$1") "," MOMENT("$2") ",$3),'array<timestamp(\"UTC\")>')"},
     {"range", "tt.", "range(" MOMENT("$1") "," MOMENT("$2") ",cast($3,'interval'))"},
     {"range", "..*", "range($*)"},
     {"generate_series", ".", "@generate_series(0,$1)"},
     {"generate_series", "..", "@generate_series($*,1)"},
-    {"generate_series", "tt.", "@range($1,add(" MOMENT("$2") ",as_interval(sign(" LENGTH_OF("cast($3,'interval')") "),'us')),$3)"},
+    {"generate_series", "zz.", "@range($1,add($2,@_least_step($3)),$3)"},
+    {"generate_series", "tt.", "@range($1,add(" MOMENT("$2") ",@_least_step($3)),$3)"},
+    {"_least_step", ".", "as_interval(sign(" LENGTH_OF("cast($1,'interval')") "),'us')"},
     {"generate_series", "...", "range($1,add($2,sign($3)),$3)"},
     {"map", "ll", "map_from($*)"},
     {"map_keys", ".", "keys($1)"},
@@ -379,6 +408,19 @@ const ice__sql_function ice__sql_aggregates[] = {
     {"_quantile_from_top", ".n", "getitem(sort(collect($1)),negate(greatest(" INTEGER("ceil(mul($2,count($1)))") ",1)))"},
     {"quantile_cont percentile_cont", "..", "quantile($*)"},
     {"quantile_disc percentile_disc quantile", ".n", "getitem(sort(collect($1)),greatest(sub(" INTEGER("ceil(mul($2,count($1)))") ",1),0))"},
+
+    /* The columns of SUMMARIZE */
+    {"_summary_min", ".", TEXT("min($1)")},
+    {"_summary_max", ".", TEXT("max($1)")},
+    {"_summary_approx_unique", ".", "nunique($1)"},
+    {"_summary_avg", "n", TEXT("mean($1)")},
+    {"_summary_std", "n", TEXT("std($1)")},
+    {"_summary_q25", "n", TEXT("quantile($1,div(1,4))")},
+    {"_summary_q50", "n", TEXT("median($1)")},
+    {"_summary_q75", "n", TEXT("quantile($1,div(3,4))")},
+    {"_summary_avg _summary_std _summary_q25 _summary_q50 _summary_q75", ".", NO_TEXT},
+    {"_summary_count", ".", "count()"},
+    {"_summary_null_percentage", ".", "round(mul(mean(isnull($1)),100),2)"},
     {0},
 };
 /* clang-format on */

@@ -15,7 +15,8 @@ typedef struct ice__sql_function {
     const char *takes;
     /* Calls of the engine's functions on $1 to $9, $* (all), $+ (all but the first), integers,
      * 'text', null and true. @name calls a row of this table. cast(x,'type') and try_cast are as
-     * usual, same(x,y) casts x to the type of y, and where(aggregate,condition) restricts one. */
+     * usual, same(x,y) casts x to the type of y, where(aggregate,condition) restricts one, and
+     * unnest(list) is as usual. */
     const char *formula;
 } ice__sql_function;
 
@@ -23,6 +24,8 @@ typedef struct ice__sql_function {
 extern const ice__sql_function ice__sql_functions[], ice__sql_aggregates[];
 
 bool ice__sql_is_aggregate(const char *name);
+/* Fails unless there is a function or an operator with this name, which is in lower case. */
+ICE__MUST_USE ice_error *ice__sql_check_function(const char *name);
 
 /* What a call has besides its arguments. */
 typedef struct ice__sql_call {

@@ -181,11 +181,7 @@ static ice_error *group_by_set(const grouped *self, ice__term_list set, const ic
         ICE__TRY(ice__term_column(scope->planner, set.count + i, value->type, &value));
         ICE__TRY(ice__term_list_add(scope->arena, &columns, value));
     }
-    ice__scope slots = scope->lowering->scope;
-    ice_expr *keys = ice__sql_slots(&slots, ice__terms_of(set)),
-             *aggregates = ice__sql_slots(&slots, ice__terms_of(values));
-    ICE__TRY(ice__sql_verb(&slots, "agg", *node, NULL, ICE_LIST(aggregates, ice_option("by", keys)),
-                           node));
+    ICE__TRY(ice__sql_aggregate(scope, ice__terms_of(set), ice__terms_of(values), node));
     return ice__sql_project(scope, ice__terms_of(columns), NULL, node);
 }
 

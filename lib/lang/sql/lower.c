@@ -129,6 +129,27 @@ ice_error *ice__sql_name_apart(const ice__sql_scope *scope, const ice__node **no
     return ice__sql_project(scope, ice__terms_of(columns.terms), columns.names, node);
 }
 
+ice_error *ice__sql_unnest(const ice__sql_scope *scope, const ice__term **term) {
+    ice__scope slots = scope->lowering->scope;
+    ice_expr *list = ice__sql_slot(&slots, *term);
+    return ice__sql_check(&slots, ice_call("unnest", list), term);
+}
+
+ice_error *ice__sql_restrict(const ice__sql_scope *scope, const ice__term *condition,
+                             const ice__term **term) {
+    ice__scope slots = scope->lowering->scope;
+    ice_expr *both = ice__sql_slots(&slots, ICE__TERMS(*term, condition));
+    return ice__sql_check(&slots, ice_call("where", both), term);
+}
+
+ice_error *ice__sql_aggregate(const ice__sql_scope *scope, ice__terms keys, ice__terms values,
+                              const ice__node **node) {
+    ice__scope slots = scope->lowering->scope;
+    ice_expr *by = ice__sql_slots(&slots, keys), *aggregates = ice__sql_slots(&slots, values);
+    return ice__sql_verb(&slots, "agg", *node, NULL, ICE_LIST(aggregates, ice_option("by", by)),
+                         node);
+}
+
 unsigned ice__sql_kinds(ice__terms terms) {
     unsigned kinds = 0;
     for (size_t i = 0; i < terms.count; i++) kinds |= terms.items[i]->kinds;

@@ -60,6 +60,7 @@ struct ice__sql_scope {
     bool prefers_outputs;         /* as in HAVING */
     const ice__local *parameters; /* of lambdas */
     size_t parameter_count;
+    const ice__term *each_column; /* what COLUMNS(...) stands for this time */
 };
 
 /* ---- lower.c: helpers ------------------------------------------------------------------------ */
@@ -102,6 +103,14 @@ ICE__MUST_USE ice_error *ice__sql_text_term(const ice__sql_scope *scope, const c
                                             const ice__term **out);
 /* A table's columns have distinct names, so a repeated `a` becomes a_1. */
 ICE__MUST_USE ice_error *ice__sql_name_apart(const ice__sql_scope *scope, const ice__node **node);
+/* Makes a list's term one of its items, with a row for each. */
+ICE__MUST_USE ice_error *ice__sql_unnest(const ice__sql_scope *scope, const ice__term **term);
+/* Makes a term's aggregates see only the rows where a condition holds. */
+ICE__MUST_USE ice_error *ice__sql_restrict(const ice__sql_scope *scope, const ice__term *condition,
+                                           const ice__term **term);
+/* A row for each group: the keys, and then `values`, which have aggregates. */
+ICE__MUST_USE ice_error *ice__sql_aggregate(const ice__sql_scope *scope, ice__terms keys,
+                                            ice__terms values, const ice__node **node);
 /* A bit for each kind of term in them, and for each kind of subquery. */
 unsigned ice__sql_kinds(ice__terms terms);
 ICE__MUST_USE ice_error *ice__sql_subquery_kinds(const ice__sql_scope *scope, ice__terms terms,
@@ -171,6 +180,8 @@ ICE__MUST_USE ice_error *ice__sql_sort_key(const ice__sql_scope *scope, const cJ
 ICE__MUST_USE ice_error *ice__sql_bind_order(const ice__sql_scope *scope, const cJSON *body,
                                              const char *key, ice__term_list *out);
 
+/* SQL's name for a type, such as BIGINT[]. NULL when memory runs out. */
+const char *ice__sql_type_name(ice__arena *arena, const ice__type *type);
 /* A cast as SQL means it. */
 ICE__MUST_USE ice_error *ice__sql_cast(const ice__sql_scope *scope, const ice__type *type,
                                        bool or_null, const ice__term **term);
@@ -212,13 +223,23 @@ ICE__MUST_USE ice_error *ice__sql_lower_named(const ice__sql_scope *scope, const
 ICE__MUST_USE ice_error *ice__sql_lower_function(const ice__sql_scope *scope, const cJSON *range,
                                                  bool keeps_left, ice__sql_rows *out,
                                                  bool *is_joined);
+/* Applies the PIVOT, UNPIVOT, DESCRIBE or SUMMARIZE that a marker belongs to. `clauses` is the body
+ * of a pivot's RangeSubselect. */
+ICE__MUST_USE ice_error *ice__sql_reshape(const ice__sql_scope *scope, const ice__sql_token *marker,
+                                          const cJSON *clauses, ice__sql_rows *rows);
+/* Applies the SELECT's USING SAMPLE, if it has one, to scope->from. */
+ICE__MUST_USE ice_error *ice__sql_apply_sample_clause(ice__sql_scope *scope);
+/* Keeps some rows, as a RangeTableSample's body says. */
+ICE__MUST_USE ice_error *ice__sql_apply_table_sample(const ice__sql_scope *scope, const cJSON *body,
+                                                     const ice__node **node);
 /* Gives rows the names in a body's alias. */
 ICE__MUST_USE ice_error *ice__sql_apply_alias(const cJSON *body, ice__sql_rows *rows);
 /* Gives the first columns the names in a body's list. */
 ICE__MUST_USE ice_error *ice__sql_rename(const ice__sql_scope *scope, const cJSON *body,
                                          const char *key, const ice__node **node);
-/* Adds the columns of a select list to scope->outputs. */
-ICE__MUST_USE ice_error *ice__sql_bind_outputs(ice__sql_scope *scope, const cJSON *select);
+/* Adds the columns of a select list's items, up to `end`, to scope->outputs. */
+ICE__MUST_USE ice_error *ice__sql_add_outputs(ice__sql_scope *scope, const cJSON *first,
+                                              const cJSON *end);
 /* The name of a ResTarget's column, where it is not that of a column that it passes on. */
 ICE__MUST_USE ice_error *ice__sql_output_name(const ice__sql_scope *scope, const cJSON *target,
                                               const char **out);

@@ -14,6 +14,8 @@ sources += files(
   'lower.c',
   'names.c',
   'outputs.c',
+  'reshape.c',
+  'samples.c',
   'script.c',
   'select.c',
   'series.c',

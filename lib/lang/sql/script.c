@@ -26,9 +26,8 @@ static ice_error *refuse_statement(const ice__sql_syntax *syntax) {
     if (ice__sql_is(second, "or")) second += 2;
     bool has_two = ice__sql_is(first, "create alter drop");
     return ice__sql_error_at(first,
-                             ice__fail(ICE_UNSUPPORTED, "%s%s%s is not supported (%s)", first->text,
-                                       has_two ? " " : "", has_two ? second->text : "",
-                                       syntax->root->child->string));
+                             ice__fail(ICE_UNSUPPORTED, "%s%s%s is not supported", first->text,
+                                       has_two ? " " : "", has_two ? second->text : ""));
 }
 
 static ice_error *refuse_schema(const ice__sql_token *at) {

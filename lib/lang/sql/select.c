@@ -65,7 +65,8 @@ static ice_error *bind_later_clauses(projection *self) {
         if (key) ICE__TRY(ice__term_list_add(scope->arena, &self->distinct_on, key));
     }
     ICE__SQL_EACH(item, scope->select, "windowClause") {
-        if (!ice__sql_token_of(&scope->lowering->syntax, item)->is_extension) continue;
+        const ice__sql_token *word = ice__sql_token_of(&scope->lowering->syntax, item);
+        if (!word->is_extension || !ice__sql_is(word, "qualify")) continue;
         const cJSON *condition = ice__sql_first(item->child, "partitionClause");
         if (condition->next)
             return ice__sql_locate(scope, condition->next,
@@ -208,7 +209,9 @@ static ice_error *bind_source(ice__sql_scope *scope) {
         return ice__sql_all_columns(scope, node, &scope->outputs);
     }
     ICE__TRY(ice__sql_add_from(scope, select, "fromClause"));
-    ICE__TRY(ice__sql_bind_outputs(scope, select));
+    ICE__TRY(ice__sql_apply_sample_clause(scope));
+    ICE__TRY(ice__sql_add_outputs(scope, ice__sql_first(select, "targetList"), NULL));
+    if (!scope->outputs.terms.count) return ice__fail(ICE_INVALID, "SELECT has no columns");
     const ice__term *condition = NULL;
     if (where) ICE__TRY(ice__sql_bind_condition(scope, where, &condition));
     return where

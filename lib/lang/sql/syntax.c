@@ -43,14 +43,25 @@ static ice_error *too_deep(const ice__sql_token *at) {
 
 /* The syntax of DuckDB's that starts at a token and is not translated, or NULL. */
 static const char *foreign_syntax(const ice__sql_token *at) {
-    bool starts_query = at[-1].kind == ICE__SQL_END || ice__sql_is(at - 1, "( ) as");
-    if (ice__sql_is(at, "pivot unpivot") &&
-        (starts_query || ice__sql_is(at + 1, "( include exclude")))
-        return ice__sql_is(at, "pivot") ? "PIVOT" : "UNPIVOT";
+    if (ice__sql_is(at, "pivot") && at[-1].kind == ICE__SQL_END && !at->is_extension)
+        return "PIVOT without ON";
     if (at[-1].kind == ICE__SQL_END &&
-        ice__sql_is(at, "describe desc summarize pragma install attach detach export use"))
+        ice__sql_is(at, "desc pragma install attach detach export use"))
         return at->text;
-    if (ice__sql_is(at, "using") && ice__sql_is(at + 1, "sample")) return "USING SAMPLE";
+    if (ice__sql_is(at, "using") && ice__sql_is(at + 1, "sample"))
+        return "USING SAMPLE, other than of n ROWS or n PERCENT,";
+    if (ice__sql_is(at, "top") && ice__sql_is(at - 1, "select distinct")) return "TOP, for LIMIT,";
+    if (*at->place.at == '`') return "a backquote, for a double quote,";
+    if (ice__sql_is(at, ":") && ice__sql_is(at - 2, "select , from"))
+        return "an alias before a colon";
+    if (ice__sql_is(at, ".") && ice__sql_is(at + 2, "(")) return "a call after a dot";
+    if (ice__sql_is(at, "struct map union") && ice__sql_is(at - 1, ":: as") &&
+        ice__sql_is(at + 1, "("))
+        return "a cast to STRUCT, MAP or UNION";
+    if (ice__sql_is(at, "map") && ice__sql_is(at + 1, "{"))
+        return "MAP {...}, for map(keys, values),";
+    if (ice__sql_is(at, "*") && ice__sql_is(at + 1, "like ilike similar glob"))
+        return "a pattern after *, for COLUMNS('regex'),";
     if (ice__sql_is(at, "glob") && at[1].kind == ICE__SQL_STRING) return "GLOB";
     if (ice__sql_is(at, "limit") && ice__sql_is(at + 2, "% percent")) return "LIMIT in percent";
     if (ice__sql_is(at, "for") && ice__sql_is(at + 2, "in")) return "a list comprehension";

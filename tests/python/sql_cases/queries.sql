@@ -363,3 +363,104 @@ SELECT * FROM (SELECT * FROM emp ORDER BY salary DESC, emp_id) LIMIT 2
 WITH a AS MATERIALIZED (SELECT * FROM dept), b AS NOT MATERIALIZED (FROM a) FROM b
 SELECT 5 BETWEEN n AND x, n IN (1, 2.5, NULL), n NOT IN (1, NULL), x = 2.5, price = 2.5, price > x FROM num
 SELECT nullif(n, 0), x / nullif(n, 0), if(n > 0, 'p', NULL), ifnull(x, 0), coalesce(price, 0), coalesce(price, x) FROM num
+
+-- PIVOT and UNPIVOT
+PIVOT emp ON dept IN (1, 2) USING sum(salary) GROUP BY boss
+PIVOT (SELECT dept, boss, salary FROM emp) ON dept IN (1, 2 AS two, NULL) USING sum(salary) AS total, count(*) AS n ORDER BY boss LIMIT 3
+PIVOT site ON city IN ('Oslo', 'Lima')
+WITH e AS (SELECT dept, boss, salary, year(hired) AS y FROM emp) PIVOT e ON dept IN (1, 2), y IN (2020, 2021) USING max(salary)
+SELECT * FROM (SELECT dept, boss, salary FROM emp) PIVOT (sum(salary) FOR dept IN (1, 2))
+SELECT p.one + p.two AS s FROM (SELECT dept, salary FROM emp) e PIVOT (avg(salary) FOR dept IN (1 AS one, 2 AS two)) AS p
+SELECT * FROM emp JOIN dept USING (dept) PIVOT (sum(salary) AS pay FOR title IN ('Sales', 'Labs') boss IN (1, 4) GROUP BY budget)
+SELECT * FROM (PIVOT site ON city IN ('Oslo', 'Pune') USING count(*)) WHERE dept > 0
+UNPIVOT (SELECT emp_id, dept, boss FROM emp) ON dept, boss INTO NAME k VALUE v
+UNPIVOT num ON COLUMNS(* EXCLUDE (flag, price))
+UNPIVOT dept ON dept, budget INTO NAME name VALUE value ORDER BY title, name
+SELECT * FROM (SELECT emp_id, dept, boss FROM emp) UNPIVOT (v FOR k IN (dept, boss))
+SELECT k, count(*), sum(v) FROM dept UNPIVOT INCLUDE NULLS (v FOR k IN (dept AS 'd', budget)) u GROUP BY u.k
+
+-- COLUMNS, reports and samples
+SELECT COLUMNS('.*e$') FROM dept
+SELECT max(COLUMNS(*)) FROM dept
+SELECT count(COLUMNS(* EXCLUDE (title))) AS "n_\0", count(*) FROM dept
+SELECT coalesce(COLUMNS(['n', 'x']), 0) * 2 FROM num
+SELECT min(COLUMNS(d.*)) FROM dept d, site
+SELECT column_name, column_type FROM (DESCRIBE emp)
+SELECT column_name, column_type FROM (DESCRIBE SELECT *, {'a': n, 'b': [x]} AS s, map([n], ['a']) AS m, now() AS z, INTERVAL 1 DAY AS i, 'a'::blob AS b, 1::tinyint AS t FROM num)
+SELECT column_name, column_type, min, max, count, null_percentage FROM (SUMMARIZE dept)
+SELECT count(*) FROM emp USING SAMPLE 3
+SELECT count(*) FROM emp WHERE dept = 1 USING SAMPLE 100%
+SELECT count(*) FROM (SELECT * FROM emp USING SAMPLE 5 ROWS ORDER BY name)
+
+-- Functions of lists, JSON and zones
+SELECT unnest({'a': 1, 'b': {'c': 2}})
+SELECT unnest([[{'a': 1, 'b': {'c': 2}}], [{'a': 3, 'b': NULL}]], recursive := true)
+SELECT generate_subscripts(tags, 1), unnest(tags) FROM emp
+SELECT regexp_split_to_table(s, ' ') FROM txt WHERE s LIKE 'a%'
+SELECT quantile_disc(salary, [0.25, 0.75]) FROM emp
+SELECT strptime(s, ['%Y-%m-%d', '%m/%d/%Y']), try_strptime(s, ['%Y', '%Y-%m-%d']) FROM (VALUES ('03/04/2024'), ('2024-01-02'), (NULL)) t(s)
+SELECT typeof('a'), typeof(1.5), typeof(hired), typeof(tags), typeof(seen), typeof(dept) FROM emp
+SELECT hour(seen AT TIME ZONE 'America/New_York'), (seen AT TIME ZONE 'Asia/Tokyo')::date, seen AT TIME ZONE 'UTC' AT TIME ZONE 'Asia/Tokyo' FROM emp
+SELECT json_array_length('[1,[2]]'), json_array_length('{"a": [1]}', '$.a'), json_valid(s), json_exists('{"a": null}', '$.a') FROM txt
+SELECT even(x), fdiv(n, 2), fmod(n, 2), hex(n::bigint), bin(n::bigint) FROM num
+SELECT list_concat(tags, ['z'], tags), tags @> ['a', 'a'], ['a'] && tags, array_pop_back(tags), array_pop_front(tags), list_median([4, 1, NULL, 2]), list_aggregate([1, 2], 'median') FROM emp
+SELECT unicode(s), regexp_escape('a.b'), days_in_month(DATE '2024-02-03') FROM txt
+SELECT generate_series(TIMESTAMPTZ '2024-01-01 00:00:00+00', TIMESTAMPTZ '2024-01-02 00:00:00+00', INTERVAL 12 HOUR)
+
+-- Corners
+SELECT date_trunc('day', seen::timestamptz), seen::timestamptz > '2024-03-01', seen::timestamptz::text, seen::timestamptz - seen::timestamptz, strftime(seen::timestamptz, '%H:%M') FROM emp
+SELECT seen::timestamptz > hired, coalesce(seen::timestamptz, seen), seen::timestamptz - seen, seen::timestamptz + INTERVAL 1 MONTH FROM emp
+SELECT CASE WHEN dept = 1 THEN hired ELSE seen END, CASE WHEN dept = 1 THEN 1 ELSE 2.5 END, CASE WHEN dept = 1 THEN '2020-01-01' ELSE hired END, CASE dept WHEN NULL THEN 1 ELSE 0 END FROM emp
+SELECT round(2.5), round(-2.5), round(2.675, 2), round(2.5::double), round(1234.5678, -2), round(0.285::double, 2), round(15, -1), round(1e17::double, 2)
+SELECT round(avg(price), 2), round(sum(price) / count(*), 2), sum(price * n), sum(price) * 1.1, avg(price)::decimal(10, 2), sum(price) / sum(n), median(price), stddev(price) FROM num
+SELECT try_cast('1,000' AS int), try_cast('' AS int), try_cast('12.7' AS int), try_cast('1e2' AS int), try_cast('NaN' AS double), try_cast(300 AS tinyint), try_cast('2024-02-30' AS date), try_cast('2024-02-03 10:00' AS date), try_cast('10:00' AS time), try_cast('20240203' AS date)
+SELECT sum(salary) FILTER (WHERE false), count(*) FILTER (WHERE NULL), list(salary) FILTER (WHERE false), string_agg(name, ',') FILTER (WHERE false), count_if(false), stddev(1) FILTER (WHERE emp_id = 1), corr(salary, 1), bool_or(NULL::boolean) FROM emp
+SELECT count(*), sum(n), list(n), max(n), count_if(n > 0), median(n), regr_count(n, x), product(n), approx_count_distinct(n) FROM num WHERE false
+SELECT dept, count(*) FROM emp WHERE false GROUP BY ROLLUP (dept)
+SELECT dept, (SELECT count(*) FROM site s WHERE s.dept = e.dept), (SELECT coalesce(sum(budget), -1) FROM dept d WHERE d.dept > e.dept) FROM emp e GROUP BY dept
+SELECT name FROM emp e WHERE salary > ALL (SELECT salary FROM emp WHERE dept = e.dept AND emp_id <> e.emp_id)
+SELECT name, dept NOT IN (SELECT dept FROM site WHERE city > e.name), EXISTS (SELECT 1 FROM emp WHERE boss = e.emp_id) FROM emp e
+SELECT name, (SELECT count(*) + 1 FROM emp WHERE salary > e.salary), (SELECT sum(salary) FROM emp WHERE hired <= e.hired), (SELECT max(hired) FROM emp WHERE hired < e.hired) FROM emp e
+SELECT e.name, m.name AS boss, e.salary - m.salary FROM emp e LEFT JOIN emp m ON e.boss = m.emp_id AND m.salary > 60 WHERE m.dept IS NULL OR m.dept = 1
+SELECT * FROM dept d LEFT JOIN emp e ON e.dept = d.dept AND e.salary = (SELECT max(salary) FROM emp WHERE dept = d.dept)
+SELECT * FROM dept d FULL JOIN site s ON d.dept < s.dept AND budget > 100
+SELECT * FROM emp e JOIN (VALUES (0, 50, 'low'), (50, 70, 'mid'), (70, NULL, 'high')) b(lo, hi, band) ON salary >= lo AND (salary < hi OR hi IS NULL)
+SELECT name, tag, n FROM emp LEFT JOIN unnest(tags) WITH ORDINALITY t(tag, n) ON true
+SELECT tag, count(*) FROM (SELECT unnest(tags) AS tag FROM emp) GROUP BY ALL ORDER BY 2 DESC, 1
+SELECT unnest(tags) AS tag, count(*) FROM emp GROUP BY tags
+SELECT name, t.unnest FROM emp, unnest(tags) t
+SELECT min(emp_id), count(*) FROM (SELECT *, emp_id - row_number() OVER (PARTITION BY dept ORDER BY emp_id) AS island FROM emp) GROUP BY dept, island
+SELECT emp_id, sum(CASE WHEN gap > INTERVAL 30 DAY OR gap IS NULL THEN 1 ELSE 0 END) OVER (ORDER BY seen) AS session FROM (SELECT *, seen - lag(seen) OVER (ORDER BY seen) AS gap FROM emp)
+SELECT year(hired) AS y, sum(salary) AS s, s - lag(s) OVER (ORDER BY y), round(100 * s / sum(s) OVER (), 1), sum(count(*)) OVER (ORDER BY y) FROM emp GROUP BY y ORDER BY y
+SELECT sum(salary) OVER (ORDER BY salary DESC RANGE BETWEEN 10 PRECEDING AND 5 FOLLOWING), count(*) OVER (ORDER BY seen RANGE INTERVAL 1 MONTH PRECEDING), sum(salary) OVER (ORDER BY emp_id ROWS BETWEEN 3 PRECEDING AND 1 PRECEDING), stddev(salary) OVER (ORDER BY emp_id ROWS 2 PRECEDING) FROM emp
+SELECT quantile_cont(salary, 0.9) OVER (PARTITION BY dept), quantile_disc(salary, 0.5) OVER (), mode(dept) OVER (), count(DISTINCT dept) OVER (ORDER BY emp_id), row_number() OVER () FROM emp
+SELECT DISTINCT dept, sum(salary) OVER (PARTITION BY dept) FROM emp ORDER BY 2 DESC NULLS LAST, 1
+SELECT name FROM emp ORDER BY rank() OVER (ORDER BY salary DESC), emp_id
+SELECT dept FROM emp GROUP BY dept ORDER BY count(*) DESC, min(name), dept
+SELECT upper(name) AS name FROM emp ORDER BY name DESC
+SELECT dept + 1 AS dept, count(*) FROM emp GROUP BY dept + 1 HAVING count(*) > 1 ORDER BY dept
+SELECT dept % 2 AS dept, count(*) FROM emp GROUP BY dept
+SELECT 'all' AS k, count(*) FROM emp GROUP BY k
+SELECT 'all' AS k, count(*) FROM emp WHERE false GROUP BY ALL
+SELECT CASE WHEN grouping(dept) = 1 THEN 'total' ELSE dept::text END, sum(dept), count(dept) FROM emp GROUP BY GROUPING SETS ((dept), ())
+(SELECT name FROM emp ORDER BY salary DESC NULLS LAST, emp_id LIMIT 2) UNION ALL (SELECT title FROM dept ORDER BY title LIMIT 1) ORDER BY 1
+SELECT dept FROM emp EXCEPT ALL SELECT dept FROM site INTERSECT SELECT dept FROM dept
+SELECT n FROM num UNION SELECT price FROM num UNION SELECT NULL
+SELECT hired FROM emp UNION ALL SELECT seen FROM emp
+SELECT DATE '2024-01-31' + INTERVAL 1 MONTH, DATE '2024-03-31' - INTERVAL '1' MONTH, DATE '2024-02-29' + INTERVAL 1 YEAR, TIME '23:00' + INTERVAL 2 HOUR, DATE '2024-01-01' - DATE '2023-01-01', INTERVAL '1 day' > INTERVAL '23 hours', INTERVAL '1:30:00', INTERVAL '2 weeks', -INTERVAL 3 DAY
+SELECT (date_trunc('month', hired) + INTERVAL '1 month' - INTERVAL '1 day')::date, hired - dayofweek(hired)::int, date_trunc('month', hired) = DATE '2022-07-01', date_trunc('month', hired) - date_trunc('year', hired), date_trunc('month', hired) + 1 * INTERVAL 1 DAY FROM emp
+SELECT date_trunc('month', hired)::date - hired, datediff('day', '2020-01-01', hired), year('2024-05-06'::date), date_part('hour', seen), epoch(hired), (seen::date - hired) / 7, (seen::date - hired) // 365 FROM emp
+SELECT substr(s, 0, 2), substr(s, -2), substring(s FROM 2), substring(s, 2, 100), left(s, 0), s[-3:], upper(s), length(s), instr(s, ''), replace(s, '', 'x'), s LIKE '', s < 'a', ltrim(s), s || NULL FROM txt
+SELECT regexp_replace(s, '[^a-z]', '', 'gi'), regexp_extract(s, '[a-z]+'), regexp_matches(s, '(?i)AB'), regexp_split_to_array(s, '\s+'), regexp_replace(s, '^', '>'), regexp_replace(s, 'x*', '-', 'g'), regexp_extract(s, '(z)?', 1) FROM txt
+SELECT [1, 2, 3][2:], [1, 2, 3][:-2], [1, 2][5], list_filter(tags, x -> x > name), list_transform(tags, (x, i) -> x || i), list_position(tags, 'a'), list_sum([]::int[]), [1, 2] = [1, 2], [1, 2] < [1, 3], list_unique(tags) FROM emp
+SELECT s.a, s['b'], (s).a, s.* FROM (SELECT {'a': n, 'b': x} AS s FROM num)
+SELECT list({'n': name, 's': salary} ORDER BY emp_id)[1].n, (list(name ORDER BY salary DESC, emp_id))[1:2], max({'s': salary, 'n': name}).n, max((hired, emp_id)) IS NULL FROM emp WHERE salary > 0
+SELECT NULL = NULL, NULL + 1, NULL AND false, NOT NULL, NULL IN (1), coalesce(NULL, NULL), NULL || 'a', upper(NULL), length(NULL), sum(NULL), max(NULL), round(NULL), NULL::int BETWEEN 1 AND 2, year(NULL::date), greatest(NULL, NULL)
+SELECT 5 % -3, -5 // 2, 5.5 % 2, 2 ** -1, -2 ** 2, 2 ^ 3 ^ 2, 7 / 2 * 2, 1 - -1, 5 & 3, 1 << 4, ~1, 10 / 4.0, sqrt(4) = 2, 1e308 * 10
+SELECT (n - avg(n) OVER ()) / stddev_pop(n) OVER (), n / sum(n) OVER (), exp(sum(ln(abs(n) + 1)) OVER (ORDER BY n)), least(greatest(n, 0), 10), n IS NOT NULL::int FROM num
+SELECT * FROM range(3) a(i), LATERAL (SELECT i * 2 AS j) b, range(j) c(k)
+SELECT a.dept, b.dept, a.* FROM dept a NATURAL FULL JOIN site b
+FROM emp SELECT DISTINCT dept WHERE salary IS NOT NULL ORDER BY ALL DESC
+SELECT name FROM emp WHERE lower(name) LIKE '%' || 'a' || '%' AND NOT dept IN (2, 3) AND (boss IS NULL) IS NOT TRUE AND salary
+SELECT count(*) AS count, min(hired) AS date, max(name) AS text, 1 AS "from", 2 AS user, 3 AS rank, 4 AS timestamp, 5 AS position, 6 AS desc FROM emp
+SELECT date, time, year, timestamp, value, key, type, name, position, rank, count, text, level, source, start, action, user, interval, range, rows, percent, filter, over, first, last FROM (VALUES (1,2,3,4,5,6,7,8,9,0,1,2,3,4,5,6,7,8,9,0,1,2,3,4,5)) t(date, time, year, timestamp, value, key, type, name, position, rank, count, text, level, source, start, action, user, interval, range, rows, percent, filter, over, first, last) ORDER BY date, time
