@@ -90,8 +90,6 @@ static ice_error *load_input(ice__upkeep *self, ice__run *run, size_t input) {
         ICE__TRY(ice__follower_create(source, self->engine, input, &self->followers[input]));
         return ice__follower_push(self->followers[input], run, &(ice__followed){0});
     }
-    /* A view expects changes, and the first delete should be as quick as the rest. */
-    ICE__TRY(ice__mutable_index(table, run->workers));
     if (!ice__view_needs_of(self->engine, input).positions)
         return ice__view_load(self->engine, input, source, 1, &(int64_t){0});
     return ice__mutable_replay(table, run->workers,
@@ -106,6 +104,11 @@ static ice_error *start_engine(ice__upkeep *self, const ice_connection *connecti
     ice__view_commit(self->engine);
     for (size_t i = 0; i < self->input_count; i++)
         if (self->followers[i]) ice__follower_conclude(self->followers[i], true);
+    /* A view expects changes, and the first delete should be as quick as the rest. Coming last, the
+     * indexes take the memory that the load has just given back. */
+    for (size_t i = 0; i < self->input_count; i++)
+        if (!self->followers[i])
+            ICE__TRY(ice__mutable_index(ice__as_mutable(self->inputs[i]), run->workers));
     return NULL;
 }
 

@@ -117,6 +117,8 @@ def measure(view: View, rows: int, rounds: int, with_peer: bool) -> float:
     con = icefold.connect(cache=False)
     for name, table in tables.items():
         con.create_table(name, table)
+    if not with_peer:
+        del tables["lines"]  # much of the process's memory
     start, live = timed(view.chain(con.tables).live)
     live.changes()
 
@@ -188,6 +190,7 @@ def churn(rows: int, turnovers: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-n", "--rows", type=lambda text: int(float(text)), default=2_000_000)
+    parser.add_argument("--view", default="", help="only those whose names start so")
     parser.add_argument("--rounds", type=int, default=500)
     parser.add_argument("--alone", action="store_true", help="leave DuckDB out")
     parser.add_argument("--churn", type=int, metavar="TURNOVERS", help="measure memory instead")
@@ -195,7 +198,8 @@ def main() -> None:
     if args.churn:
         churn(args.rows, args.churn)
         return
-    ratios = [measure(view, args.rows, args.rounds, not args.alone) for view in VIEWS]
+    chosen = [view for view in VIEWS if view.name.startswith(args.view)]
+    ratios = [measure(view, args.rows, args.rounds, not args.alone) for view in chosen]
     if not args.alone:
         print(f"geometric mean: {statistics.geometric_mean(ratios):.0f}x")
 
