@@ -14,6 +14,7 @@ sources += files(
   'stretches.c',
   'witness.c',
 )
+isa_sources += files('xor.c')
 
 sources += custom_target(
   'source_digest',

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "cache/xor.h"
 #include "io/bytes/kinds.h"
 #include "io/spill.h"
 
@@ -89,10 +90,6 @@ ice_error *ice__parity_read(ice__reuse *reuse, ice__digest owner, ice__cursor *c
     return grow_frames(self);
 }
 
-static void xor_bytes(char *restrict into, const char *restrict bytes, size_t length) {
-    for (size_t i = 0; i < length; i++) into[i] = (char)(into[i] ^ bytes[i]);
-}
-
 /* Folds bytes onto those of `folds` that are not NULL. Several threads call this at once. */
 static void fold_in(ice__parity *self, char *const *folds, uint64_t position, const char *bytes,
                     size_t length) {
@@ -103,7 +100,8 @@ static void fold_in(ice__parity *self, char *const *folds, uint64_t position, co
         atomic_bool *lock = &self->locks[phase / TILE_BYTES % LOCKS];
         if (frame < self->frame_count && folds[frame]) {
             while (atomic_exchange_explicit(lock, true, memory_order_acquire)) uv_sleep(0);
-            xor_bytes(folds[frame] + phase, bytes, part);
+            ICE__FOR_ISA(ice__xors, run_of(self)->settings.isa)
+                ->onto(folds[frame] + phase, bytes, part);
             atomic_store_explicit(lock, false, memory_order_release);
         }
         position += part;

@@ -77,10 +77,8 @@ static bool reads(const ice__node *node, const ice__source *source) {
 static const char *check_joins(const ice__resumable *self) {
     for (size_t i = 0; i < self->fixed_count; i++) {
         for (size_t j = 0; j < self->feed_count; j++) {
-            const ice__source *source = self->feeds[j]->source;
-            if (reads(self->fixed[i], source)) return "both sides of a join read the same files";
-            if (source->methods->cheap_to_rescan && source->file_count == 1)
-                return "its joins skip more of one columnar file than a state would";
+            if (reads(self->fixed[i], self->feeds[j]->source))
+                return "both sides of a join read the same files";
         }
     }
     return NULL;

@@ -94,6 +94,13 @@ CHAINS = {
     "nothing": lambda t, _s: t.filter(_.id < 0).agg(n=_.count(), total=_.amount.sum()),
     "rows": lambda t, _s: t.filter(_.shop == 2),
     "head": lambda t, _s: t.head(5),
+    "inner_median": lambda t, s: (
+        t.group_by("shop").agg(middle=_.amount.median()).join(s, "shop").agg(m=_.middle.sum())
+    ),
+    "total_of_shops": lambda t, s: t.group_by("shop").agg(n=_.count()).join(s, "shop"),
+    "few_ids": lambda t, s: t.semi_join(s.select(id=_.shop * 90 + _.region), "id").agg(
+        a=_.amount.sum()
+    ),
     "joined": joined,
     "fold": fold,
 }
@@ -111,7 +118,7 @@ def exact_part(row):
 
 
 class Sales:
-    """A folder of CSV or JSON Lines files, and the ways in which people change them."""
+    """A folder of CSV, JSON Lines or Parquet files, and the ways in which people change them."""
 
     def __init__(self, folder, ending="csv", seed=0, rows=3000):
         self.folder, self.ending, self.random = folder, ending, random.Random(seed)
@@ -138,6 +145,11 @@ class Sales:
         return f'{row[0]},"{city}",{row[2]},{"" if row[3] is None else row[3]}'
 
     def write(self, name="m", end="\n"):
+        if self.ending == "parquet":
+            rows = pyarrow.table(list(zip(*self.files[name], strict=True)), names=COLUMNS)
+            layout = {"row_group_size": 400, "write_batch_size": 50, "data_page_size": 50}
+            pq.write_table(rows, self.path(name), write_page_index=True, **layout)
+            return
         header = [",".join(COLUMNS)] if self.ending == "csv" else []
         self.path(name).write_text("\n".join(header + list(map(self.line, self.files[name]))) + end)
 
@@ -184,7 +196,7 @@ class Sales:
         return how
 
     def table(self, con, chain, **reading):
-        read = con.read_csv if self.ending == "csv" else con.read_json
+        read = getattr(con, f"read_{self.ending.replace('jsonl', 'json')}")
         sales = read(self.folder / f"sales-*.{self.ending}", **reading)
         return CHAINS[chain](sales, con.read_csv(self.folder / "shops.csv"))
 
@@ -210,7 +222,7 @@ class Sales:
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("ICEFOLD_TEST_SEEDS", "16"))))
 def test_random_changes_between_random_chains(tmp_path, batch_rows, seed):
-    sales = Sales(tmp_path, "jsonl" if seed % 4 == 3 else "csv", seed)
+    sales = Sales(tmp_path, ["csv", "parquet", "csv", "jsonl"][seed % 4], seed)
     chains = sales.random.sample(sorted(CHAINS), 5)
     batch_rows(sales.random.choice([3, 16, 64, 1024]))
     for _step in range(14):

@@ -216,6 +216,39 @@ def test_a_rewritten_parquet_file_is_read_by_row_group(tmp_path, page_index):
     assert run(groups[1:]) == 0
 
 
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+@pytest.mark.parametrize("aggregate", ["sum", "median"])
+def test_a_change_to_one_source_spares_the_other(tmp_path, form, aggregate):
+    def write(name, rows, step):
+        table = icefold.memtable(
+            {"k": [n % 10 for n in range(rows)], "v": range(0, rows * step, step)}
+        )
+        getattr(table, f"to_{form}")(tmp_path / name)
+
+    def run(cache):
+        read = getattr(con := icefold.connect(cache=cache), f"read_{form}")
+        left = read(tmp_path / "left").group_by("k").agg(a=getattr(_.v, aggregate)())
+        both = left.join(read(tmp_path / "right").group_by("k").agg(b=_.v.max()), "k")
+        return both.order_by("k").to_pyarrow(), con.last_run
+
+    write("left", 20_000, 7)
+    write("right", 50, 1)
+    run(tmp_path / "cache")
+    write("right", 50, 2)
+    answer, stats = run(tmp_path / "cache")
+    assert answer == run(False)[0]
+    assert 0 < stats.bytes_parsed <= (tmp_path / "right").stat().st_size
+    assert stats.nodes_reused > 0
+
+
+def test_keys_that_come_in_runs_are_known_for_many(tmp_path):
+    path = tmp_path / "visits.csv"
+    path.write_text("visit,n\n" + "".join(f"{n // 30},{n}\n" for n in range(90_000)))
+    con = icefold.connect(cache=tmp_path / "cache")
+    assert con.read_csv(path).group_by("visit").agg(n=_.n.sum()).collect().count().execute() == 3000
+    assert list((tmp_path / "cache").glob("*-parity"))
+
+
 def test_explain_follows_a_chain_through_its_life(sales):
     verdicts, text = steps(sales, "filtered")
     assert verdicts == [("aggregate", "computed"), ("filter", "computed"), ("scan", "computed")]

@@ -124,8 +124,10 @@ static ice_error *scan_feed(ice__source *source, ice__run *run, const ice__scan 
     number_segments(feed);
     if (feed->cutoff) ICE__TRY(prepare_cutoff(feed, &run->arena));
     feed->morsels_read = feed->rows_read = 0;
-    *self = (feed_stream){
-        {feed->samples ? ICE__MIN(count, 1) : count, read_morsel, finish}, feed, segmented};
+    *self =
+        (feed_stream){{feed->samples ? ICE__MIN(count, feed->samples) : count, read_morsel, finish},
+                      feed,
+                      segmented};
     *out = &self->stream;
     return NULL;
 }

@@ -30,7 +30,7 @@ typedef struct ice__feed {
     /* Set before the scan. Its segments are numbered from `first_segment`, and do not pass the next
      * feed's. */
     size_t first_segment, most_segments;
-    bool samples; /* read only the first morsel */
+    size_t samples; /* unless 0, only this many morsels are read */
 
     ice__stretch_stream *stream;
     size_t *segments; /* for each morsel */
