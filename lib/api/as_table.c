@@ -34,7 +34,8 @@ static ice_error *search(table_search *self, const ice_expr *expr, bool reduced,
 static ice_error *make_one_row(ice__run *run, ice__source **out) {
     ice__chunk_builder *builder = NULL;
     ice__chunks chunks = {0};
-    ice_error *error = ice__chunk_builder_create(run->settings.memory, (ice__schema){0}, &builder);
+    ice_error *error = ice__chunk_builder_create(run->settings.memory, run->settings.isa,
+                                                 (ice__schema){0}, &builder);
     if (!error)
         error = ice__chunk_builder_append(builder, &run->arena, &(ice__batch){.rows = 1}, &chunks);
     if (!error) error = ice__chunk_builder_seal(builder, &chunks);

@@ -40,7 +40,9 @@ static ice_error *take_batch(ice__consumer *consumer, ice__worker *worker,
     const ice__rounds *self = (ice__rounds *)consumer;
     ice__memory *memory = self->run->settings.memory;
     slot *own = &self->slots[worker->task - self->first_morsel];
-    if (!own->builder) ICE__TRY(ice__chunk_builder_create(memory, self->schema, &own->builder));
+    if (!own->builder)
+        ICE__TRY(ice__chunk_builder_create(memory, worker->run->settings.isa, self->schema,
+                                           &own->builder));
     /* Every thread's buffers may be about to double. */
     size_t growth = 2 * self->run->settings.threads * ice__chunk_builder_bytes(own->builder);
     bool fits =

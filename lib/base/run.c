@@ -54,13 +54,23 @@ void ice__run_end(ice__run *run) {
     run->workers = NULL;
 }
 
+/* uv_hrtime to within a few milliseconds, in a fifth of the time. */
+static uint64_t rough_time(void) {
+#ifdef CLOCK_MONOTONIC_COARSE
+    struct timespec now;
+    if (clock_gettime(CLOCK_MONOTONIC_COARSE, &now) == 0)
+        return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+#endif
+    return uv_hrtime();
+}
+
 ice_error *ice__poll(ice__worker *worker) {
     ice__run *run = worker->run;
     const ice__settings *settings = &run->settings;
     if (worker->index == 0 && run->rows_expected) report_progress(run, false);
-    if (worker->index == 0 && settings->interrupted && uv_hrtime() > run->next_interrupt_check) {
+    if (worker->index == 0 && settings->interrupted && rough_time() > run->next_interrupt_check) {
         if (settings->interrupted(settings->interrupted_context)) run->cancelled = true;
-        run->next_interrupt_check = uv_hrtime() + INTERRUPT_CHECK_NANOSECONDS;
+        run->next_interrupt_check = rough_time() + INTERRUPT_CHECK_NANOSECONDS;
     }
     if (settings->cancellations && *settings->cancellations != run->cancellations_at_start)
         run->cancelled = true;

@@ -8,6 +8,10 @@
 #include <immintrin.h>
 #endif
 
+/* Hides a value's origin from the compiler, which then chooses between such values without a
+ * branch. */
+#define ICE__OPAQUE(value) __asm__("" : "+r"(value))
+
 /* Bit i is set where bytes[i] == wanted, for 64 bytes. */
 ICE__INLINE uint64_t ice__mask_equal(const void *bytes, uint8_t wanted) {
 #if defined(__AVX512BW__)
@@ -28,6 +32,28 @@ ICE__INLINE uint64_t ice__mask_equal(const void *bytes, uint8_t wanted) {
         mask |= ((zero_bytes >> 7) * 0x0102040810204080 >> 56) << i;
     }
     return mask;
+#endif
+}
+
+/* Writes 64 bytes, each the bit of that number. */
+ICE__INLINE void ice__mask_to_flags(uint64_t mask, uint8_t *out) {
+    const uint64_t every_byte = 0x0101010101010101U, own_bits = 0x8040201008040201U;
+#if defined(__AVX512BW__)
+    (void)own_bits;
+    _mm512_storeu_si512(out, _mm512_maskz_mov_epi8(mask, _mm512_set1_epi64((int64_t)every_byte)));
+#elif defined(__AVX2__)
+    const __m256i owners = _mm256_setr_epi64x(0, 1, 2, 3) * (int64_t)every_byte;
+    for (size_t i = 0; i < 64; i += 32) {
+        __m256i copies = _mm256_shuffle_epi8(_mm256_set1_epi32((int)(mask >> i)), owners);
+        _mm256_storeu_si256((void *)(out + i),
+                            _mm256_min_epu8(copies & (int64_t)own_bits, _mm256_set1_epi8(1)));
+    }
+#else
+    for (size_t i = 0; i < 64; i += 8) {
+        uint64_t flags =
+            (((mask >> i & 0xFF) * every_byte & own_bits) + 0x7F * every_byte) >> 7 & every_byte;
+        memcpy(out + i, &flags, sizeof flags);
+    }
 #endif
 }
 

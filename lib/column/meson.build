@@ -30,6 +30,7 @@ sources += custom_target(
   capture: true,
 )
 isa_sources += files(
+  'arrow/loops.c',
   'format_block.c',
   'utf8_kernel.c',
 )

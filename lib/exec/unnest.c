@@ -13,7 +13,7 @@ typedef struct progress {
     const ice__batch *input;
     ice__batch lists;
     uint32_t *lengths; /* of each row's longest list */
-    uint32_t row, index;
+    uint32_t longest, row, index;
     bool is_one_run; /* there is one list, and its items can go out as they lie */
     size_t next_item;
 } progress;
@@ -26,9 +26,11 @@ typedef struct places {
 } places;
 
 /* Places are written this many at a time, needed or not, so that short lists take no branch. */
-#define STRIDE 16
+#define SHORT_STRIDE 4
+#define STRIDE 8
 
-static void next_places(progress *at, bool keep_empty, size_t most, places *out) {
+ICE__INLINE void next_places_by(size_t stride, progress *at, bool keep_empty, size_t most,
+                                places *out) {
     uint32_t *restrict rows = out->rows, row = at->row, index = at->index;
     int64_t *restrict indexes = out->indexes;
     size_t count = 0;
@@ -36,10 +38,10 @@ static void next_places(progress *at, bool keep_empty, size_t most, places *out)
         size_t left = ICE__MAX(at->lengths[row], keep_empty) - index;
         size_t taken = ICE__MIN(left, most - count), done = 0;
         do {
-            for (size_t i = 0; i < STRIDE; i++) rows[count + done + i] = row;
-            for (size_t i = 0; i < STRIDE; i++)
+            for (size_t i = 0; i < stride; i++) rows[count + done + i] = row;
+            for (size_t i = 0; i < stride; i++)
                 indexes[count + done + i] = (int64_t)(index + done) + (int64_t)i;
-        } while ((done += STRIDE) < taken);
+        } while ((done += stride) < taken);
         count += taken;
         index += (uint32_t)taken;
         if (taken < left) break;
@@ -47,6 +49,13 @@ static void next_places(progress *at, bool keep_empty, size_t most, places *out)
     at->row = row;
     at->index = index;
     out->count = count;
+}
+
+static void next_places(progress *at, bool keep_empty, size_t most, places *out) {
+    if (at->longest <= SHORT_STRIDE)
+        next_places_by(SHORT_STRIDE, at, keep_empty, most, out);
+    else
+        next_places_by(STRIDE, at, keep_empty, most, out);
 }
 
 static ice_error *items_at(ice__arena *arena, const ice__vector *lists, places at,
@@ -97,6 +106,8 @@ ice_error *ice__unnest_batch(void *unnester, ice__worker *worker, const ice__bat
         for (size_t row = 0; row < batch->rows; row++)
             at.lengths[row] =
                 ICE__MAX(at.lengths[row], ice__span_at(&at.lists.columns[i], row).length);
+    for (size_t row = 0; row < batch->rows; row++)
+        at.longest = ICE__MAX(at.longest, at.lengths[row]);
 
     at.is_one_run = !self->keep_empty && at.lists.column_count == 1 &&
                     ice__items_are_one_run(at.lists.columns, batch->rows, &at.next_item);

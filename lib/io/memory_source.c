@@ -39,7 +39,8 @@ typedef struct sieve {
 static ice_error *read_column(sieve *self, size_t index) {
     const chunk_stream *stream = self->stream;
     ice__arrow_reader reader = {&self->worker->scratch,
-                                &stream->readers[self->worker->index].dictionaries};
+                                &stream->readers[self->worker->index].dictionaries,
+                                self->worker->run->settings.isa};
     size_t column = stream->columns ? stream->columns[index] : index;
     const ice__layout *layout = &stream->layout->children[column];
     const struct ArrowArray *array = self->array->children[column];
@@ -217,7 +218,8 @@ static ice_error *merge_chunks(ice__run *run, ice__memory_source *self) {
     ice__stream *rows = NULL;
     ICE__TRY(ice__chunks_stream(run, &self->chunks, &self->layout, NULL, schema.count, &rows));
     merger into = {{merge_batch}};
-    ice_error *error = ice__chunk_builder_create(run->settings.memory, schema, &into.builder);
+    ice_error *error =
+        ice__chunk_builder_create(run->settings.memory, run->settings.isa, schema, &into.builder);
     for (size_t morsel = 0; !error && morsel < rows->morsel_count; morsel++)
         error = rows->read(rows, run->workers, morsel, &into.consumer);
     if (!error) error = ice__chunk_builder_seal(into.builder, &into.merged);

@@ -91,6 +91,22 @@ void ice__hash_rows(const ice__vector *keys, size_t key_count, size_t rows, uint
     hash_column(&keys[key_count - 1], rows, hashes, false, true);
 }
 
+ICE__INLINE uint64_t difference_of_16(const char *a, const char *b, size_t at) {
+    return (ice__load_u64(a + at) ^ ice__load_u64(b + at)) |
+           (ice__load_u64(a + at + 8) ^ ice__load_u64(b + at + 8));
+}
+
+/* For keys that probably match: the usual lengths take no call, and no branch on their bytes. */
+ICE__INLINE bool same_text(const ice__string *a, const ice__string *b) {
+    size_t length = a->length;
+    if (length < 16 || length > 64 || a->words[0] != b->words[0]) return ice__string_equal(a, b);
+    size_t last = length - 16;
+    return !(difference_of_16(a->pointer, b->pointer, 0) |
+             difference_of_16(a->pointer, b->pointer, ICE__MIN(last, 16)) |
+             difference_of_16(a->pointer, b->pointer, ICE__MIN(last, 32)) |
+             difference_of_16(a->pointer, b->pointer, last));
+}
+
 void ice__match_rows(const ice__vector *a, const uint32_t *a_rows, const ice__vector *b,
                      const uint32_t *b_rows, size_t count, uint8_t *restrict same) {
     const uint8_t *a_valid = a->valid, *b_valid = b->valid;
@@ -116,7 +132,7 @@ void ice__match_rows(const ice__vector *a, const uint32_t *a_rows, const ice__ve
     case ICE__U64: MATCH_LOOP(uint64_t, *x == *y)
     case ICE__I128: MATCH_LOOP(ice__i128, *x == *y)
     case ICE__F64: MATCH_LOOP(double, ice__float_word(*x) == ice__float_word(*y))
-    case ICE__TEXT: MATCH_LOOP(ice__string, ice__string_equal(x, y))
+    case ICE__TEXT: MATCH_LOOP(ice__string, same_text(x, y))
     default:
         for (size_t i = 0; i < count; i++)
             same[i] &= ice__cell_compare(a, a_rows[i], b, b_rows[i]) == 0;

@@ -11,7 +11,8 @@ static ice_error *export_arguments(const ice_function *function, ice__arena *are
                                    const ice__batch *rows, struct ArrowArray *out) {
     ice__chunk_builder *builder = NULL;
     ice__chunks chunks = {0};
-    ice_error *error = ice__chunk_builder_create(arena->memory, function->arguments, &builder);
+    ice_error *error =
+        ice__chunk_builder_create(arena->memory, ICE__PORTABLE, function->arguments, &builder);
     if (!error) error = ice__chunk_builder_append(builder, arena, rows, &chunks);
     if (!error) error = ice__chunk_builder_seal(builder, &chunks);
     if (!error && chunks.count != 1)

@@ -1,6 +1,7 @@
 #include "column/arrow/build.h"
 
 #include "column/arrow/layout.h"
+#include "column/arrow/loops.h"
 #include "column/arrow/owned.h"
 
 #define SEAL_AT_BYTES ((size_t)1 << 29)
@@ -28,26 +29,27 @@ typedef struct coding {
 struct ice__chunk_builder {
     const ice__type *type;
     ice__type columns; /* the root's type */
+    const ice__arrow_loop_table *loops;
     size_t rows;
     /* Bytes until the chunk is sealed, and then packed into bits. Validity starts at a NULL. */
     ice__buffer valid, flags;
     output values, text;
-    uint8_t text_bits; /* the OR of all its bytes */
-    bool has_long_text;
+    bool exceeds_ascii;
     coding coding;
     ice__chunk_builder *children;
 };
 
 typedef ice__chunk_builder builder;
 
-static ice_error *init(builder *self, ice__memory *memory, const ice__type *type) {
+static ice_error *init(builder *self, ice__memory *memory, ice__isa isa, const ice__type *type) {
     self->type = type;
+    self->loops = ICE__FOR_ISA(ice__arrow_loops, isa);
     self->valid.memory = self->flags.memory = memory;
     self->values.buffer.memory = self->text.buffer.memory = memory;
     if (!type->children.count) return NULL;
     ICE__NEED(self->children = ice__alloc_zeroed(memory, type->children.count, sizeof *self));
     for (size_t i = 0; i < type->children.count; i++)
-        ICE__TRY(init(&self->children[i], memory, type->children.fields[i].type));
+        ICE__TRY(init(&self->children[i], memory, isa, type->children.fields[i].type));
     return NULL;
 }
 
@@ -62,11 +64,11 @@ static void free_contents(builder *self) {
     ice__buffer_free(&self->text.buffer);
 }
 
-ice_error *ice__chunk_builder_create(ice__memory *memory, ice__schema schema,
+ice_error *ice__chunk_builder_create(ice__memory *memory, ice__isa isa, ice__schema schema,
                                      ice__chunk_builder **out) {
     ICE__NEED(*out = ice__alloc_zeroed(memory, 1, sizeof **out));
     (*out)->columns = (ice__type){.kind = ICE__STRUCT, .storage = ICE__FIELDS, .children = schema};
-    return init(*out, memory, &(*out)->columns);
+    return init(*out, memory, isa, &(*out)->columns);
 }
 
 void ice__chunk_builder_destroy(ice__chunk_builder *self) {
@@ -100,108 +102,16 @@ static ice_error *too_long(void) {
                      ICE__MAX_BATCH_ROWS);
 }
 
-/* As long strings do that come from an Arrow array, or from a kernel. */
-static bool lie_end_to_end(const ice__string *strings, size_t rows, size_t bytes) {
-    if (!bytes || strings->length <= ICE__INLINE_BYTES) return false;
-    uintptr_t next = (uintptr_t)strings->pointer;
-    for (size_t row = 0; row < rows; next += strings[row++].length) {
-        if (strings[row].length &&
-            (strings[row].length <= ICE__INLINE_BYTES || (uintptr_t)strings[row].pointer != next))
-            return false;
-    }
-    return true;
-}
-
-/* Writes the strings and their ends in one pass. Returns false, having written rubbish, if one of
- * them is not inline. `text` has room for a whole string for each row. */
-ICE__INLINE bool pack_short_text(const ice__string *strings, const uint32_t *picks, size_t rows,
-                                 uint32_t start, char *text, int32_t *ends) {
-    size_t used = 0;
-    uint32_t overlong = 0;
-#pragma GCC unroll 4
-    for (size_t row = 0; row < rows; row++) {
-        const ice__string *string = &strings[picks ? picks[row] : row];
-        uint32_t length = string->length;
-        ice__string_lanes lanes;
-        memcpy(&lanes, string, sizeof lanes);
-        lanes = (ice__string_lanes){lanes[1], lanes[2], lanes[3], lanes[0]};
-        memcpy(text + used, &lanes, sizeof lanes);
-        overlong |= length + (15 - ICE__INLINE_BYTES);
-        used += length & 15;
-        ends[row] = (int32_t)(start + used);
-    }
-    return overlong < 16;
-}
-
-static void note_bits(builder *self, size_t start, bool ascii) {
-    const uint8_t *added = (const uint8_t *)self->text.buffer.bytes + start;
-    size_t count = ascii || self->text_bits >= 128 ? 0 : self->text.buffer.length - start;
-    uint8_t bits = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) bits |= added[i];
-    self->text_bits |= bits;
-}
-
-/* Appends text, straight through its picks, unless some of it is long. */
-static ice_error *append_short_text(builder *self, ice__arena *scratch, const ice__vector *vector,
-                                    size_t rows) {
-    size_t start = self->text.buffer.length;
-    char *packed = ice__arena_alloc(scratch, rows, sizeof(ice__string));
-    ICE__NEED(packed);
+static ice_error *append_text(builder *self, const ice__vector *strings, size_t rows) {
+    size_t start = self->text.buffer.length, bytes = self->loops->count_bytes(strings, rows);
+    if (start + bytes > INT32_MAX) return too_long();
     int32_t *ends = extend_offsets(self, rows);
     ICE__NEED(ends);
-    self->has_long_text =
-        !(vector->picks
-              ? pack_short_text(vector->values, vector->picks, rows, (uint32_t)start, packed, ends)
-              : pack_short_text(vector->values, NULL, rows, (uint32_t)start, packed, ends));
-    if (self->has_long_text) {
-        self->values.buffer.length -= rows * sizeof *ends;
-        return NULL;
-    }
-    size_t bytes = (uint32_t)ends[rows - 1] - start;
-    if (start + bytes > INT32_MAX) return too_long();
     char *text = extend_output(&self->text, bytes);
     ICE__NEED(text);
-    memcpy(text, packed, bytes);
-    note_bits(self, start, vector->ascii);
-    return NULL;
-}
-
-/* Every string's inline bytes are stored first, and the next string, or the block's padding, takes
- * the excess. Then the long ones are put right. */
-static ice_error *pack_text(ice__arena *scratch, const ice__string *restrict strings, size_t rows,
-                            const int32_t *restrict ends, char *restrict text) {
-    uint32_t *long_rows = NULL;
-    ICE__NEW(long_rows, scratch, rows);
-    size_t long_count = ice__find_long_text(strings, rows, long_rows);
-    for (size_t row = 0; long_count < rows && row < rows; row++)
-        memcpy(text + ends[row] - strings[row].length, (const char *)&strings[row] + 4,
-               ICE__INLINE_BYTES);
-    for (size_t i = 0; i < long_count; i++) {
-        const ice__string *string = &strings[long_rows[i]];
-        ice__copy_long_text(text + ends[long_rows[i]] - string->length, string->pointer,
-                            string->length);
-    }
-    return NULL;
-}
-
-static ice_error *append_text(builder *self, ice__arena *scratch,
-                              const ice__string *restrict strings, size_t rows, bool ascii) {
-    int32_t *restrict ends = extend_offsets(self, rows);
-    ICE__NEED(ends);
-    size_t start = self->text.buffer.length, end = start;
-    for (size_t row = 0; row < rows; row++) {
-        end += strings[row].length;
-        ends[row] = (int32_t)end;
-    }
-    if (end > INT32_MAX) return too_long();
-    char *text = extend_output(&self->text, end - start);
-    ICE__NEED(text);
-    if (lie_end_to_end(strings, rows, end - start))
-        memcpy(text, strings->pointer, end - start);
-    else
-        ICE__TRY(pack_text(scratch, strings, rows, ends, text - start));
-    note_bits(self, start, ascii);
+    self->loops->pack_text(strings, rows, start, text - start, ends);
+    if (!strings->ascii && !self->exceeds_ascii)
+        self->exceeds_ascii = !self->loops->is_ascii(text, bytes);
     return NULL;
 }
 
@@ -228,13 +138,12 @@ static ice_error *append_lists(builder *self, ice__arena *scratch, const ice__ve
 /* The values that Arrow lays out otherwise than a flat vector does. */
 static ice_error *append_converted(builder *self, ice__arena *scratch, const ice__vector *flat,
                                    size_t rows) {
-    if (self->type->storage == ICE__TEXT)
-        return append_text(self, scratch, flat->values, rows, flat->ascii);
+
     if (self->type->storage == ICE__SPAN) return append_lists(self, scratch, flat, rows);
     if (self->type->kind == ICE__DECIMAL) {
         ice__i128 *wide = extend_output(&self->values, rows * sizeof *wide);
         ICE__NEED(wide);
-        for (size_t row = 0; row < rows; row++) wide[row] = ((const int64_t *)flat->values)[row];
+        self->loops->widen(flat->values, rows, wide);
     }
     for (size_t i = 0; i < self->type->children.count; i++)
         ICE__TRY(append(&self->children[i], scratch, &flat->children[i], rows));
@@ -261,13 +170,11 @@ static ice_error *append(builder *self, ice__arena *scratch, const ice__vector *
         valid = (uint8_t *)memset(valid, 1, missing + rows) + missing;
     }
     ice__arena_mark mark = ice__arena_here(scratch);
-    bool is_short_text = type->storage == ICE__TEXT && !self->has_long_text && rows;
-    if (is_short_text) ICE__TRY(append_short_text(self, scratch, vector, rows));
-    if (is_short_text && !self->has_long_text) {
+    if (type->storage == ICE__TEXT) {
+        ICE__TRY(append_text(self, vector, rows));
         ice__vector flags = {ICE__TYPE(BOOL), vector->valid, .picks = vector->picks};
         if (vector->valid) ice__vector_read(&flags, rows, valid, NULL);
-    } else if (type->storage == ICE__TEXT || ice__is_nested(type) ||
-               (type->kind == ICE__DECIMAL && type->storage == ICE__I64)) {
+    } else if (ice__is_nested(type) || (type->kind == ICE__DECIMAL && type->storage == ICE__I64)) {
         ice__vector flat;
         ICE__TRY(ice__vector_flatten(scratch, vector, rows, &flat));
         if (valid && flat.valid) memcpy(valid, flat.valid, rows);
@@ -308,18 +215,12 @@ ice_error *ice__chunk_builder_append(ice__chunk_builder *self, ice__arena *scrat
 }
 
 /* Packs bytes of 0 and 1 into new bits, counts the ones, and empties the buffer. */
-static ice_error *pack_bits(ice__buffer *flags, const void **out, size_t *ones) {
-    size_t bytes = ice__ceil_div(flags->length, 8);
-    uint8_t *bits = ice__alloc(flags->memory, bytes, 1);
+static ice_error *pack_bits(const builder *self, ice__buffer *flags, const void **out,
+                            size_t *ones) {
+    uint8_t *bits = ice__alloc(flags->memory, ice__ceil_div(flags->length, 8), 1);
     ICE__NEED(*out = bits);
-    if (bytes) memset(flags->bytes + flags->length, 0, 8);
-    size_t count = 0;
-    for (size_t i = 0; i < bytes; i++) {
-        uint64_t eight = ice__load_u64(flags->bytes + 8 * i);
-        bits[i] = (uint8_t)(eight * 0x0102040810204080 >> 56);
-        count += eight * 0x0101010101010101 >> 56;
-    }
-    *ones = count;
+    if (flags->length) memset(flags->bytes + flags->length, 0, ICE__PADDING);
+    *ones = self->loops->pack_bits((const uint8_t *)flags->bytes, flags->length, bits);
     flags->length = 0;
     return NULL;
 }
@@ -348,20 +249,20 @@ static ice_error *seal(builder *self, struct ArrowArray *out) {
         self->valid.length = self->flags.length = 0;
         return NULL;
     }
-    if (self->valid.length) ICE__TRY(pack_bits(&self->valid, &out->buffers[0], &ones));
+    if (self->valid.length) ICE__TRY(pack_bits(self, &self->valid, &out->buffers[0], &ones));
     out->null_count = (int64_t)(rows - ones);
     out->n_buffers = type->kind == ICE__STRUCT ? 1 : type->storage == ICE__TEXT ? 3 : 2;
 
     if (type->storage == ICE__TEXT || type->storage == ICE__SPAN)
         ICE__NEED(extend_offsets(self, 0));
     if (type->kind == ICE__BOOL)
-        ICE__TRY(pack_bits(&self->flags, &out->buffers[1], &ones));
+        ICE__TRY(pack_bits(self, &self->flags, &out->buffers[1], &ones));
     else if (out->n_buffers > 1)
         ICE__TRY(hand_over(&self->values, &out->buffers[1]));
     if (out->n_buffers > 2) ICE__TRY(hand_over(&self->text, &out->buffers[2]));
 
-    ice__buffers_of(out)->is_ascii = self->text_bits < 128;
-    self->text_bits = 0;
+    ice__buffers_of(out)->is_ascii = !self->exceeds_ascii;
+    self->exceeds_ascii = false;
 
     for (size_t i = 0; i < type->children.count; i++)
         ICE__TRY(seal(&self->children[i], out->children[i]));
@@ -423,7 +324,7 @@ typedef struct collector {
 
 static ice_error *start_builder(const collector *self, const ice__settings *settings,
                                 builder **out) {
-    ICE__TRY(ice__chunk_builder_create(settings->memory, self->schema, out));
+    ICE__TRY(ice__chunk_builder_create(settings->memory, settings->isa, self->schema, out));
     for (size_t i = 0; self->keeps_codes && i < self->schema.count; i++) {
         if (self->schema.fields[i].type->storage != ICE__TEXT) continue;
         (*out)->children[i].coding =

@@ -7,8 +7,8 @@
 /* One thread's chunk in the making. */
 typedef struct ice__chunk_builder ice__chunk_builder;
 
-ICE__MUST_USE ice_error *ice__chunk_builder_create(ice__memory *memory, ice__schema schema,
-                                                   ice__chunk_builder **out);
+ICE__MUST_USE ice_error *ice__chunk_builder_create(ice__memory *memory, ice__isa isa,
+                                                   ice__schema schema, ice__chunk_builder **out);
 void ice__chunk_builder_destroy(ice__chunk_builder *self); /* NULL is fine */
 
 /* Appends rows. A chunk that nears the reach of Arrow's 32-bit offsets is sealed into `out`. */

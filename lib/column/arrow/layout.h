@@ -3,9 +3,6 @@
 
 #include "column/type.h"
 
-/* A short string as one vector register: its length, and then its bytes. */
-typedef uint32_t ice__string_lanes __attribute__((vector_size(16)));
-
 typedef enum ice__encoding {
     ICE__ARROW_NULLS,
     ICE__ARROW_BITS,

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "column/arrow/loops.h"
 #include "column/arrow/owned.h"
 #include "column/calendar.h"
 #include "column/cell.h"
@@ -16,15 +17,8 @@ typedef struct slice {
 
 static bool bit_at(const uint8_t *bits, size_t index) { return bits[index / 8] >> index % 8 & 1; }
 
-static void unpack_bits(const uint8_t *bits, size_t start, size_t count, uint8_t *out) {
-    size_t i = 0;
-    for (; i < count && (start + i) % 8; i++) out[i] = bit_at(bits, start + i);
-    for (; i + 8 <= count; i += 8) {
-        uint64_t spread = bits[(start + i) / 8] * 0x0101010101010101U & 0x8040201008040201U;
-        spread = (spread + 0x7F7F7F7F7F7F7F7F) >> 7 & 0x0101010101010101;
-        memcpy(out + i, &spread, 8);
-    }
-    for (; i < count; i++) out[i] = bit_at(bits, start + i);
+static const ice__arrow_loop_table *loops_of(const slice *from) {
+    return ICE__FOR_ISA(ice__arrow_loops, from->reader->isa);
 }
 
 static const ice__layout *layout_for(const ice__layout *layout, const struct ArrowArray *array) {
@@ -48,17 +42,6 @@ float ice__float_from_half(uint16_t bits) {
     return bits >> 15 ? -size : size;
 }
 
-/* This waits for memory, and the processor's own prefetching stops at the end of each page. */
-static void read_lower_halves(const char *restrict wide, size_t rows, uint64_t *restrict out) {
-    enum { IN_LINE = 4, BYTES_AHEAD = 2048 };
-    size_t row = 0;
-    for (; row + IN_LINE <= rows; row += IN_LINE) {
-        __builtin_prefetch(wide + row * 16 + BYTES_AHEAD);
-        for (size_t i = row; i < row + IN_LINE; i++) out[i] = ice__load_u64(wide + i * 16);
-    }
-    for (; row < rows; row++) out[row] = ice__load_u64(wide + row * 16);
-}
-
 static void read_resized(const slice *from, ice__vector *out) {
     const ice__layout *layout = from->layout;
     const char *values = (const char *)from->array->buffers[1] + from->start * layout->width;
@@ -67,7 +50,7 @@ static void read_resized(const slice *from, ice__vector *out) {
         for (size_t i = 0; i < from->rows; i++)
             memcpy((ice__i128 *)out->values + i, values + i * layout->width, 16);
     } else if (layout->width == 16) {
-        read_lower_halves(values, from->rows, out->values);
+        loops_of(from)->narrow(values, from->rows, out->values);
     } else if (out->type->width == 8) {
         for (size_t i = 0; i < from->rows; i++)
             ((int64_t *)out->values)[i] = integer_at(values, layout->width, i) * layout->multiplier;
@@ -78,58 +61,44 @@ static void read_resized(const slice *from, ice__vector *out) {
     }
 }
 
-/* Makes the leading strings, as long as they are short and 16 bytes can be loaded at each, with one
- * load and one store apiece. Returns how many. */
-ICE__INLINE size_t read_short_text(const char *text, const char *offsets, size_t width, size_t rows,
-                                   int64_t text_end, ice__string *restrict out) {
-#define KEEP(length, lane)                                                                         \
-    ((length) >= 4 * (lane) + 4 ? UINT32_MAX                                                       \
-     : (length) <= 4 * (lane)   ? 0                                                                \
-                                : (1U << 8 * ((length) % 4)) - 1)
-#define MASK(length)                                                                               \
-    { length, KEEP(length, 0), KEEP(length, 1), KEEP(length, 2) }
-    static const ice__string_lanes masks[ICE__INLINE_BYTES + 1] = {
-        MASK(0), MASK(1), MASK(2), MASK(3),  MASK(4),  MASK(5), MASK(6),
-        MASK(7), MASK(8), MASK(9), MASK(10), MASK(11), MASK(12)};
-    while (rows && integer_at(offsets, width, rows - 1) + (int64_t)sizeof *masks > text_end) rows--;
-    size_t row = 0;
-    int64_t start = integer_at(offsets, width, 0);
-#pragma GCC unroll 4
-    for (; row < rows; row++) {
-        int64_t end = integer_at(offsets, width, row + 1);
-        if ((uint64_t)(end - start) > ICE__INLINE_BYTES) break;
-        ice__string_lanes lanes;
-        memcpy(&lanes, text + start, sizeof lanes);
-        lanes = (ice__string_lanes){lanes[0], lanes[0], lanes[1], lanes[2]};
-        lanes = (lanes | (ice__string_lanes){UINT32_MAX}) & masks[end - start];
-        memcpy(&out[row], &lanes, sizeof lanes);
-        start = end;
-    }
-    return row;
-}
-
-ICE__INLINE void read_text(const slice *from, size_t width, ice__string *restrict out) {
+/* Reads the slice's text, or with `picks` that of `count` of its rows. */
+static ice_error *read_text(const slice *from, const uint32_t *picks, size_t count,
+                            ice__vector *out) {
     const struct ArrowArray *array = from->array;
+    size_t width = from->layout->width;
     const char *offsets = (const char *)array->buffers[1] + from->start * width;
     const char *text = array->buffers[2] ? array->buffers[2] : "";
-    int64_t text_end =
+    int64_t text_bytes =
         integer_at(array->buffers[1], width, (size_t)(array->offset + array->length));
-    /* All but the last few strings can be loaded whole, and masked. */
-    size_t loadable = from->rows;
-    while (loadable && integer_at(offsets, width, loadable - 1) + ICE__INLINE_BYTES > text_end)
-        loadable--;
-    size_t row = read_short_text(text, offsets, width, loadable, text_end, out);
-    int64_t start = integer_at(offsets, width, row);
-    for (; row < loadable; row++) {
-        int64_t end = integer_at(offsets, width, row + 1);
-        out[row] = ice__string_from_padded(text + start, (uint32_t)(end - start));
-        start = end;
+    out->ascii = from->layout->built_here && ice__buffers_of(array)->is_ascii;
+    const uint32_t *starts = (const uint32_t *)offsets;
+    if (width == 8 || (uintptr_t)offsets % width) {
+        int64_t low = integer_at(offsets, width, 0);
+        if (integer_at(offsets, width, from->rows) - low > UINT32_MAX) {
+            for (size_t i = 0; i < count; i++) {
+                size_t row = picks ? picks[i] : i;
+                int64_t start = integer_at(offsets, width, row);
+                ((ice__string *)out->values)[i] = ice__string_from(
+                    text + start, (uint32_t)(integer_at(offsets, width, row + 1) - start));
+            }
+            return NULL;
+        }
+        uint32_t *near = NULL;
+        ICE__NEW(near, from->reader->scratch, from->rows + 1);
+        for (size_t row = 0, rows = from->rows; row <= rows; row++)
+            near[row] = (uint32_t)(integer_at(offsets, width, row) - low);
+        starts = near, text += low, text_bytes -= low;
     }
-    for (; row < from->rows; row++) {
-        int64_t end = integer_at(offsets, width, row + 1);
-        out[row] = ice__string_from(text + start, (uint32_t)(end - start));
-        start = end;
+    const uint32_t *ends = starts + 1;
+    if (picks) {
+        uint32_t *picked = NULL;
+        ICE__NEW(picked, from->reader->scratch, 2 * count);
+        ice__gather(picked, starts, sizeof *picked, picks, count);
+        ice__gather(picked + count, ends, sizeof *picked, picks, count);
+        starts = picked, ends = picked + count;
     }
+    loops_of(from)->make_strings(text, (size_t)text_bytes, starts, ends, count, out->values);
+    return NULL;
 }
 
 /* Arrow's view differs from a string only where a long one has a buffer and an offset. */
@@ -219,8 +188,9 @@ static ice_error *convert_entries(const slice *from, bool null_entry, ice__vecto
     if (count >= UINT32_MAX)
         return ice__fail(ICE_UNSUPPORTED, "a dictionary has over %u entries", UINT32_MAX - 1);
     const ice__layout *layout = &from->layout->children[1];
-    ICE__TRY(ice__arrow_read(&(ice__arrow_reader){arena, from->reader->dictionaries}, layout,
-                             dictionary, 0, count, out));
+    ICE__TRY(
+        ice__arrow_read(&(ice__arrow_reader){arena, from->reader->dictionaries, from->reader->isa},
+                        layout, dictionary, 0, count, out));
     if (null_entry && count) {
         uint32_t *picks = NULL;
         ICE__NEW(picks, arena, count + 1);
@@ -299,7 +269,7 @@ static ice_error *convert_values(const slice *from, ice__vector *out) {
     const void **buffers = from->array->buffers;
     size_t start = from->start, rows = from->rows, width = from->layout->width;
     switch (from->layout->encoding) {
-    case ICE__ARROW_BITS: unpack_bits(buffers[1], start, rows, out->values); break;
+    case ICE__ARROW_BITS: loops_of(from)->unpack_bits(buffers[1], start, rows, out->values); break;
     case ICE__ARROW_RESIZED: read_resized(from, out); break;
     case ICE__ARROW_HALF_FLOATS:
         for (size_t i = 0; i < rows; i++)
@@ -317,13 +287,7 @@ static ice_error *convert_values(const slice *from, ice__vector *out) {
                 (ice__interval){0, (int32_t)integer_at(buffers[1], 4, at),
                                 integer_at(buffers[1], 4, at + 1) * 1000000};
         break;
-    case ICE__ARROW_TEXT:
-        if (width == 4)
-            read_text(from, 4, out->values);
-        else
-            read_text(from, 8, out->values);
-        out->ascii = from->layout->built_here && ice__buffers_of(from->array)->is_ascii;
-        break;
+    case ICE__ARROW_TEXT: return read_text(from, NULL, rows, out);
     case ICE__ARROW_TEXT_VIEWS: read_text_views(from, out); break;
     case ICE__ARROW_FIXED_TEXT:
         for (size_t i = 0; i < rows; i++)
@@ -339,6 +303,14 @@ static ice_error *convert_values(const slice *from, ice__vector *out) {
     return NULL;
 }
 
+static ice_error *read_validity(const slice *from, uint8_t **out) {
+    if (!may_have_nulls(from->array)) return NULL;
+    ICE__NEW(*out, from->reader->scratch, from->rows);
+    if (loops_of(from)->unpack_bits(from->array->buffers[0], from->start, from->rows, *out))
+        *out = NULL;
+    return NULL;
+}
+
 ice_error *ice__arrow_read(const ice__arrow_reader *reader, const ice__layout *layout,
                            const struct ArrowArray *array, size_t start, size_t rows,
                            ice__vector *out) {
@@ -350,11 +322,7 @@ ice_error *ice__arrow_read(const ice__arrow_reader *reader, const ice__layout *l
 
     bool plain = layout->encoding == ICE__ARROW_PLAIN;
     ICE__TRY(ice__vector_new(reader->scratch, layout->type, plain ? 0 : rows, out));
-    if (may_have_nulls(array)) {
-        ICE__NEW(out->valid, reader->scratch, rows);
-        unpack_bits(array->buffers[0], from.start, rows, out->valid);
-        if (!memchr(out->valid, 0, rows)) out->valid = NULL;
-    }
+    ICE__TRY(read_validity(&from, &out->valid));
     return plain ? read_plain(&from, out) : convert_values(&from, out);
 }
 
@@ -368,26 +336,15 @@ ice_error *ice__arrow_read_picked(const ice__arrow_reader *reader, const ice__la
         *out = picked.columns[0];
         return NULL;
     }
-    start += (size_t)array->offset;
+    slice from = {reader, layout, array, start + (size_t)array->offset, rows};
+    uint8_t *valid = NULL;
     ICE__TRY(ice__vector_new(reader->scratch, layout->type, count, out));
-    if (may_have_nulls(array)) ICE__NEW(out->valid, reader->scratch, count);
-    uint8_t *restrict valid = out->valid;
-    const uint8_t *bits = array->buffers[0];
-    for (size_t i = 0; valid && i < count; i++) valid[i] = bit_at(bits, start + picks[i]);
-    out->ascii = layout->built_here && ice__buffers_of(array)->is_ascii;
-    const void *offsets = array->buffers[1];
-    const char *text = array->buffers[2] ? array->buffers[2] : "";
-    size_t width = layout->width;
-    int64_t text_end = integer_at(offsets, width, (size_t)(array->offset + array->length));
-    ice__string *restrict strings = out->values;
-    for (size_t i = 0; i < count; i++) {
-        int64_t first = integer_at(offsets, width, start + picks[i]);
-        uint32_t length = (uint32_t)(integer_at(offsets, width, start + picks[i] + 1) - first);
-        strings[i] = first + ICE__INLINE_BYTES <= text_end
-                         ? ice__string_from_padded(text + first, length)
-                         : ice__string_from(text + first, length);
+    ICE__TRY(read_validity(&from, &valid));
+    if (valid) {
+        ICE__NEW(out->valid, reader->scratch, count);
+        ice__gather(out->valid, valid, 1, picks, count);
     }
-    return NULL;
+    return read_text(&from, picks, count, out);
 }
 
 static int64_t buffers_needed(ice__encoding encoding) {

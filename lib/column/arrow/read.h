@@ -1,6 +1,7 @@
 /* Arrow arrays as vectors, without copying where the layouts agree. */
 #pragma once
 
+#include "base/isa.h"
 #include "base/memo.h"
 #include "column/arrow/layout.h"
 #include "column/vector.h"
@@ -10,6 +11,7 @@
 typedef struct ice__arrow_reader {
     ice__arena *scratch;
     ice__memo *dictionaries;
+    ice__isa isa;
 } ice__arrow_reader;
 
 ICE__MUST_USE ice_error *ice__arrow_read(const ice__arrow_reader *reader, const ice__layout *layout,

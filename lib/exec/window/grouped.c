@@ -16,6 +16,7 @@ typedef struct grouped_window {
     ice__kept *groups;    /* the keys, then the results */
     ice__vector *columns; /* those, whole */
     ice__grouper **groupers;
+    size_t numbered_column;
     ice__arena arena;
 } grouped_window;
 
@@ -46,16 +47,22 @@ static ice_error *index_groups(const grouped_window *self, ice__worker *worker,
     return NULL;
 }
 
-static ice_error *look_up(const grouped_window *self, ice__worker *worker, const ice__batch *batch,
-                          ice__batch *results) {
+static ice_error *find_groups(const grouped_window *self, ice__worker *worker,
+                              const ice__vector *keys, size_t rows, uint32_t **groups) {
     ice__grouper **grouper = &self->groupers[worker->index];
     if (!*grouper) ICE__TRY(index_groups(self, worker, grouper));
+    ICE__NEW(*groups, &worker->scratch, rows);
+    ICE__TRY(ice__grouper_assign(*grouper, &worker->scratch, keys, rows, *groups));
+    return ice__grouper_keys(*grouper)->rows == self->groups->rows ? NULL
+                                                                   : ice__window_input_changed();
+}
+
+static ice_error *look_up(const grouped_window *self, ice__worker *worker, const ice__batch *batch,
+                          ice__batch *results) {
     ice__batch keys;
     uint32_t *groups = NULL;
-    ICE__NEW(groups, &worker->scratch, batch->rows);
     ICE__TRY(ice__program_run(self->keys, worker, batch, &keys));
-    ICE__TRY(ice__grouper_assign(*grouper, &worker->scratch, keys.columns, batch->rows, groups));
-    if (ice__grouper_keys(*grouper)->rows != results->rows) return ice__window_input_changed();
+    ICE__TRY(find_groups(self, worker, keys.columns, batch->rows, &groups));
     return ice__batch_pick(&worker->scratch, results, groups, batch->rows, results);
 }
 
@@ -84,7 +91,7 @@ static ice_error *attach(ice__window *window, ice__stream *rows, ice__stream **o
     return ice__stream_through(((grouped_window *)window)->run, rows, append_results, window, out);
 }
 
-static ice_error *collect_groups(const ice__window_input *input, ice__terms terms,
+static ice_error *collect_groups(const ice__window_input *input, ice__terms keys, ice__terms terms,
                                  ice__kept **out) {
     const ice__planner *planner = &input->executor->planner;
     const ice__term **aggregates = NULL;
@@ -94,10 +101,8 @@ static ice_error *collect_groups(const ice__window_input *input, ice__terms term
         ICE__TRY(ice__as_group_aggregate(planner, terms.items[i], &aggregates[i]));
     const ice__node *node = NULL;
     ice__stream *groups = NULL;
-    ICE__TRY(ice__window_input_node(input,
-                                    (ice__node){ICE__GROUP, .terms = {aggregates, terms.count},
-                                                .keys = terms.items[0]->partition},
-                                    &node));
+    ICE__TRY(ice__window_input_node(
+        input, (ice__node){ICE__GROUP, .terms = {aggregates, terms.count}, .keys = keys}, &node));
     ICE__TRY(ice__open(input->executor, node, NULL, &groups));
     return ice__keep_rows(input->executor->run, node->schema, groups, ICE__ALL_ROWS, out);
 }
@@ -109,8 +114,9 @@ static bool fits_in_memory(const ice__kept *groups) {
     return !ice__memory_tight(settings->memory, groups->bytes + settings->threads * index_bytes);
 }
 
-ice_error *ice__window_by_grouping(const ice__window_input *input, ice__terms terms,
-                                   ice__window **out) {
+/* Gives NULL if the groups do not fit in memory. */
+static ice_error *hold_groups(const ice__window_input *input, ice__terms keys, ice__terms terms,
+                              grouped_window **out) {
     ice__run *run = input->executor->run;
     grouped_window *self = NULL;
     ICE__NEW(self, &run->arena, 1);
@@ -118,9 +124,9 @@ ice_error *ice__window_by_grouping(const ice__window_input *input, ice__terms te
     ICE__NEED(self->groupers =
                   ice__arena_zeroed(&run->arena, run->settings.threads, sizeof(ice__grouper *)));
     ICE__TRY(ice__arena_defer(&run->arena, release, self));
-    ICE__TRY(ice__program_compile(run, terms.items[0]->partition, &self->keys));
-    ICE__TRY(ice__terms_schema(run, terms.items[0]->partition, &self->key_schema));
-    ICE__TRY(collect_groups(input, terms, &self->groups));
+    ICE__TRY(ice__program_compile(run, keys, &self->keys));
+    ICE__TRY(ice__terms_schema(run, keys, &self->key_schema));
+    ICE__TRY(collect_groups(input, keys, terms, &self->groups));
     *out = NULL;
     if (!fits_in_memory(self->groups)) {
         ice__kept_release(self->groups);
@@ -130,6 +136,38 @@ ice_error *ice__window_by_grouping(const ice__window_input *input, ice__terms te
     for (size_t i = 0; i < self->groups->schema.count; i++)
         ICE__TRY(ice__kept_load(self->groups, &self->arena, i,
                                 (ice__row_range){0, self->groups->rows}, &self->columns[i]));
-    *out = &self->window;
+    *out = self;
     return NULL;
+}
+
+ice_error *ice__window_by_grouping(const ice__window_input *input, ice__terms terms,
+                                   ice__window **out) {
+    grouped_window *self = NULL;
+    ICE__TRY(hold_groups(input, terms.items[0]->partition, terms, &self));
+    *out = self ? &self->window : NULL;
+    return NULL;
+}
+
+static ice_error *replace_by_numbers(void *context, ice__worker *worker, const ice__batch *batch,
+                                     ice__consumer *out) {
+    const grouped_window *self = context;
+    uint32_t *groups = NULL;
+    ice__vector *columns =
+        ice__arena_copy(&worker->scratch, batch->columns, batch->column_count, sizeof *columns);
+    ICE__NEED(columns);
+    ICE__TRY(find_groups(self, worker, &columns[self->numbered_column], batch->rows, &groups));
+    columns[self->numbered_column] = (ice__vector){ICE__TYPE(UINT32), groups};
+    return out->push(out, worker, &(ice__batch){columns, batch->column_count, batch->rows});
+}
+
+ice_error *ice__number_column(const ice__window_input *input, const ice__term *term, size_t column,
+                              ice__stream **rows) {
+    grouped_window *self = NULL;
+    const ice__term **key =
+        ice__arena_copy(&input->executor->run->arena, &term, 1, sizeof(const ice__term *));
+    ICE__NEED(key);
+    ICE__TRY(hold_groups(input, (ice__terms){key, 1}, (ice__terms){0}, &self));
+    if (!self) return NULL;
+    self->numbered_column = column;
+    return ice__stream_through(self->run, *rows, replace_by_numbers, self, rows);
 }

@@ -28,6 +28,28 @@ static ice_error *count_rows(void *context, ice__worker *worker, const ice__batc
     return out->push(out, worker, batch);
 }
 
+static bool only_partitions(const ice__arrangement *how, size_t key) {
+    size_t column = how->keys[key].index, uses = column < how->kept_count;
+    for (size_t k = 0; k < how->key_count; k++) uses += how->keys[k].index == column;
+    return uses == 1;
+}
+
+/* Partitions may come in any order, and numbers sort several times as fast as text does. */
+static ice_error *number_text_partitions(const ice__window_input *input, ice__terms columns,
+                                         ice__arrangement *how, ice__stream **rows) {
+    for (size_t k = 0; !input->kept && k < how->partition_key_count; k++) {
+        size_t column = how->keys[k].index;
+        const ice__term *term = columns.items[column];
+        const ice__stream *unnumbered = *rows;
+        if (term->type->storage != ICE__TEXT || term->is_volatile || !only_partitions(how, k))
+            continue;
+        ICE__TRY(ice__number_column(input, term, column, rows));
+        if (*rows != unnumbered)
+            ((ice__field *)how->schema.fields)[column].type = ICE__TYPE(UINT32);
+    }
+    return NULL;
+}
+
 /* Restoring the order */
 
 typedef struct scatterer {
@@ -235,6 +257,7 @@ ice_error *ice__window_by_sorting(const ice__window_input *input, ice__terms ter
     size_t morsel_count = self->input->morsel_count;
     ICE__NEW_ZEROED(self->morsel_starts, &self->arena, morsel_count + 1);
     ICE__TRY(ice__stream_through(run, self->input, count_rows, self, &counted));
+    ICE__TRY(number_text_partitions(input, columns, &self->evaluation.arrangement, &counted));
     ICE__TRY(ice__evaluation_prepare(&self->evaluation, run, counted));
     for (size_t m = 0; m < morsel_count; m++) self->morsel_starts[m + 1] += self->morsel_starts[m];
     *out = &self->window;

@@ -41,6 +41,11 @@ ICE__MUST_USE ice_error *ice__window_by_sorting(const ice__window_input *input, 
 ICE__MUST_USE ice_error *ice__window_by_grouping(const ice__window_input *input, ice__terms terms,
                                                  ice__window **out);
 
+/* Numbers a term's distinct values, and puts those numbers, as uint32, in a column of `rows` that
+ * holds the term. Leaves `rows` alone if the values do not fit in memory. */
+ICE__MUST_USE ice_error *ice__number_column(const ice__window_input *input, const ice__term *term,
+                                            size_t column, ice__stream **rows);
+
 /* Keeps the rows of an analyze node's input, but for most that rank past its limit. Gives NULL if
  * it has no limit that is worth using. */
 ICE__MUST_USE ice_error *ice__keep_contenders(ice__executor *executor, const ice__node *node,

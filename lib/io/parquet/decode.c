@@ -51,22 +51,8 @@ ICE__INLINE void unpack(const uint8_t *bytes, unsigned width, size_t first, size
 
 /* Makes a byte of each bit. */
 ICE__INLINE void unpack_flags(const uint8_t *bytes, size_t first, size_t count, uint8_t *out) {
-#if defined(__AVX2__)
-    const __m256i owners = _mm256_setr_epi64x(0, EVERY_BYTE, 2 * EVERY_BYTE, 3 * EVERY_BYTE);
-    const __m256i own_bits = _mm256_set1_epi64x((int64_t)0x8040201008040201);
-    for (size_t i = 0; i < count; i += 32) {
-        __m256i copies =
-            _mm256_shuffle_epi8(_mm256_set1_epi32((int)bits_at(bytes, first + i, 32)), owners);
-        _mm256_storeu_si256((void *)(out + i), _mm256_min_epu8(_mm256_and_si256(copies, own_bits),
-                                                               _mm256_set1_epi8(1)));
-    }
-#else
-    for (size_t i = 0; i < count; i += 8) {
-        uint64_t own_bits = bits_at(bytes, first + i, 8) * EVERY_BYTE & 0x8040201008040201;
-        uint64_t flags = (own_bits + 0x7F * EVERY_BYTE) >> 7 & EVERY_BYTE;
-        memcpy(out + i, &flags, sizeof flags);
-    }
-#endif
+    for (size_t i = 0; i < count; i += 64)
+        ice__mask_to_flags(wide_bits_at(bytes, first + i, 64), out + i);
 }
 
 /* out[i] = values[picks[i] - first], for rising picks. */
@@ -177,7 +163,7 @@ static bool read_levels(ice__pq_runs *runs, size_t total, uint8_t *out) {
         if (!take(runs, total - done, &position, &count)) return false;
         if (runs->packed)
             unpack_flags(runs->packed, position, count, out + done);
-        else if (count <= ICE__PQ_SLACK)
+        else if (ICE__LIKELY(count <= ICE__PQ_SLACK))
             memset(out + done, (int)runs->value, ICE__PQ_SLACK);
         else
             memset(out + done, (int)runs->value, count);

@@ -5,7 +5,7 @@
 #include "base/isa.h"
 #include "io/parquet/thrift.h"
 
-#define ICE__PQ_SLACK 32
+#define ICE__PQ_SLACK 64
 /* No call produces more values than this. */
 #define ICE__PQ_PIECE 2048
 

@@ -133,10 +133,9 @@ ICE__INLINE bool expand_guessed(const guesses *guessed, const uint8_t *in, size_
     size_t length = guessed->lengths[at], offset = guessed->offsets[at];
     const uint8_t *from = (const uint8_t *)((uintptr_t)*out - offset), *literal = in + at + 1;
     if (ICE__UNLIKELY((intptr_t)from < (intptr_t)start)) return false;
-    /* Hides the pointers from the compiler, which would otherwise choose by a branch. */
-    __asm__("" : "+r"(literal), "+r"(from));
+    ICE__OPAQUE(literal);
     from = offset ? from : literal;
-    __asm__("" : "+r"(from));
+    ICE__OPAQUE(from);
     move(*out, from, MOVE);
     if (ICE__UNLIKELY(length - 1 >= MOVE)) {
         if (!length) return false;

@@ -117,6 +117,7 @@ static ice_error *return_least(const ice__call *call, const ice__items *items,
 
 /* For int64 without NULLs. Flipping all bits turns the greatest into the least. */
 static ice_error *integer_extremes(const ice__call *call, const ice__items *items, int64_t flip) {
+    enum { STRIDE = 8 };
     const int64_t *values = items->values.values;
     int64_t *out = call->out->values;
     uint8_t *valid = NULL;
@@ -124,8 +125,12 @@ static ice_error *integer_extremes(const ice__call *call, const ice__items *item
     for (size_t row = 0, rows = call->rows; row < rows; row++) {
         ice__span span = items->spans[row];
         int64_t least = INT64_MAX;
-        for (size_t i = 0; i < span.length; i++)
-            least = ICE__MIN(least, values[span.start + i] ^ flip);
+        /* In whole strides, which repeat the last item, so that short lists take no branch. */
+        size_t end = span.start + span.length, last = end - (end > 0), item = span.start;
+        do {
+            for (size_t i = 0; i < STRIDE; i++)
+                least = ICE__MIN(least, values[ICE__MIN(item + i, last)] ^ flip);
+        } while ((item += STRIDE) < end);
         out[row] = least ^ flip;
         valid[row] = span.length > 0;
     }
@@ -137,7 +142,7 @@ static ice_error *list_extreme(const ice__call *call, bool is_max) {
     ice__items items;
     uint64_t *words = NULL;
     ICE__TRY(ice__items_of(call->arena, call->args, call->rows, &items));
-    if (items.values.type->storage == ICE__I64 && !items.values.valid)
+    if (items.values.type->storage == ICE__I64 && !items.values.valid && items.count)
         return integer_extremes(call, &items, -(int64_t)is_max);
     ICE__NEW(words, call->arena, items.count);
     ice__sort_words(call->isa, &(ice__sort_key){items.values, is_max}, items.count, words);

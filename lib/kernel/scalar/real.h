@@ -18,6 +18,7 @@ ICE__MUST_USE ice_error *ice__atan2_kernel(const ice__call *call);
 ICE__MUST_USE ice_error *ice__round_kernel(const ice__call *call);
 
 typedef struct ice__real_loop_table {
+    /* NaN is outside every range. */
     bool (*any_outside)(const double *values, const uint8_t *valid, size_t rows, double low,
                         double high);
     /* Applies one of the C library's functions, or gives false if there is no loop for it. */

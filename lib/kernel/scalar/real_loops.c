@@ -7,9 +7,13 @@
 
 static bool any_outside(const double *values, const uint8_t *valid, size_t rows, double low,
                         double high) {
-    uint64_t outside = 0;
-    ICE__EACH_ROW(rows, outside |= (uint64_t)((values[row] < low) | (values[row] > high)) &
-                                   (valid ? valid[row] : 1));
+    uint8_t outside = 0;
+#define IS_OUTSIDE (uint8_t)(values[row] >= low && values[row] <= high ? 0 : 1)
+    if (valid) {
+        ICE__EACH_ROW(rows, outside |= IS_OUTSIDE & valid[row]);
+    } else {
+        ICE__EACH_ROW(rows, outside |= IS_OUTSIDE);
+    }
     return outside;
 }
 
@@ -125,10 +129,8 @@ ICE__INLINE double exponential(double x) {
 ICE__INLINE void apply_within(double (*quick)(double), double (*general)(double), double low,
                               double high, const double *values, const uint8_t *valid, size_t rows,
                               double *out) {
-    uint64_t outside = 0;
+    bool outside = any_outside(values, valid, rows, low, high);
     ICE__EACH_ROW(rows, out[row] = quick(values[row]));
-    ICE__EACH_ROW(rows, outside |= (uint64_t) !((values[row] >= low) & (values[row] <= high)) &
-                                   (valid ? valid[row] : 1));
     for (size_t row = 0; outside && row < rows; row++)
         if (!(values[row] >= low && values[row] <= high)) out[row] = general(values[row]);
 }

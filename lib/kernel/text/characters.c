@@ -47,7 +47,7 @@ ICE__INLINE ice__string cut_window(ice__view text, window part, bool is_ascii) {
     size_t start = ICE__MIN((size_t)part.start, text.length);
     size_t end = ICE__MIN((size_t)part.end, text.length);
     if (!is_ascii) {
-        start = part.start ? ice__skip_characters(text, start) : 0;
+        start = ice__skip_characters(text, start);
         end = part.end < FAR / 2 ? ice__skip_characters(text, end) : text.length;
     }
     return ice__string_of(ice__view_part(text, start, end));

@@ -13,8 +13,11 @@ ICE__INLINE ice_error *strip(const ice__call *call, bool left, bool right) {
     for (size_t row = 0, rows = call->rows; row < rows; row++) {
         ice__view text = ice__view_at(texts, row);
         size_t start = 0, end = text.length;
-        while (left && start < end && is_blank(text.bytes[start])) start++;
-        while (right && start < end && is_blank(text.bytes[end - 1])) end--;
+        /* One blank is common, and takes no branch. */
+        if (left) start += (start < end) & is_blank(text.bytes[start]);
+        while (left && (start < end) & is_blank(text.bytes[start])) start++;
+        if (right) end -= (start < end) & is_blank(text.bytes[end - !!end]);
+        while (right && (start < end) & is_blank(text.bytes[end - !!end])) end--;
         out[row] = ice__string_of(ice__view_part(text, start, end));
     }
     call->out->ascii = call->args[0].ascii;

@@ -60,12 +60,13 @@ def reads(name, file, ours, polars, loads=True):
 
 
 def write(form, ours, options, polars):
+    # In JSON, DuckDB spells a float32 with the digits of a float64.
     return Query(
         f"write_{form}",
         {"t": flat_parcels},
-        lambda t, out: getattr(t, ours)(out),
-        f"COPY t TO $out ({options})",
-        lambda t, out: polars(t, out),
+        lambda t, out: getattr(t.drop("weight"), ours)(out),
+        f"COPY (SELECT * EXCLUDE (weight) FROM t) TO $out ({options})",
+        lambda t, out: polars(t.drop("weight"), out),
         output=form,
     )
 
