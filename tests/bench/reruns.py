@@ -1,7 +1,7 @@
 """Times reruns of an aggregate over a CSV file that changes, and checks every answer.
 
 Each run opens a new connection. A ratio is the time that the faster peer takes to read the file
-again, over Icefold's.
+again, over Icefold's. Every time is the best of several.
 """
 
 from __future__ import annotations
@@ -50,7 +50,7 @@ class Files:
 
     def __init__(self, folder: Path, rows: int) -> None:
         self.settled, self.changing = folder / "settled.csv", folder / "changing.csv"
-        self.cache, self.more = folder / "cache", io.BytesIO()
+        self.cache, self.parts, self.more = folder / "cache", folder / "parts", io.BytesIO()
         if not self.changing.exists():
             folder.mkdir(parents=True, exist_ok=True)
             sales(rows, 1).write_csv(self.settled)
@@ -73,6 +73,18 @@ class Files:
         with self.changing.open("ab") as file:
             file.write(self.more.getvalue())
 
+    def start_parts(self) -> Path:
+        """A folder whose one file is the settled one."""
+        shutil.rmtree(self.parts, ignore_errors=True)
+        self.parts.mkdir()
+        (self.parts / "first.csv").symlink_to(self.settled.resolve())
+        return self.parts / "*.csv"
+
+    def add_part(self, turn: int) -> None:
+        with self.settled.open("rb") as file:
+            header = file.readline()
+        (self.parts / f"later-{turn}.csv").write_bytes(header + self.more.getvalue())
+
     def edit(self, turn: int) -> None:
         """Changes the last digit of a price."""
         with self.changing.open("r+b") as file:
@@ -92,17 +104,17 @@ class Scenario:
         chosen = table.filter(_.quantity > least).group_by(self.key)
         return chosen.agg(units=_.quantity.sum(), price=_.price.mean()).collect()
 
-    def by_polars(self, least: int = 0) -> pl.DataFrame:
+    def by_polars(self, least: int = 0, engine: Any = "streaming") -> pl.DataFrame:
         chosen = pl.scan_csv(self.path).filter(pl.col("quantity") > least).group_by(self.key)
         totals = chosen.agg(units=pl.col("quantity").sum(), price=pl.col("price").mean())
-        return totals.collect(engine="streaming")
+        return totals.collect(engine=engine)
 
     def by_duckdb(self) -> Any:
         sql = f"SELECT {self.key}, sum(quantity), avg(price) FROM read_csv(?) WHERE quantity > 0"
         return duckdb.connect().sql(f"{sql} GROUP BY 1", params=[str(self.path)]).to_arrow_table()
 
-    def median(self, change: Callable[[int], object], vary: bool = False, **reading: bool) -> float:
-        """The median time of runs that each follow a change. With `vary`, each is a new query."""
+    def best(self, change: Callable[[int], object], vary: bool = False, **reading: bool) -> float:
+        """The best time of runs that each follow a change. With `vary`, each is a new query."""
         times = []
         for turn in range(REPEATS):
             change(turn)
@@ -111,7 +123,7 @@ class Scenario:
             times.append(seconds)
         wanted = self.by_polars(least).sort(self.key)
         assert_frame_equal(pl.DataFrame(found).sort(self.key), wanted, rel_tol=1e-9)
-        return float(np.median(times))
+        return min(times)
 
     def start(self, path: Path, *leasts: int, **reading: bool) -> None:
         """Empties the cache, and runs these queries on the file as it first was."""
@@ -126,24 +138,27 @@ class Scenario:
             print(f"  {label:44}{seconds * 1e3:9.1f} ms{peer / seconds:9.1f}x", flush=True)
 
         files = self.files
-        peer = min(timed(run)[0] for run in (self.by_polars, self.by_duckdb, self.by_polars))
+        peers = (self.by_polars, lambda: self.by_polars(engine="in-memory"), self.by_duckdb)
+        peer = min(timed(run)[0] for run in (*peers, self.by_polars, self.by_polars))
         print(f"by {self.key}: the faster peer takes {peer * 1e3:.0f} ms")
         plain = [timed(lambda: self.by_icefold(False))[0] for _turn in range(REPEATS)]
-        show("cache off", float(np.median(plain)))
-        show("first run", self.median(files.clear))
-        show("unchanged, settled", self.median(lambda _turn: None))
+        show("cache off", min(plain))
+        show("first run", self.best(files.clear))
+        show("unchanged, settled", self.best(lambda _turn: None))
         self.start(files.settled, 1, 2)
-        show("new query, columns read twice, settled", self.median(lambda _turn: None, vary=True))
+        show("new query, columns read twice, settled", self.best(lambda _turn: None, vary=True))
 
         self.start(files.changing, 0)
-        show("unchanged, just written", self.median(files.touch))
-        show("1% appended", self.median(files.append))
+        show("unchanged, just written", self.best(files.touch))
+        show("1% appended", self.best(files.append))
         self.start(files.changing, 0)
-        show("one row edited", self.median(files.edit))
+        show("one row edited", self.best(files.edit))
         self.start(files.changing, 1, 2)
-        show("new query, columns read twice, just written", self.median(files.touch, vary=True))
+        show("new query, columns read twice, just written", self.best(files.touch, vary=True))
         self.start(files.changing, 0, append_only=True)
-        show("1% appended, append_only", self.median(files.append, append_only=True))
+        show("1% appended, append_only", self.best(files.append, append_only=True))
+        self.start(files.start_parts(), 0)
+        show("a new file of 1% in a folder", self.best(files.add_part))
 
 
 def main() -> None:

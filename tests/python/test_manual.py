@@ -72,7 +72,6 @@ SCENES = {
     "files.md": files,
     "joins.md": shop,
     "parquet.md": files,
-    "reuse.md": files,
 }
 
 
