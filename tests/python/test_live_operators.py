@@ -50,7 +50,10 @@ UNORDERED = [
     *JOINS,
     "a.select('ka').join(b.select('kb'), _.ka == b.kb)",
     "a.select('ka', 'ja').join(a.select(k='ka', j='ja'), [('ka', 'j')])",
-    "a.select('ka').left_join(b.select('kb', 'jb'), [('ka', 'kb')]).outer_join(c.select('jc'), [('jb', 'jc')])",
+    (
+        "a.select('ka').left_join(b.select('kb', 'jb'), [('ka', 'kb')]).outer_join(c.select('jc'), "
+        "[('jb', 'jc')])"
+    ),
     "a.select('ka').cross_join(b.select('jb')).aggregate(n=_.count(), s=_.ka.sum())",
     "a.asof_join(b, a.na >= b.nb, a.ka == b.kb).select('ka', 'na', 'nb')",
     "a.asof_join(b, a.xa < b.xb)",
@@ -62,24 +65,56 @@ UNORDERED = [
     "a.select(k='ka').intersect(b.select(k='kb'), distinct=False)",
     "a.select(k='ka').difference(b.select(k='kb'), distinct=False)",
     "a.select(k='ka').difference(b.select(k='kb')).union(c.select(k='kc'), distinct=True)",
-    "a.aggregate(c=_.count(), n=_.na.sum(), x=_.xa.mean(), d=_.da.sum(), low=_.sa.min(), u=_.na.nunique())",
+    (
+        "a.aggregate(c=_.count(), n=_.na.sum(), x=_.xa.mean(), d=_.da.sum(), low=_.sa.min(), "
+        "u=_.na.nunique())"
+    ),
     "a.aggregate(m=_.xa.median())",
-    "a.group_by('sa').agg(c=_.na.count(), s=_.na.sum(where=_.xa > 0), m=_.na.mean(), d=_.da.mean())",
-    "a.group_by('ka').agg(low=_.xa.min(), high=_.na.max(where=_.ja > 1), s=_.sa.max(), d=_.da.min())",
-    "a.group_by('ka', 'ja').agg(u=_.sa.nunique(), v=_.xa.nunique(where=_.na > 0), all=(_.na > 0).all())",
-    "a.group_by('ja').agg(v=_.xa.var(), s=_.xa.std(how='pop'), c=_.xa.cov(_.ka), r=_.xa.corr(_.ka, how='pop'))",
-    "a.group_by('ja').agg(f=_.sa.first(), l=_.la.last(), o=_.na.last(order_by=_.xa.desc()), m=_.sa.argmax(_.na))",
+    (
+        "a.group_by('sa').agg(c=_.na.count(), s=_.na.sum(where=_.xa > 0), m=_.na.mean(), "
+        "d=_.da.mean())"
+    ),
+    (
+        "a.group_by('ka').agg(low=_.xa.min(), high=_.na.max(where=_.ja > 1), s=_.sa.max(), "
+        "d=_.da.min())"
+    ),
+    (
+        "a.group_by('ka', 'ja').agg(u=_.sa.nunique(), v=_.xa.nunique(where=_.na > 0), "
+        "all=(_.na > 0).all())"
+    ),
+    (
+        "a.group_by('ja').agg(v=_.xa.var(), s=_.xa.std(how='pop'), c=_.xa.cov(_.ka), "
+        "r=_.xa.corr(_.ka, how='pop'))"
+    ),
+    (
+        "a.group_by('ja').agg(f=_.sa.first(), l=_.la.last(), o=_.na.last(order_by=_.xa.desc()), "
+        "m=_.sa.argmax(_.na))"
+    ),
     "a.group_by('ja').agg(m=_.xa.median(), c=_.sa.collect(), b=_.na.bit_or(), n=_.count())",
     "a.group_by('ka').agg(n=_.count()).group_by('n').agg(m=_.count(), top=_.ka.max())",
     "a.distinct(on='sa', keep='last')",
     "a.group_by('ka').order_by('ja').fold(f=(0, lambda s: (s.f * 3 + _.na.fill_null(1)) % 1009))",
-    "a.union(b.rename({c[0] + 'a': c for c in b.columns})).group_by('ka').agg(f=_.na.first(), l=_.sa.last())",
+    (
+        "a.union(b.rename({c[0] + 'a': c for c in b.columns})).group_by('ka').agg(f=_.na.first(), "
+        "l=_.sa.last())"
+    ),
     "a.select('ka', i=_.la.unnest()).group_by('ka').agg(n=_.count(), f=_.i.last())",
-    f"{AB}.group_by('sb').agg(s=_.na.sum(), n=_.count(), m=_.xa.mean(), c=_.sa.count(), d=_.da.sum())",
-    f"{AB}.group_by('ka').agg(s=_.na.sum(), t=_.xb.sum(), n=_.count(), m=_.nb.mean(where=_.jb > 1))",
+    (
+        f"{AB}.group_by('sb').agg(s=_.na.sum(), n=_.count(), m=_.xa.mean(), c=_.sa.count(), "
+        "d=_.da.sum())"
+    ),
+    (
+        f"{AB}.group_by('ka').agg(s=_.na.sum(), t=_.xb.sum(), n=_.count(), "
+        "m=_.nb.mean(where=_.jb > 1))"
+    ),
     f"{AB}.aggregate(s=_.na.sum(), high=_.nb.max(), u=_.sb.nunique())",
     f"{AB}.aggregate(s=_.na.sum(), m=_.xb.median(), p=(_.xa * _.xb).sum())",
     f"{ABC}.group_by('sc').agg(s=(_.xa * _.ja).sum(), n=_.count())",
+    (
+        f"{ABC}.group_by('sc').agg(s=_.na.sum(), low=_.sa.min(), high=_.xa.max(where=_.ja > 1), "
+        "t=_.nb.max())"
+    ),
+    f"{ABC}.aggregate(c=_.da.count(), low=_.da.min(), n=_.count(), t=_.xc.mean(), high=_.nc.max())",
     f"{ABC}.group_by('sa', 'sc').agg(s=_.nb.sum(), t=_.xc.sum(), v=_.xa.var())",
     f"{ABC}.filter(_.ja == _.kc, _.xa <= _.xc).group_by('jb').agg(s=_.na.sum(), n=_.count())",
     "a.join(b, [a.ka == b.kb, a.na == b.kb]).group_by('sb').agg(s=_.xa.sum())",
@@ -107,7 +142,10 @@ ORDERED = [
     "a.filter(_.na == _.na.max().over(group_by='sa'), _.xa < _.ka.median())",
     "a.filter(_.da < 2 * b.filter(b.kb == a.ka).db.sum())",
     "a.filter(_.ka > b.filter(b.jb == a.ja).kb.max().fill_null(0))",
-    "a.mutate(e=b.filter(b.jb == a.ja, b.xb < a.xa).count() > 0, f=_.sa.last().over(group_by='la'))",
+    (
+        "a.mutate(e=b.filter(b.jb == a.ja, b.xb < a.xa).count() > 0, "
+        "f=_.sa.last().over(group_by='la'))"
+    ),
     "a.mutate(t=b.filter(b.kb == a.ka).nb.sum().as_scalar())",
     "a.mutate(r=ibis.row_number(), c=_.na.cumsum())",
     "a.mutate(p=_.sa.lag().over(group_by='ka', order_by='ja'), m=_.xa.mean().over(group_by='sa'))",
@@ -242,15 +280,17 @@ def test_moving_a_customer_touches_no_order_or_line() -> None:
     customers = con.create_table("customers", pa.table({"c": [1, 2], "r": ["N", "N"]}))
     orders = con.create_table("orders", pa.table({"c": [1] * 50, "o": range(50)}))
     lines = con.create_table("lines", pa.table({"o": list(range(50)) * 20, "x": range(1000)}))
-    view = customers.join(orders, "c").join(lines, "o").group_by("r").agg(x=_.x.sum()).live()
+    regions = customers.join(orders, "c").join(lines, "o").group_by("r")
+    view = regions.agg(x=_.x.sum(), twice=(_.x * 2).sum(), n=_.count(), top=_.x.max()).live()
     moved = con.batch().delete("customers", pa.table({"c": [1], "r": ["N"]}))
     moved.insert("customers", pa.table({"c": [1], "r": ["S"]})).commit()
-    assert view.to_pyarrow().to_pylist() == [{"r": "S", "x": 499500}]
+    assert view.to_pyarrow().to_pylist() == [
+        {"r": "S", "x": 499500, "twice": 999000, "n": 1000, "top": 999}
+    ]
     plan = view.explain()
     assert max(map(int, re.findall(r"last gave (\d+) row", plan))) == 2
-    assert (
-        max(map(int, re.findall(r": (\d+) rows?,", plan))) == 100
-    )  # the orders, and a sum for each
+    # The joins keep the orders, and one row of partials for each.
+    assert max(map(int, re.findall(r"by key: (\d+) rows?,", plan))) == 100
 
 
 def test_a_moving_average_touches_only_the_rows_that_it_crosses() -> None:

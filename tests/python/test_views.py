@@ -175,6 +175,18 @@ def test_only_new_bytes_are_parsed_as_a_log_grows_and_rotates(tmp_path, cache, a
     assert mirror.check() == 0
 
 
+def test_a_log_that_grows_line_by_line_is_kept_compactly_and_in_order(con, tmp_path):
+    log = tmp_path / "log.csv"
+    log.write_text(HEADER + lines(0, 1))
+    view = con.read_csv(log).live()
+    for n in range(1, 300):
+        append(log, lines(n, 1))
+        view.changes()
+    assert int(re.search(r"taken back, in (\d+) bytes", view.explain())[1]) < 300 * 100
+    log.write_text(HEADER + lines(1000, 2))
+    assert rows(view) == [("p6", 1000), ("p0", 1001)]
+
+
 def test_an_edit_costs_the_parsing_of_its_neighbourhood(con, tmp_path):
     log, text = tmp_path / "game.csv", HEADER + lines(0, 600_000)
     log.write_text(text)

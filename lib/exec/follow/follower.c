@@ -8,6 +8,8 @@
 #define MOST_KEPT_BYTES ((size_t)256 << 20)
 /* Appends join the piece before them up to this size, so that a log has few pieces to hash. */
 #define SMALL_PIECE_BYTES ((uint64_t)256 << 10)
+/* Copies of appends are merged up to this many rows, or a line would cost a kilobyte to keep. */
+#define MOST_MERGED_ROWS 1024
 /* A row's position is its file's place, and then about where in the file it is. */
 #define POSITION_BITS 40
 
@@ -24,6 +26,7 @@ struct ice__follower {
     ice__source *pushed; /* the files whose rows the view has; NULL at first */
     ice__pieces pieces;
     size_t kept_bytes;
+    ice__memory *memory; /* of the copies */
 
     /* The transaction. */
     bool is_pushing;
@@ -55,8 +58,62 @@ ice_error *ice__follower_create(ice__source *source, ice__view *view, size_t inp
 }
 
 static void free_rows(ice__piece_rows *copy) {
-    if (copy) ice__rows_free(&copy->rows);
+    if (!copy) return;
+    ice__rows_free(&copy->rows);
+    ice__free(copy->offsets);
     ice__free(copy);
+}
+
+static ice_error *new_copy(const ice__follower *self, ice__piece_rows **out) {
+    ICE__NEED(*out = ice__alloc_zeroed(NULL, 1, sizeof **out));
+    return ice__rows_init(&(*out)->rows, self->memory, self->schema);
+}
+
+static size_t bytes_of(const ice__follower *self, const ice__piece_rows *copy) {
+    return ice__rows_bytes(&copy->rows) + ice__block_size(copy->offsets) +
+           (self->schema.count + 1) * 2 * sizeof(ice__column);
+}
+
+static uint64_t offset_of(const ice__piece_rows *copy, size_t row) {
+    return copy->offset + (copy->offsets ? copy->offsets[row] : row);
+}
+
+/* Makes one copy of the first two in a list. */
+static ice_error *merge_pair(const ice__follower *self, const ice__piece_rows *first, size_t rows,
+                             ice__piece_rows **out) {
+    ICE__TRY(new_copy(self, out));
+    ice__piece_rows *both = *out;
+    ICE__TRY(ice__rows_reserve(&both->rows, rows));
+    if (self->needs_positions)
+        ICE__NEED(both->offsets = ice__alloc(self->memory, rows, sizeof *both->offsets));
+    both->next = first->next->next;
+    for (const ice__piece_rows *part = first; part != both->next; part = part->next) {
+        for (size_t i = 0; both->offsets && i < part->rows.batch.rows; i++)
+            both->offsets[both->rows.batch.rows + i] = offset_of(part, i);
+        ICE__TRY(ice__rows_append(&both->rows, &part->rows.batch));
+    }
+    return NULL;
+}
+
+/* Copies of like size merge as a counter carries, so no row is moved often. Failing does no harm.
+ */
+static void merge_small_copies(const ice__follower *self, ice__piece *piece) {
+    for (ice__piece_rows *first = piece->rows; first && first->next; first = piece->rows) {
+        size_t newer = first->rows.batch.rows, older = first->next->rows.batch.rows;
+        if (older >= 2 * newer || older + newer > MOST_MERGED_ROWS) return;
+        ice__piece_rows *both = NULL;
+        ice_error *error = merge_pair(self, first, older + newer, &both);
+        if (error) {
+            ice_error_free(error);
+            free_rows(both);
+            return;
+        }
+        piece->kept_bytes +=
+            bytes_of(self, both) - bytes_of(self, first) - bytes_of(self, first->next);
+        piece->rows = both;
+        free_rows(first->next);
+        free_rows(first);
+    }
 }
 
 static void free_rows_of(const ice__piece *piece) {
@@ -82,6 +139,7 @@ void ice__follower_conclude(ice__follower *self, bool committed) {
     self->parsed = NULL;
     self->next.count = self->parsed_count = self->kept_bytes = 0;
     for (size_t i = 0; i < self->pieces.count; i++) {
+        if (committed) merge_small_copies(self, &self->pieces.items[i]);
         self->pieces.items[i].is_found = false;
         self->kept_bytes += self->pieces.items[i].kept_bytes;
     }
@@ -125,8 +183,9 @@ void ice__follower_explain(const ice__follower *self, ice__buffer *out) {
 
 /* ---- Pushing rows ---------------------------------------------------------------------------- */
 
-static ice_error *push_copy(const ice__follower *self, ice__arena *scratch, const ice__batch *rows,
-                            int64_t weight, uint64_t position) {
+static ice_error *push_copy(const ice__follower *self, ice__arena *scratch,
+                            const ice__piece_rows *copy, int64_t weight, uint64_t position) {
+    const ice__batch *rows = &copy->rows.batch;
     ice__arena_mark mark = ice__arena_here(scratch);
     ice__vector *columns = NULL;
     int64_t *weights = NULL, *positions = NULL;
@@ -135,7 +194,8 @@ static ice_error *push_copy(const ice__follower *self, ice__arena *scratch, cons
     if (self->needs_positions) ICE__NEW(positions, scratch, rows->rows);
     for (size_t i = 0; i < self->schema.count; i++) columns[self->places[i]] = rows->columns[i];
     for (size_t i = 0; weights && i < rows->rows; i++) weights[i] = weight;
-    for (size_t i = 0; positions && i < rows->rows; i++) positions[i] = (int64_t)(position + i);
+    for (size_t i = 0; positions && i < rows->rows; i++)
+        positions[i] = (int64_t)(position + offset_of(copy, i));
     ice__delta change = {{columns, self->input_width, rows->rows}, weights};
     if (rows->rows) ICE__TRY(ice__view_push(self->view, self->input, &change, positions));
     ice__arena_rewind(scratch, mark);
@@ -149,8 +209,7 @@ static uint64_t position_of(ice__stretch at) {
 static ice_error *push_piece(const ice__follower *self, ice__run *run, const ice__piece *piece,
                              ice__stretch at, int64_t weight) {
     for (const ice__piece_rows *copy = piece->rows; copy; copy = copy->next)
-        ICE__TRY(push_copy(self, &run->workers->scratch, &copy->rows.batch, weight,
-                           position_of(at) + copy->offset));
+        ICE__TRY(push_copy(self, &run->workers->scratch, copy, weight, position_of(at)));
     return NULL;
 }
 
@@ -298,12 +357,10 @@ static ice_error *take_morsel(parser *self, size_t morsel, ice__stretch at, bool
     if (starts_file) self->rows_in_file = 0;
     (*copy)->offset = reading->is_divisible ? 0 : self->rows_in_file;
     self->rows_in_file += (*copy)->rows.batch.rows;
-    ICE__TRY(push_copy(follower, &self->run->workers->scratch, &(*copy)->rows.batch, 1,
-                       position_of(at) + (*copy)->offset));
+    ICE__TRY(push_copy(follower, &self->run->workers->scratch, *copy, 1, position_of(at)));
 
     ice__piece piece = {at, .reading = reading->digest};
-    size_t bytes =
-        ice__rows_bytes(&(*copy)->rows) + (follower->schema.count + 1) * 2 * sizeof(ice__column);
+    size_t bytes = bytes_of(follower, *copy);
     if (reading->is_divisible)
         ICE__TRY(ice__line_ends_at(follower->latest->files[at.file], at.end, &piece.is_closed));
     /* A line that is not finished is sure to be taken back. */
@@ -332,11 +389,7 @@ static ice_error *parse_missing(parser *self) {
     follower->parsed_count = count;
     for (size_t first = 0; first < count; first += round) {
         size_t end = ICE__MIN(first + round, count);
-        for (size_t i = first; i < end; i++) {
-            ICE__NEED(follower->parsed[i] = ice__alloc_zeroed(NULL, 1, sizeof(ice__piece_rows)));
-            ICE__TRY(
-                ice__rows_init(&follower->parsed[i]->rows, run->settings.memory, follower->schema));
-        }
+        for (size_t i = first; i < end; i++) ICE__TRY(new_copy(follower, &follower->parsed[i]));
         ICE__TRY(ice__drain_range(run, &stream->stream, first, end, &self->sink));
         ice__morsel_stretches(follower->latest, stream, places);
         for (size_t i = first; i < end; i++)
@@ -402,6 +455,7 @@ ice_error *ice__follower_push(ice__follower *self, ice__run *run, ice__followed 
     if (self->latest == self->pushed) return NULL;
     *out = ICE__FILES_FOLLOWED;
     self->is_pushing = true;
+    self->memory = run->settings.memory;
     parser reader = {{{copy_rows}}, self, run};
     bool fit = false, has_gaps = false;
     ICE__TRY(plan_scan(&reader, &fit));

@@ -8,7 +8,8 @@
 /* A copy of some of a piece's rows, with the columns that the view needs. */
 typedef struct ice__piece_rows {
     ice__rows rows;
-    uint64_t offset; /* of the first row's position from the piece's */
+    uint64_t offset;   /* of the first row's position from the piece's */
+    uint64_t *offsets; /* of each row's from that; NULL if they follow one another */
     struct ice__piece_rows *next;
 } ice__piece_rows;
 

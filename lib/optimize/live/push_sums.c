@@ -1,7 +1,7 @@
 /* Higher-order maintenance. An aggregate over inner joins becomes a tree of partial views: a sum of
  * one table's values is taken on that table, by the variables that the rest still needs, and again
  * after each join that uses some up. A change then meets partial sums, and not the rows behind
- * them.
+ * them. The table's minima and maxima go along, since they would otherwise need those rows.
  *
  * Tables that add no variable to a neighbour are joined first, so the joins run from the rim
  * inwards, towards the aggregate's keys. Where none is left, the optimiser's order stands. */
@@ -24,7 +24,7 @@ typedef struct route {
     const ice__term *term; /* over variables */
     ice__factor_set reads;
     ice__factor_set owner; /* the table that it is pushed to; or 0 */
-    size_t sum, count;     /* the partials that it is made of; or ICE__NONE */
+    size_t sum, count; /* the partials that it is made of, or ICE__NONE; an extreme is a `sum` */
 } route;
 
 typedef struct pusher {
@@ -44,6 +44,8 @@ static bool is_one_of(const ice__term *term, const char *functions) {
     return ice__keyword_position(functions, term->function->name) != ICE__NONE;
 }
 
+static bool is_extreme(const ice__term *term) { return is_one_of(term, "min,max"); }
+
 /* ---- Which aggregates go down -----------------------------------------------------------------
  */
 
@@ -53,7 +55,7 @@ static ice_error *can_go_down(const pusher *self, const route *way, bool *out) {
     bool fails = false;
     ICE__TRY(ice__may_reject_values(self->planner, term, &fails));
     *out = !fails && !term->distinct && __builtin_popcount(way->reads) == 1 &&
-           (is_one_of(term, "count") ||
+           (is_one_of(term, "count") || is_extreme(term) ||
             (is_one_of(term, "sum,mean") && term->args.items[0]->type->kind <= ICE__DECIMAL));
     return NULL;
 }
@@ -99,17 +101,22 @@ static ice_error *add_partial(pusher *self, const route *way, const char *functi
 
 static ice_error *plan_partials(pusher *self) {
     /* Rows that an aggregate above has to see one by one are not worth summing below. */
-    ice__factor_set seen_above = 0, first_owner = 0;
+    ice__factor_set seen_above = 0, summed = 0, first_owner = 0;
     route *end = self->routes + self->route_count;
-    for (route *way = self->routes; way < end; way++) seen_above |= way->owner ? 0 : way->reads;
     for (route *way = self->routes; way < end; way++) {
-        way->owner &= ~seen_above;
+        seen_above |= way->owner ? 0 : way->reads;
+        summed |= is_extreme(way->term) ? 0 : way->owner;
+    }
+    for (route *way = self->routes; way < end; way++) {
+        way->owner &= summed & ~seen_above;
         if (!first_owner) first_owner = way->owner;
     }
     ICE__NEW(self->partial_owners, self->planner->arena, 2 * self->route_count);
     for (route *way = self->routes; way < end; way++) {
         if (!way->reads && is_one_of(way->term, "count") && !way->term->distinct)
             way->owner = first_owner;
+        if (way->owner && is_extreme(way->term))
+            ICE__TRY(add_partial(self, way, way->term->function->name, &way->sum));
         if (way->owner && is_one_of(way->term, "sum,mean"))
             ICE__TRY(add_partial(self, way, "sum", &way->sum));
         if (way->owner && is_one_of(way->term, "count,mean"))
@@ -164,9 +171,10 @@ static ice_error *partial_over(const pusher *self, const part *of, size_t index,
                                const ice__term **out) {
     size_t place = of->places[self->width + index];
     if (place != ICE__NONE) {
-        const ice__term *smaller = NULL;
+        const ice__term *smaller = NULL, *first = self->partials.items[index];
         ICE__TRY(ice__node_column(self->planner, of->node, place, &smaller));
-        return ice__term_call(self->planner, "sum", ICE__TERMS(smaller), out);
+        return ice__term_call(self->planner, is_extreme(first) ? first->function->name : "sum",
+                              ICE__TERMS(smaller), out);
     }
     ice__terms terms;
     ICE__TRY(ice__terms_renumber(self->planner, ICE__TERMS(self->partials.items[index]), of->places,
