@@ -92,10 +92,7 @@ def test_columns_with_no_nulls_or_nothing_else(path, nulls):
     assert_same(read(path).to_pyarrow(), table)
 
 
-@pytest.mark.parametrize("isa", [None, "portable"])
-def test_snappy_literals_and_copies_of_every_length_and_overlap(path, monkeypatch, isa):
-    if isa:
-        monkeypatch.setenv("ICEFOLD_ISA", isa)
+def test_snappy_literals_and_copies_of_every_length_and_overlap(path):
     random = np.random.default_rng(1)
     periods = [*range(1, 70), 300, 2047, 2048, 5000]
     repeats = [(random.bytes(p) * 80)[: p + n] for p in periods for n in range(4, 80, 3)]

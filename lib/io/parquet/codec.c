@@ -5,7 +5,6 @@
 #include <zstd.h>
 
 #include "base/ascii.h"
-#include "io/parquet/snappy.h"
 
 /* In both, `length` starts as the room in `out` and ends as the bytes written. */
 typedef ice_error *transform(ice__pq_codecs *codecs, ice__thrift_bytes input, uint8_t *out,
@@ -22,15 +21,17 @@ static ice_error *copy(ice__pq_codecs *codecs, ice__thrift_bytes input, uint8_t 
     return NULL;
 }
 
+#ifdef ICE__WITH_SNAPPY
+#include <snappy-c.h>
+
 static ice_error *from_snappy(ice__pq_codecs *codecs, ice__thrift_bytes input, uint8_t *out,
                               size_t *length) {
-    if (!ICE__FOR_ISA(ice__snappy, codecs->isa)->expand(input.bytes, input.length, out, *length))
+    (void)codecs;
+    if (snappy_uncompress((const char *)input.bytes, input.length, (char *)out, length) !=
+        SNAPPY_OK)
         *length = REJECTED;
     return NULL;
 }
-
-#ifdef ICE__WITH_SNAPPY
-#include <snappy-c.h>
 
 static ice_error *to_snappy(ice__pq_codecs *codecs, ice__thrift_bytes input, uint8_t *out,
                             size_t *length) {
@@ -40,6 +41,7 @@ static ice_error *to_snappy(ice__pq_codecs *codecs, ice__thrift_bytes input, uin
     return NULL;
 }
 #else
+#define from_snappy NULL
 #define to_snappy NULL
 #endif
 

@@ -1,13 +1,11 @@
-/* Page compression. */
+/* Page compression, through the codecs' own libraries. */
 #pragma once
 
-#include "base/isa.h"
 #include "io/parquet/format.h"
 
 /* One thread's library contexts, made on first use. Start with zeros. */
 typedef struct ice__pq_codecs {
     void *zstd_reader, *zstd_writer, *gzip_reader, *gzip_writer;
-    ice__isa isa;
     int zstd_level; /* 0 for the usual one */
 } ice__pq_codecs;
 

@@ -25,7 +25,7 @@ sources += files(
   'write/statistics.c',
   'write/writer.c',
 )
-isa_sources += files('decode.c', 'snappy.c', 'write/encode.c')
+isa_sources += files('decode.c', 'write/encode.c')
 
 foreach codec, packages : {
   'brotli': ['libbrotlidec', 'libbrotlienc'],

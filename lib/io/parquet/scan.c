@@ -170,7 +170,7 @@ static ice_error *enter_group(const file_scan *self, ice__worker *worker, size_t
     if (!*slot) {
         ICE__NEED(*slot = ice__alloc_zeroed(settings->memory, 1, sizeof **slot));
         (*slot)->workspace.worker = worker;
-        (*slot)->workspace.isa = (*slot)->workspace.codecs.isa = settings->isa;
+        (*slot)->workspace.isa = settings->isa;
         (*slot)->workspace.kernels = ICE__FOR_ISA(ice__pq_decoders, settings->isa);
     }
     reader *own = *slot;
