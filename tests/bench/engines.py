@@ -132,7 +132,7 @@ class Job:
 
     engine: str
     suite: str
-    queries: list[str]
+    queries: dict[str, float]  # the seconds after which each is not repeated
     store: Store
     load: str
     threads: int
@@ -165,8 +165,7 @@ def _written(path: str, form: str) -> pa.Table:
 def _measure(engine: Any, query: Query, inputs: dict[str, Any], job: Job) -> tuple[float, Any]:
     """The best time, and the last answer."""
     times, result, clock = [], None, CLOCKS[job.clock]
-    # A run of several seconds has little noise, so it is not repeated.
-    while len(times) < job.repeats and sum(times) < 3:
+    while len(times) < job.repeats and sum(times) < job.queries[query.name]:
         del result
         start = clock()
         result = engine.run(query, inputs)

@@ -92,6 +92,14 @@ def fault_in(args: argparse.Namespace, engine: str, query: Query, answer: Path) 
     return None
 
 
+def budget(engine: str, so_far: dict[str, Result]) -> float:
+    """After how many seconds a query is not repeated: a long run has little noise, and a guest
+    that is far behind will not catch up."""
+    if engine not in GUESTS or not so_far:
+        return 3
+    return min(3, max(0.1, 4 * min(so_far.values()).seconds))
+
+
 def measure(
     args: argparse.Namespace, suite: str, queries: list[Query], scratch: Path
 ) -> tuple[dict[str, dict[str, Result]], list[str]]:
@@ -104,8 +112,9 @@ def measure(
     for engine in (*PEERS, "icefold"):
         able = {query.name: query for query in queries if can_run(args, engine, query)}
         settings = (store, args.load, args.threads, args.repeats, args.clock, not args.no_check)
+        budgets = {name: budget(engine, results[name]) for name in able}
         for variant in VARIANTS[engine] if able and engine in args.engines else ():
-            for name, outcome in run_job(engines.Job(variant, suite, [*able], *settings), scratch):
+            for name, outcome in run_job(engines.Job(variant, suite, budgets, *settings), scratch):
                 fault = outcome if isinstance(outcome, str) else None
                 if not fault and not args.no_check:
                     fault = fault_in(args, engine, able[name], scratch / "answer")

@@ -61,9 +61,11 @@ ICE__INLINE size_t ice__skip_characters(ice__view text, size_t count) {
     for (size_t at = 0;; at += 64) {
         uint64_t starts = ice__characters_at(text, at);
         size_t found = (size_t)__builtin_popcountll(starts);
-        if ((count < found) | (at + 64 >= text.length)) {
+        size_t is_here = (count < found) | (at + 64 >= text.length);
+        ICE__OPAQUE(is_here);
+        if (ICE__LIKELY(is_here)) {
             size_t end = at + ice__nth_bit(starts, count & 63);
-            return count < found ? end : text.length;
+            return ICE__MIN(end | -(size_t)(count >= found), text.length);
         }
         count -= found;
     }
