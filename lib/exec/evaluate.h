@@ -27,12 +27,16 @@ typedef struct ice__instruction {
     const struct ice__instruction *sole_column;
     bool varies;                  /* with anything other than such a column */
     ice__dictionary_memo **memos; /* for each worker, made on demand */
+    size_t last_use;              /* the last of the program's results that reads a call */
+    bool is_shared;               /* an earlier one does too */
+    const struct ice__instruction *next_shared;
 } ice__instruction;
 
 struct ice__program {
     ice__run *run;
     ice__instruction **results;
     size_t result_count, slot_count, constant_count;
+    const ice__instruction *shared; /* the first of a list */
 };
 
 /* Values are computed when they are first asked for. The rows are a batch's, or some of its

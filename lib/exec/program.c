@@ -5,10 +5,13 @@
 
 /* Beyond this many, constants are repeated for each batch rather than held. */
 #define MOST_HELD_CONSTANTS 64
+/* For each row of a batch: the scratch at which a stage ends, so that it stays in the L2 cache. */
+#define STAGE_BYTES_A_ROW 128
 
 typedef struct compiler {
     ice__program *program;
     ice__memo instructions;
+    size_t result; /* that is being compiled */
 } compiler;
 
 typedef struct memo_list {
@@ -51,6 +54,16 @@ static ice_error *try_lanes(ice__run *run, ice__instruction *call) {
     return NULL;
 }
 
+static void note_use(const compiler *self, ice__instruction *used) {
+    if (used->term->kind != ICE__TERM_CALL || used->last_use == self->result) return;
+    if (!used->is_shared) {
+        used->next_shared = self->program->shared;
+        self->program->shared = used;
+    }
+    used->is_shared = true;
+    used->last_use = self->result;
+}
+
 static ice_error *compile(compiler *self, const ice__term *term, ice__instruction **out) {
     if (term->kind == ICE__TERM_SORT_KEY) term = term->args.items[0];
     if (term->kinds & ~(1U << ICE__TERM_COLUMN | 1U << ICE__TERM_CONSTANT | 1U << ICE__TERM_CALL |
@@ -59,7 +72,10 @@ static ice_error *compile(compiler *self, const ice__term *term, ice__instructio
             ICE_INVALID,
             "an aggregate, a window or a sort key stands where a plain value is needed");
     ice__digest key = term->is_volatile ? ice__memo_key(term) : term->digest;
-    if ((*out = ice__memo_get(&self->instructions, key))) return NULL;
+    if ((*out = ice__memo_get(&self->instructions, key))) {
+        note_use(self, *out);
+        return NULL;
+    }
 
     ice__run *run = self->program->run;
     ice__instruction *made = NULL;
@@ -68,6 +84,7 @@ static ice_error *compile(compiler *self, const ice__term *term, ice__instructio
                                self->program->slot_count++,
                                term->kernel,
                                term->detail,
+                               .last_use = self->result,
                                .sole_column = term->kind == ICE__TERM_COLUMN ? made : NULL,
                                .varies = term->is_volatile || term->kind == ICE__TERM_PARAMETER};
     ICE__NEED(made->args = ice__arena_alloc(&run->arena, term->args.count, sizeof(void *)));
@@ -98,8 +115,8 @@ ice_error *ice__program_compile(ice__run *run, ice__terms terms, ice__program **
                            terms.count};
     ICE__NEED((*out)->results);
     compiler self = {*out, {.arena = &run->arena}};
-    for (size_t i = 0; i < terms.count; i++)
-        ICE__TRY(compile(&self, terms.items[i], &(*out)->results[i]));
+    for (; self.result < terms.count; self.result++)
+        ICE__TRY(compile(&self, terms.items[self.result], &(*out)->results[self.result]));
     return NULL;
 }
 
@@ -124,6 +141,43 @@ ice_error *ice__program_run(ice__program *program, ice__worker *worker, const ic
 ice_error *ice__program_run_flat(ice__program *program, ice__worker *worker,
                                  const ice__batch *input, ice__batch *out) {
     return run_program(program, worker, input, true, out);
+}
+
+/* Moves the values that results from `next` on will use to `kept`, and forgets all others. */
+static ice_error *keep_shared(ice__batch_values *values, size_t next, ice__arena *kept,
+                              bool *is_kept) {
+    for (const ice__instruction *each = values->program->shared; each; each = each->next_shared) {
+        if (each->last_use < next || !values->ready[each->slot] || is_kept[each->slot]) continue;
+        ice__vector *value = &values->values[each->slot];
+        ICE__TRY(ice__vector_copy(kept, value, values->rows, value));
+        is_kept[each->slot] = true;
+    }
+    memcpy(values->ready, is_kept, values->program->slot_count);
+    return NULL;
+}
+
+ice_error *ice__program_run_in_stages(ice__program *program, ice__worker *worker,
+                                      const ice__batch *input, ice__arena *kept, ice__batch *out) {
+    ice__arena *scratch = &worker->scratch;
+    ice__batch_values values;
+    ice__vector *columns = NULL;
+    bool *is_kept = NULL;
+    ICE__TRY(ice__batch_values_begin(program, worker, input, &values));
+    ICE__NEW(columns, scratch, program->result_count);
+    ICE__NEW_ZEROED(is_kept, scratch, program->slot_count);
+    ice__arena_mark mark = ice__arena_here(scratch);
+    size_t most = ice__arena_used(scratch) + STAGE_BYTES_A_ROW * program->run->settings.batch_rows;
+    for (size_t i = 0, first = 0; i < program->result_count; i++) {
+        if (ice__arena_used(scratch) > most) {
+            for (; first < i; first++)
+                ICE__TRY(ice__vector_copy(kept, &columns[first], input->rows, &columns[first]));
+            ICE__TRY(keep_shared(&values, i, kept, is_kept));
+            ice__arena_rewind(scratch, mark);
+        }
+        ICE__TRY(ice__evaluate_instruction(&values, program->results[i], &columns[i]));
+    }
+    *out = (ice__batch){columns, program->result_count, input->rows};
+    return NULL;
 }
 
 ice_error *ice__terms_schema(ice__run *run, ice__terms terms, ice__schema *out) {

@@ -16,6 +16,11 @@ ICE__MUST_USE ice_error *ice__program_run(ice__program *program, ice__worker *wo
 /* The same, flattened. */
 ICE__MUST_USE ice_error *ice__program_run_flat(ice__program *program, ice__worker *worker,
                                                const ice__batch *input, ice__batch *out);
+/* For many terms with small results and large parts, as aggregates of lists are: uses the same
+ * scratch again and again. Some results are in `kept`. */
+ICE__MUST_USE ice_error *ice__program_run_in_stages(ice__program *program, ice__worker *worker,
+                                                    const ice__batch *input, ice__arena *kept,
+                                                    ice__batch *out);
 
 /* Boolean terms, of which each sees only the rows that the earlier ones kept. */
 typedef struct ice__predicate ice__predicate;

@@ -8,8 +8,12 @@ from __future__ import annotations
 
 import argparse
 import datetime
+import math
+import os
 import shutil
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +28,7 @@ SNAPSHOT = datetime.date(2026, 12, 31)
 NOW = datetime.datetime(2027, 1, 1)
 SECONDS = 730 * 86400
 STORES = 12
+MOST_PEER_SECONDS = 20  # after which a peer is not run again
 HEADER = "input sales : { store : String, channel : String, qty : Int, price : Double }"
 
 
@@ -54,10 +59,11 @@ def condition(n: int) -> Feature:
 
 
 def plain(guard: Feature, n: int) -> Feature:
-    qty, price = (pl.col(name).filter(guard.polars) for name in ("qty", "price"))
+    # Polars does this sooner than it filters within each group.
+    qty, price = (pl.when(guard.polars).then(name) for name in ("qty", "price"))
     where = f"FILTER ({guard.sql})"
     icicle, sql, polars = [
-        ("count qty", f"count(*) {where}", qty.len()),
+        ("count qty", f"count(*) {where}", qty.count()),
         ("sum qty", f"coalesce(sum(qty) {where}, 0)::BIGINT", qty.sum()),
         ("mean price", f"avg(price) {where}", price.mean()),
         ("max price", f"max(price) {where}", price.max()),
@@ -150,18 +156,21 @@ def by_duckdb(path: Path, wanted: dict[str, Feature]) -> pl.DataFrame:
     return duckdb.connect().sql(sql, params=[str(path)]).pl()
 
 
-def by_polars(path: Path, wanted: dict[str, Feature], engine: Any) -> pl.DataFrame:
-    facts = pl.scan_csv(path, schema_overrides={"time": pl.Datetime}).filter(pl.col("time") < NOW)
-    groups = facts.sort("time", maintain_order=True).group_by("entity")
+def by_polars(path: Path, wanted: dict[str, Feature], engine: Any, order: list[str]) -> Any:
+    # With a format, times are parsed four times as fast as by the reader itself.
+    time = pl.col("time").str.to_datetime("%Y-%m-%d %H:%M:%S", cache=False)
+    facts = pl.scan_csv(path).with_columns(time).filter(pl.col("time") < NOW)
+    groups = facts.sort(order, maintain_order=True).group_by("entity")
     columns = {name: each.polars for name, each in wanted.items()}
     return groups.agg(**columns).sort("entity").collect(engine=engine)
 
 
-PEERS = {
-    "Polars": lambda path, wanted: by_polars(path, wanted, "in-memory"),
-    "Polars streaming": lambda path, wanted: by_polars(path, wanted, "streaming"),
-    "DuckDB": by_duckdb,
+PEERS: dict[str, Callable[[Path, dict[str, Feature]], pl.DataFrame]] = {
+    f"polars-{engine}-by-{order[0]}": partial(by_polars, engine=engine, order=order)
+    for engine in ("in-memory", "streaming")
+    for order in (["time"], ["entity", "time"])
 }
+PEERS["duckdb"] = by_duckdb
 
 
 def check(result: Any, expected: pl.DataFrame) -> None:
@@ -175,18 +184,26 @@ def check(result: Any, expected: pl.DataFrame) -> None:
 
 
 def compare(path: Path, more: pl.DataFrame, peers: list[str], repeats: int) -> None:
-    wanted, cache = features(100), path.with_name("cache")
-    first = min(timed(lambda: by_icefold(path, wanted))[0] for _ in range(repeats))
-    storing, _ = timed(lambda: by_icefold(path, wanted, cache))
-    with path.open("ab") as log:
-        more.write_csv(log, include_header=False)
-    resumed, (result, parsed) = timed(lambda: by_icefold(path, wanted, cache))
-    shutil.rmtree(cache)
+    wanted, cache, size = features(100), path.with_name("cache"), path.stat().st_size
+    first = storing = resumed = math.inf
+    for _ in range(repeats):
+        os.truncate(path, size)
+        first = min(first, timed(lambda: by_icefold(path, wanted))[0])
+        storing = min(storing, timed(lambda: by_icefold(path, wanted, cache))[0])
+        with path.open("ab") as log:
+            more.write_csv(log, include_header=False)
+        seconds, (result, parsed) = timed(lambda: by_icefold(path, wanted, cache))
+        resumed = min(resumed, seconds)
+        shutil.rmtree(cache)
     print(f"100 features: {first:.2f} s, or {storing:.2f} s with the cache on", flush=True)
     print(f"after 1% more facts: {resumed:.2f} s, parsing {parsed / 1e6:.1f} MB", flush=True)
     for peer in peers:
-        seconds, expected = timed(lambda name=peer: PEERS[name](path, wanted))
-        check(result, expected)
+        times: list[float] = []
+        while len(times) < repeats and sum(times) < MOST_PEER_SECONDS:
+            seconds, expected = timed(partial(PEERS[peer], path, wanted))
+            check(result, expected)
+            times.append(seconds)
+        seconds = min(times)
         print(
             f"{peer}: {seconds:.2f} s, {seconds / first:.1f}x and {seconds / resumed:.1f}x",
             flush=True,
@@ -195,7 +212,7 @@ def compare(path: Path, more: pl.DataFrame, peers: list[str], repeats: int) -> N
 
 def throughput(path: Path, counts: list[int], repeats: int) -> None:
     for count in counts:
-        runs = [timed(lambda n=count: by_icefold(path, features(n))) for _ in range(repeats)]
+        runs = [timed(partial(by_icefold, path, features(count))) for _ in range(repeats)]
         seconds, parsed = min(run[0] for run in runs), runs[0][1][1]
         if parsed > path.stat().st_size:
             raise SystemExit("FAULT: the file was read more than once")
@@ -208,7 +225,7 @@ def main() -> None:
     parser.add_argument("--facts-an-entity", type=int, default=100)
     parser.add_argument("--features", type=int, nargs="*", default=[1, 10, 100, 400])
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--folder", type=Path, help="where the data goes for the while")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:

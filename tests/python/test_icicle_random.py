@@ -2,6 +2,8 @@
 
 import csv
 import datetime
+import itertools
+import math
 import os
 import random
 
@@ -99,3 +101,41 @@ def test_resumed_states_agree_with_the_model(seed, tmp_path, monkeypatch):
         found = module.run(con, path, snapshot=day(snapshot))
         module.check(found, facts, [(entity, day(snapshot)) for entity in ENTITIES])
         assert con.last_run.nodes_refreshed or first != 20
+
+
+@pytest.mark.parametrize("isa", ["avx512", "avx2", "portable"])
+@pytest.mark.parametrize("entities", [600, 5000])
+def test_folds_over_many_entities_of_any_length(isa, entities, monkeypatch):
+    """Loops take entities one, 8 or 32 at a time, and a long one in several runs."""
+    monkeypatch.setenv("ICEFOLD_ISA", isa)
+    chance = random.Random(entities)
+    lengths = [40_000] + [chance.choice([1, 2, 5, 6, 7, 9, 40]) for _ in range(entities)]
+    streams = [chance.choices(range(-1, 300), k=length) for length in lengths]
+    facts = {
+        "entity": [f"{n:04}" for n, stream in enumerate(streams) for _ in stream],
+        "time": [START] * sum(lengths),
+        "value": list(itertools.chain(*streams)),
+    }
+    module = """input f : Int
+feature a = from f in fold h = 1 then mod (h * 31 + value + 1) 1009 in h
+feature b = from f in filter value > 99 in numflips (if value > 199 then "high" else "low")
+feature c = from f in scan total = sum value in max total
+feature d = from f in fold1 r = 0.0 then r / 2 + sqrt (double value) in r
+"""
+
+    def features(stream):
+        digest, roll = 1, 0.0
+        for value in stream:
+            digest = (digest * 31 + value + 1) % 1009
+        for value in stream[1:]:
+            roll = None if roll is None or value < 0 else roll / 2 + math.sqrt(value)
+        stretches = len(list(itertools.groupby(value > 199 for value in stream if value > 99)))
+        return [
+            digest,
+            stretches - 1 if stretches else None,
+            max(itertools.accumulate(stream)),
+            roll,
+        ]
+
+    found = icefold.connect(cache=False).icicle(module, {"f": facts}).to_pyarrow()
+    assert [list(row.values())[1:] for row in found.to_pylist()] == list(map(features, streams))

@@ -2,12 +2,13 @@
 
 #include "exec/fold/operate.h"
 
-#define WIDTH 8 /* lanes are taken this many at a time */
+#define FEW_LANES 8
 
 /* Some lists, and after them idle lanes. An idle lane, or one whose list has ended, goes on
  * computing from values that are well formed, but its states stay. */
 typedef struct block {
-    size_t first, count, lanes;
+    size_t first, count;
+    uint64_t longest, shortest;
     uint64_t starts[ICE__MOST_LANES], lengths[ICE__MOST_LANES];
 } block;
 
@@ -15,6 +16,7 @@ ICE__INLINE void load(ice__register_file file, size_t place, ice__words from,
                       const uint64_t *restrict rows, size_t lanes) {
     uint64_t *restrict values = file.values + place * ICE__MOST_LANES;
     uint64_t *restrict flags = file.flags + place * ICE__MOST_LANES;
+#pragma GCC unroll 8
     for (size_t lane = 0; lane < lanes; lane++) values[lane] = from.values[rows[lane]];
     for (size_t lane = 0; from.valid && lane < lanes; lane++)
         flags[lane] = from.valid[rows[lane]] ^ 1;
@@ -27,44 +29,44 @@ ICE__INLINE void store(const ice__lane_job *job, size_t lane, size_t row) {
     }
 }
 
-ICE__INLINE void replace_live(uint64_t *words, size_t state, size_t result, const uint64_t *lengths,
-                              uint64_t round, size_t lanes, size_t width) {
-    uint64_t *to = words + state * ICE__MOST_LANES, *from = words + result * ICE__MOST_LANES;
-    for (size_t first = 0; first < lanes; first += width) {
-#pragma GCC ivdep
-#pragma GCC unroll 1
-        for (size_t lane = first; lane < first + width; lane++)
-            to[lane] =
-                ice__blend(width == 1 || round < lengths[lane] ? 1 : 0, from[lane], to[lane]);
+ICE__INLINE void replace_live(uint64_t *words, size_t state, size_t result, const block *self,
+                              uint64_t round, size_t lanes) {
+    uint64_t *restrict to = words + state * ICE__MOST_LANES;
+    const uint64_t *restrict from = words + result * ICE__MOST_LANES;
+    if (lanes == 1 || round < self->shortest) {
+        memcpy(to, from, lanes * sizeof *to);
+        return;
     }
+    for (size_t lane = 0; lane < lanes; lane++)
+        to[lane] = ice__blend(round < self->lengths[lane] ? 1 : 0, from[lane], to[lane]);
 }
 
-ICE__INLINE ice_error *run_block(const ice__lane_job *job, const block *self, uint64_t longest,
-                                 size_t width) {
+/* `lanes` is a constant, so that each operation is a few vector instructions in a row. */
+ICE__INLINE ice_error *run_block(const ice__lane_job *job, const block *self, size_t lanes) {
     const ice__register_program program = *job->program;
     const ice__register_file file = {job->file.values, job->file.flags, ICE__MOST_LANES};
-    size_t lanes = width == 1 ? 1 : self->lanes;
     uint64_t rows[ICE__MOST_LANES] = {0};
     for (size_t lane = 0; lane < self->count; lane++) rows[lane] = self->first + lane;
     for (size_t state = 0; state < program.state_count; state++) {
         memset(file.flags + state * ICE__MOST_LANES, 0, lanes * sizeof *file.flags);
         load(file, state, job->starts[state], rows, lanes);
     }
-    for (uint64_t round = 0; round < longest; round++) {
+    for (uint64_t round = 0; round < self->longest; round++) {
         for (size_t lane = 0; lane < lanes; lane++)
             rows[lane] = round < self->lengths[lane] ? self->starts[lane] + round : 0;
         for (size_t i = 0; i < program.varying_count; i++)
             load(file, program.inputs[i].place, job->inputs[i], rows, lanes);
         for (size_t i = 0; i < program.operation_count; i++) {
             const ice__operation *operation = &program.operations[i];
-            if (!ice__try_operation(operation, file, lanes, width))
+            if (!ice__try_operation(operation, file, lanes))
                 ICE__TRY(ice__call_on_registers(job->call, &program.calls[operation->c], file,
                                                 lanes, operation->out));
         }
         for (size_t state = 0; state < program.state_count; state++) {
             size_t result = program.results[state];
-            replace_live(file.values, state, result, self->lengths, round, lanes, width);
-            replace_live(file.flags, state, result, self->lengths, round, lanes, width);
+            if (result == state) continue;
+            replace_live(file.values, state, result, self, round, lanes);
+            replace_live(file.flags, state, result, self, round, lanes);
         }
         for (size_t lane = 0; job->keeps_all && lane < self->count; lane++)
             if (round < self->lengths[lane]) store(job, lane, rows[lane]);
@@ -77,22 +79,24 @@ ICE__INLINE ice_error *run_block(const ice__lane_job *job, const block *self, ui
 static ice_error *run_alone(const ice__lane_job *job, size_t row) {
     block self;
     self.first = row;
-    self.count = self.lanes = 1;
+    self.count = 1;
     *self.starts = job->spans[row].start;
-    *self.lengths = job->spans[row].length;
-    return run_block(job, &self, *self.lengths, 1);
+    self.longest = self.shortest = *self.lengths = job->spans[row].length;
+    return run_block(job, &self, 1);
 }
 
 static ice_error *run_lists(const ice__lane_job *job, size_t first, size_t count) {
-    block self = {first, count, ice__ceil_div(count, WIDTH) * WIDTH};
-    uint64_t longest = 0, total = 0;
+    block self = {first, count, .shortest = UINT64_MAX};
+    uint64_t total = 0;
     for (size_t lane = 0; lane < count; lane++) {
         self.starts[lane] = job->spans[first + lane].start;
         total += self.lengths[lane] = job->spans[first + lane].length;
-        longest = ICE__MAX(longest, self.lengths[lane]);
+        self.longest = ICE__MAX(self.longest, self.lengths[lane]);
+        self.shortest = ICE__MIN(self.shortest, self.lengths[lane]);
     }
     /* Lanes pay only if enough of them are busy. */
-    if (total >= longest * (1 + self.lanes / WIDTH)) return run_block(job, &self, longest, WIDTH);
+    if (count <= FEW_LANES && total >= 2 * self.longest) return run_block(job, &self, FEW_LANES);
+    if (total >= 4 * self.longest) return run_block(job, &self, ICE__MOST_LANES);
     for (size_t row = first; row < first + count; row++) ICE__TRY(run_alone(job, row));
     return NULL;
 }

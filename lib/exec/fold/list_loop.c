@@ -13,19 +13,40 @@ static ice_error *new_file(ice__arena *arena, size_t registers, ice__register_fi
     return NULL;
 }
 
+/* Lists with the same spans are read where they lie, even with small gaps, as slices have. */
+static bool lie_alike(const ice__call *call, size_t *item_count) {
+    const ice__vector *first = call->args + 1;
+    size_t used = 0;
+    *item_count = first->item_count;
+    for (const ice__vector *lists = first; lists < call->args + call->arg_count; lists++) {
+        if (lists->valid || lists->item_count != *item_count ||
+            memcmp(lists->values, first->values, call->rows * sizeof(ice__span)) != 0)
+            return false;
+    }
+    for (size_t row = 0; row < call->rows; row++) used += ice__span_at(first, row).length;
+    return used >= *item_count / 2;
+}
+
 static ice_error *find_inputs(const ice__call *call, ice__items *items, ice__lane_job *job) {
     const ice__register_program *program = job->program;
     ice__vector *lists = NULL;
     ice__words *inputs = NULL;
     ICE__NEW(lists, call->arena, call->arg_count);
     ICE__NEW(inputs, call->arena, program->input_count);
-    ICE__TRY(ice__aligned_items(call, 1, call->out->valid, lists + 1, items));
+    if (!job->keeps_all && lie_alike(call, &items->count)) {
+        items->spans = call->args[1].values;
+        for (size_t i = 1; i < call->arg_count; i++) lists[i] = *call->args[i].children;
+    } else {
+        ICE__TRY(ice__aligned_items(call, 1, call->out->valid, lists + 1, items));
+    }
     for (size_t i = 0; i < program->input_count; i++) {
         ice__register_input input = program->inputs[i];
         bool varies = i < program->varying_count;
         ICE__TRY(ice__words_of(call->arena, call->isa,
                                varies ? &lists[input.term->index] : &input.term->value, input.part,
                                varies ? items->count : 1, &inputs[i]));
+        if (varies && inputs[i].valid && !memchr(inputs[i].valid, 0, items->count))
+            inputs[i].valid = NULL;
     }
     job->inputs = inputs;
     job->spans = items->spans;

@@ -3,7 +3,7 @@
 #include "exec/group/whole_groups.h"
 
 /* About how many batches' worth of rows all the runs of a round have. */
-#define ROUND_BATCHES 4
+#define ROUND_BATCHES 8
 /* Long groups get shorter runs so that this many share a round, as loops over runs like. */
 #define FEWEST_IN_A_SQUAD 16
 /* Finished groups wait for others while they hold less than this part of a thread's memory. */
@@ -89,6 +89,7 @@ typedef struct squad {
     size_t active, run_rows;
     const ice__vector *states;
     ice__arena arenas[2]; /* a round reads its states from one, and writes them to the other */
+    ice__arena staged;
     ice__rows *finished;
     ice__consumer *out;
 } squad;
@@ -163,7 +164,11 @@ static ice_error *step_round(squad *self, ice__worker *worker, size_t round) {
     ICE__TRY(
         join_columns(&worker->scratch, &batch, self->states, lockstep->fold->terms.count, &batch));
     if (lockstep->items) ICE__TRY(add_runs(self, worker, done, &batch));
-    ICE__TRY(ice__program_run(round ? lockstep->later : lockstep->first, worker, &batch, &batch));
+    ice__program *steps = round ? lockstep->later : lockstep->first;
+    ice__arena_reset(&self->staged);
+    ICE__TRY(lockstep->items
+                 ? ice__program_run_in_stages(steps, worker, &batch, &self->staged, &batch)
+                 : ice__program_run(steps, worker, &batch, &batch));
     self->states = batch.columns;
     return NULL;
 }
@@ -221,7 +226,9 @@ static ice_error *run_squad(squad *self, ice__worker *worker) {
 /* Chooses how many of the groups that are left go together, and how many rows each takes a round.
  */
 static size_t enlist(squad *self, size_t batch_rows, size_t left) {
-    size_t round_rows = ROUND_BATCHES * batch_rows, longest = length_of(self, 0);
+    /* Tiny batches give tiny runs, so that tests cut every group into several. */
+    size_t round_rows = ICE__MIN(ROUND_BATCHES, batch_rows) * batch_rows,
+           longest = length_of(self, 0);
     size_t size = ICE__MIN(batch_rows, left);
     if (self->lockstep->items)
         size = ICE__MIN(size, ICE__MAX(round_rows / ICE__MAX(longest, 1), FEWEST_IN_A_SQUAD));
@@ -244,8 +251,12 @@ ice_error *ice__lockstep_advance(const ice__lockstep *lockstep, ice__worker *wor
     ICE__TRY(ice__order_by_terms(worker, ICE__TERMS(&(ice__term){.descending = true}), &lengths,
                                  count, &longest_first));
 
-    squad self = {lockstep, *groups, .arenas = {{settings->memory}, {settings->memory}},
-                  .finished = &lockstep->finished[worker->index], .out = out};
+    squad self = {lockstep,
+                  *groups,
+                  .arenas = {{settings->memory}, {settings->memory}},
+                  .staged = {settings->memory},
+                  .finished = &lockstep->finished[worker->index],
+                  .out = out};
     if (!self.finished->columns)
         ICE__TRY(ice__rows_init(self.finished, settings->memory, lockstep->fold->schema));
     ice_error *error = NULL;
@@ -256,6 +267,7 @@ ice_error *ice__lockstep_advance(const ice__lockstep *lockstep, ice__worker *wor
     }
     ice__arena_free(&self.arenas[0]);
     ice__arena_free(&self.arenas[1]);
+    ice__arena_free(&self.staged);
     return error ? error : push_finished(&self, worker);
 }
 

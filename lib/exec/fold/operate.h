@@ -121,34 +121,33 @@ ICE__INLINE ice__register ice__operate(ice__opcode code, ice__register a, ice__r
     return (ice__register){out, flags};
 }
 
-/* One operation on `width` lanes from `first` on. */
 ICE__INLINE void ice__operate_on(ice__opcode code, const ice__operation *operation,
-                                 ice__register_file file, size_t first, size_t width) {
-    size_t a = operation->a * file.stride, b = operation->b * file.stride;
-    size_t c = operation->c * file.stride, out = operation->out * file.stride;
+                                 ice__register_file file, size_t lanes) {
+    const uint64_t *a = file.values + operation->a * file.stride;
+    const uint64_t *b = file.values + operation->b * file.stride;
+    const uint64_t *c = file.values + (code == ICE__CHOOSE ? operation->c * file.stride : 0);
+    uint64_t *out = file.values + operation->out * file.stride;
+    size_t flags = (size_t)(file.flags - file.values);
     ice__register number = {operation->c};
 #pragma GCC ivdep
-#pragma GCC unroll 1
-    for (size_t lane = first; lane < first + width; lane++) {
-        ice__register result = ice__operate(
-            code, (ice__register){file.values[a + lane], file.flags[a + lane]},
-            (ice__register){file.values[b + lane], file.flags[b + lane]},
-            code == ICE__CHOOSE ? (ice__register){file.values[c + lane], file.flags[c + lane]}
-                                : number);
-        file.values[out + lane] = result.bits;
-        file.flags[out + lane] = result.flags;
+#pragma GCC unroll 4
+    for (size_t lane = 0; lane < lanes; lane++) {
+        ice__register result =
+            ice__operate(code, (ice__register){a[lane], a[flags + lane]},
+                         (ice__register){b[lane], b[flags + lane]},
+                         code == ICE__CHOOSE ? (ice__register){c[lane], c[flags + lane]} : number);
+        out[lane] = result.bits;
+        out[flags + lane] = result.flags;
     }
 }
 
-/* Runs an operation on the first `lanes`, a multiple of `width`. False for a call of a kernel. */
+/* Runs an operation on the first `lanes`, which is best a constant. False for a call of a kernel.
+ */
 ICE__INLINE bool ice__try_operation(const ice__operation *operation, ice__register_file file,
-                                    size_t lanes, size_t width) {
+                                    size_t lanes) {
     switch (operation->code) {
 #define ICE__OPERATION_CASE(name)                                                                  \
-    case ICE__##name:                                                                              \
-        for (size_t first = 0; first < lanes; first += width)                                      \
-            ice__operate_on(ICE__##name, operation, file, first, width);                           \
-        return true;
+    case ICE__##name: ice__operate_on(ICE__##name, operation, file, lanes); return true;
         ICE__OPCODES(ICE__OPERATION_CASE)
 #undef ICE__OPERATION_CASE
     default: return false;

@@ -48,7 +48,7 @@ ICE__INLINE uint8_t flags_at(ice__words from, size_t row) {
 
 static ice_error *interpret(pass *self) {
     const ice__register_program program = self->program->steps;
-    uint64_t values[ICE__MOST_REGISTERS], flags[ICE__MOST_REGISTERS], any_flag = 0;
+    uint64_t values[2 * ICE__MOST_REGISTERS], *flags = values + ICE__MOST_REGISTERS, any_flag = 0;
     const ice__register_file file = {values, flags, 1};
     for (size_t i = program.varying_count; i < program.input_count; i++) {
         size_t place = program.inputs[i].place;
@@ -70,7 +70,7 @@ static ice_error *interpret(pass *self) {
             flags[place] = flags_at(self->inputs[place], row);
         }
         for (size_t i = 0; i < program.operation_count; i++)
-            if (!ice__try_operation(&program.operations[i], file, 1, 1))
+            if (!ice__try_operation(&program.operations[i], file, 1))
                 ICE__TRY(call_kernel(self, &program.operations[i], file, row));
         bool opens = group == next_new;
         next_new += opens;

@@ -109,7 +109,8 @@ ICE__MUST_USE ice_error *ice__vector_of_words(ice__arena *arena, const ice__type
                                               const ice__words *parts, size_t rows,
                                               ice__vector *out);
 
-/* Register r has lane l at values[r * stride + l], and likewise its flags. */
+/* Register r has lane l at values[r * stride + l], and likewise its flags, which come
+ * later in the same array. */
 typedef struct ice__register_file {
     uint64_t *values, *flags;
     size_t stride;
