@@ -857,8 +857,10 @@ ICE_API ice_table *ice_image_diff(ice_connection *connection, const char *from, 
                                   const char *table);
 
 enum {
-    ICE_REMOVE_FORCE = 1,  /* even if other images were built from these */
-    ICE_REMOVE_DRY_RUN = 2 /* only says what would go */
+    ICE_REMOVE_FORCE = 1,   /* even if other images were built from these */
+    ICE_REMOVE_DRY_RUN = 2, /* only says what would go */
+    /* Of a repository, just the images that lead to no tag, "latest" or source of another image. */
+    ICE_REMOVE_UNUSED = 4
 };
 
 /* Removes an image, its descendants and their tags, or for a spec without a ref the repository. */

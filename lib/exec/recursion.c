@@ -148,6 +148,10 @@ static ice_error *run_loop(const ice__call *call) {
     return error;
 }
 
+const ice__node *ice__repeated_step(const ice__term *term) {
+    return term->kernel == run_loop ? ((const loop *)term->detail)->step : NULL;
+}
+
 /* ---- Planning -------------------------------------------------------------------------------- */
 
 static ice_error *stand_in(const ice__planner *planner, ice__schema schema, ice__digest identity,

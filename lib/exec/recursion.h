@@ -22,3 +22,6 @@ typedef struct ice__recursion {
 /* The rows of all rounds, in order. */
 ICE__MUST_USE ice_error *ice__recurse(const ice__planner *planner, const ice__recursion *recursion,
                                       const ice__node **out);
+
+/* The step that a term repeats, if it is the call that runs the rounds; else NULL. */
+const ice__node *ice__repeated_step(const ice__term *term);

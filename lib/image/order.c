@@ -1,5 +1,6 @@
 #include "image/order.h"
 
+#include "exec/recursion.h"
 #include "image/objects/reader.h"
 #include "plan/analytic.h"
 #include "plan/scope.h"
@@ -81,6 +82,7 @@ static ice_error *mark_ordered(void *context, const ice__node *node, const ice__
     *out = node;
     if (self->breaks_ties) ICE__TRY(break_ties(self, node, out));
     node = *out;
+    const ice__node *step = NULL;
     bool is_ordered = true;
     for (size_t i = 0; i < node->input_count; i++)
         is_ordered &= has(&self->marked, node->inputs[i]);
@@ -90,6 +92,10 @@ static ice_error *mark_ordered(void *context, const ice__node *node, const ice__
     case ICE__FOLD: is_ordered = !node->keys.count; break;
     case ICE__JOIN: is_ordered = false; break;
     case ICE__SORT: is_ordered = true; break;
+    case ICE__UNNEST:
+        if (is_ordered && (step = ice__repeated_step(*node->terms.items)))
+            ICE__TRY(ice__is_ordered(self->planner, step, &is_ordered));
+        break;
     default: break;
     }
     return is_ordered ? ice__memo_put(&self->marked, node->shape, node) : NULL;

@@ -120,6 +120,12 @@ static ice_error *delete_repository(void *context) {
     return ice__store_sync(self->store, ICE__REPOSITORIES);
 }
 
+static ice_error *doom(ice__arena *arena, ice__found image, ice__memo *doomed,
+                       ice__findings *images) {
+    ICE__APPEND(arena, images->items, images->count, image);
+    return ice__memo_put(doomed, ice__name_key(image.record->hash.text), image.record);
+}
+
 static ice_error *remove_images(change *self) {
     ice__store *store = self->store;
     ice__repository *repository = self->found.repository;
@@ -131,9 +137,8 @@ static ice_error *remove_images(change *self) {
     ice__findings images = {0};
     for (size_t i = 0; i < repository->record_count; i++) {
         const ice__record *record = repository->records[i];
-        if (record != first && !is_among(&doomed, &record->parent)) continue;
-        ICE__TRY(ice__memo_put(&doomed, ice__name_key(record->hash.text), record));
-        ICE__APPEND(&store->arena, images.items, images.count, (ice__found){repository, record});
+        if (record == first || is_among(&doomed, &record->parent))
+            ICE__TRY(doom(&store->arena, (ice__found){repository, record}, &doomed, &images));
     }
     if (!is_forced) ICE__TRY(refuse_orphans(store, repository->name, &doomed));
     if (!is_forced && !is_whole && is_among(&doomed, &repository->latest))
@@ -147,9 +152,66 @@ static ice_error *remove_images(change *self) {
     return is_whole ? delete_repository(self) : NULL;
 }
 
+static ice_error *keep_history(const ice__repository *repository, const ice__hash *image,
+                               ice__memo *kept) {
+    for (const ice__record *record = ice__record_of(repository, image);
+         record && !is_among(kept, &record->hash);
+         record = ice__record_of(repository, &record->parent))
+        ICE__TRY(ice__memo_put(kept, ice__name_key(record->hash.text), record));
+    return NULL;
+}
+
+/* Keeps what `user` read of the repository. Of its own images, only those that stay count. */
+static ice_error *keep_sources(const ice__repository *repository, const ice__repository *user,
+                               ice__memo *kept) {
+    bool is_own = strcmp(user->name, repository->name) == 0;
+    for (size_t i = 0; i < user->record_count; i++) {
+        const ice__record *record = user->records[i];
+        if (is_own && !is_among(kept, &record->hash)) continue;
+        for (size_t j = 0; j < record->source_count; j++)
+            if (strcmp(record->sources[j].repository, repository->name) == 0)
+                ICE__TRY(keep_history(repository, &record->sources[j].image, kept));
+    }
+    return NULL;
+}
+
+static ice_error *find_needed(ice__store *store, const ice__repository *repository,
+                              ice__memo *kept) {
+    ice__repository **all;
+    size_t count = 0;
+    ICE__TRY(keep_history(repository, &repository->latest, kept));
+    for (size_t i = 0; i < repository->tag_count; i++)
+        ICE__TRY(keep_history(repository, &repository->tags[i].image, kept));
+    ICE__TRY(ice__repositories_load(store, &all, &count));
+    for (size_t known = 0; known != kept->count;) {
+        known = kept->count;
+        for (size_t i = 0; i < count; i++) ICE__TRY(keep_sources(repository, all[i], kept));
+    }
+    return NULL;
+}
+
+static ice_error *remove_unused(change *self) {
+    ice__arena *arena = &self->store->arena;
+    ice__repository *repository = self->found.repository;
+    ice__memo kept = {arena}, doomed = {arena};
+    ice__findings images = {0};
+    ICE__TRY(ice__check_repository_name(self->spec));
+    ICE__TRY(find_needed(self->store, repository, &kept));
+    for (size_t i = 0; i < repository->record_count; i++)
+        if (!is_among(&kept, &repository->records[i]->hash))
+            ICE__TRY(
+                doom(arena, (ice__found){repository, repository->records[i]}, &doomed, &images));
+    ICE__TRY(self->describe(self->context, images));
+    if (images.count && !(self->flags & ICE_REMOVE_DRY_RUN))
+        drop_images(repository, &doomed, &repository->latest);
+    return NULL;
+}
+
 ice_error *ice__remove(ice__store *store, const char *spec, unsigned flags,
                        ice__describer *describe, void *context) {
-    change self = {store, spec, .apply = remove_images, flags, describe, context};
+    change self = {
+        store, spec,     .apply = flags & ICE_REMOVE_UNUSED ? remove_unused : remove_images,
+        flags, describe, context};
     bool is_damaged = false;
     if (flags == ICE_REMOVE_FORCE && spec && !strchr(spec, ':'))
         ICE__TRY(ice__note_damage(ice__spec_resolve(store, spec, &self.found), &is_damaged));

@@ -169,6 +169,38 @@ def test_rm_asks_and_spares_sources_and_cleanup_frees(demo):
     assert demo.run("verify") == "Found no damage in 2 images, 2 tables and 2 objects.\n"
 
 
+def test_prune_spares_what_refs_and_other_builds_need(demo):
+    first = demo.images.show("demo")
+    demo.build("FROM demo IMPORT result", "reader")
+    demo.images.tag(demo.build("SQL CREATE TABLE tagged AS SELECT 1", "demo").image, "v1")
+    unused = demo.build("SQL CREATE TABLE unused AS SELECT 1", "demo").image
+    own = demo.build("SQL CREATE TABLE own AS SELECT 1", "demo").image
+    demo.build(f"FROM {own} IMPORT own AS again", "demo")
+    assert "nothing was removed" in demo.refusal("prune", "demo")
+    assert f"deleted:\n{unused.hash}\nTotal: 1\n" in demo.run("prune", "demo", "-y")
+    assert demo.run("prune", "demo") == "Nothing to do.\n"
+    demo.images.remove("reader")
+    assert demo.images.prune("demo")[-1].hash == first.hash
+    assert len(demo.images.all("demo")) == 4
+
+
+def test_import_adds_a_table_or_a_query_to_the_latest(demo):
+    demo.run("import", "example/repo_1", "demo", "mine")
+    demo.run("import", "demo", "SELECT '${X} \\} }' FROM table_1 LIMIT 1 -- \\", "mine", "odd")
+    assert demo.objects("mine", "demo") == demo.objects("example/repo_1", "demo")
+    assert demo.rows("mine", "odd") == [("${X} \\} }",)]
+    assert "NAME" in demo.refusal("import", "demo", "SELECT 1", "mine")
+    assert "it has" in demo.refusal("import", "demo", "nothing", "new")
+    assert "no repository" in demo.refusal("log", "new")
+
+
+def test_init(store):
+    assert store.run("init", "a/b") == "Initialized empty repository a/b\n"
+    image = store.commit("a/b", t="n\n1\n")
+    assert "exists already" in store.run("init", "a/b")
+    assert store.latest("a/b") == image.hash
+
+
 def test_export(demo):
     assert demo.run("export", "example/repo_2", "demo") == "key,value\n1,red\n3,purple\n4,yellow\n"
     demo.run("export", "demo", "table_1=a.parquet", "table_1=a.jsonl")

@@ -78,9 +78,12 @@ def test_text_reaches_sql_as_written_and_provenance_keeps_it(shop, text, value):
         ("FROM raw IMPORT {DELETE FROM orders} AS t", "one SELECT"),
         ("FROM raw IMPORT {SELECT 1; SELECT 2} AS t", "one SELECT"),
         ('FROM raw IMPORT {SELECT * FROM "fx".rates} AS t', "only its source"),
-        ("FROM raw\nSQL CREATE VIEW v AS SELECT 1", "step 2, line 2: .*ViewStmt"),
-        ("FROM raw\nSQL TRUNCATE orders", "TruncateStmt"),
-        ("FROM raw\nSQL COPY orders TO 'x.csv'", "CopyStmt"),
+        (
+            "FROM raw\nSQL CREATE VIEW v AS SELECT 1",
+            "step 2, line 2: .*CREATE VIEW is not supported",
+        ),
+        ("FROM raw\nSQL TRUNCATE orders", "TRUNCATE is not"),
+        ("FROM raw\nSQL COPY orders TO 'x.csv'", "COPY is not"),
         ("FROM raw\nSQL CREATE TABLE orders (n int)", "already a table"),
         ("SQL DROP TABLE t", 'no table "t"'),
         ('SQL DELETE FROM "raw".orders', "can only be read"),
@@ -326,6 +329,7 @@ PICKS = [
     "SELECT n, sum(n) OVER (ORDER BY k ROWS 1 PRECEDING), first_value(n) OVER (ORDER BY k) FROM g",
     "SELECT k, first(n), any_value(m), arg_max(m, k), string_agg(n::text, '') FROM g GROUP BY k",
     "SELECT k, (SELECT n FROM g WHERE g.k = o.k LIMIT 1) FROM (SELECT DISTINCT k FROM g) o",
+    "SELECT k, mode(m) FROM g GROUP BY k",
     "SELECT list(n)[1] + list(m)[1] FROM g",
 ]
 
@@ -344,6 +348,13 @@ def test_rows_without_an_order_are_picked_by_their_values(tmp_path):
     first = build(1)
     assert build(3) == first
     assert first[-1] == {(0,): 1}
+
+
+def test_a_recursion_has_an_order_only_if_its_step_keeps_one(store):
+    query = "WITH RECURSIVE r(n) AS (SELECT 9 {} SELECT n - 1 FROM r WHERE n > 0) FROM r LIMIT 2"
+    for union, expected in (("UNION ALL", [(9,), (8,)]), ("UNION", [(0,), (1,)])):
+        store.build(f"SQL CREATE TABLE t AS {query.format(union)}")
+        assert store.rows("out", "t") == expected
 
 
 def test_float_rounding_and_the_time_zone_move_no_hash(store, other):

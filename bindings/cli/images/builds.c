@@ -2,6 +2,7 @@
 #include "shared.h"
 
 #define COMMAND_CHARACTERS 60
+#define IMPORT_COMMAND "FROM ${SOURCE} IMPORT ${ITEM} AS ${NAME}"
 
 static void report(void *context, const ice_build_event *event) {
     (void)context;
@@ -93,6 +94,52 @@ static int run_rebuild(const cli_call *call) {
     return cli_with_images(call, call->operands[0], ICE_IMAGE_ITSELF, rebuild);
 }
 
+/* ---- import ---------------------------------------------------------------------------------- */
+
+static bool is_plain_name(const char *text) {
+    return *text && strcmp(text, "ALL") != 0 &&
+           !text[strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-")];
+}
+
+/* A table's name, or else a query in braces, for free(). */
+static char *import_item(const char *text) {
+    if (is_plain_name(text)) return strdup(text);
+    char *item = malloc(2 * strlen(text) + sizeof "{\n}"), *end = item;
+    if (!item) return NULL;
+    for (*end++ = '{'; *text; *end++ = *text++)
+        if (*text == '}') *end++ = '\\';
+    memcpy(end, "\n}", sizeof "\n}");
+    return item;
+}
+
+static int import(const cli_call *call, const ice_images *images) {
+    const char *table = call->operands[1], *repository = call->operands[2];
+    const char *name = call->operands[3] ? call->operands[3] : table;
+    ice_images *output = NULL;
+    if (!is_plain_name(name))
+        return cli_misuse(call, "expected a NAME of letters, digits, _ and -");
+    /* A repository that is yet to be made has no image to go on from. */
+    ice_error *error = ice_image_list(call->connection, repository, ICE_IMAGE_ITSELF, &output);
+    if (error && ice_error_status(error) != ICE_INVALID) return cli_check(error);
+    ice_error_free(error);
+    const char *text = output ? "FROM ${BASE}\n" IMPORT_COMMAND : IMPORT_COMMAND;
+    cli_spec base = cli_spec_with(repository, output ? (*output->items)->hash : NULL);
+    cli_spec source = cli_spec_with((*images->items)->repository, (*images->items)->hash);
+    ice_images_free(output);
+    char *item = import_item(table);
+    if (!item) return cli_fail("out of memory");
+    const char *arguments[] = {"BASE", base.text, "SOURCE", source.text, "ITEM",
+                               item,   "NAME",    name,     NULL};
+    int status = build(call, ice_build, text,
+                       (ice_build_options){.repository = repository, .arguments = arguments});
+    free(item);
+    return status;
+}
+
+static int run_import(const cli_call *call) {
+    return cli_with_images(call, call->operands[0], ICE_IMAGE_ITSELF, import);
+}
+
 /* ---- Lineage --------------------------------------------------------------------------------- */
 
 static int print_each(const cli_call *call, const ice_images *images) {
@@ -167,6 +214,16 @@ const cli_command cli_build_commands[] = {
                         {0}},
                     build_options},
         .run = run_rebuild,
+    },
+    {
+        .name = "import",
+        .operands = "SOURCE[:REF] TABLE|QUERY REPO [NAME]",
+        .least = 3,
+        .most = 4,
+        .summary = "Add a table of another image to a repository",
+        .details = "It is a build of one IMPORT, on the repository's latest. A query needs a NAME.",
+        .examples = "icefold import shop/raw:v1 orders shop/mine",
+        .run = run_import,
     },
     {
         .name = "provenance",

@@ -49,6 +49,18 @@ static int run_commit(const cli_call *call) {
     return status;
 }
 
+static int run_init(const cli_call *call) {
+    const char *repository = call->operands[0];
+    ice_images *images = NULL;
+    if (cli_check(ice_commit(call->connection, repository, NULL, NULL, 0, NULL, &images)))
+        return CLI_FAILED;
+    printf((*images->items)->parent ? "The repository %s exists already.\n"
+                                    : "Initialized empty repository %s\n",
+           repository);
+    ice_images_free(images);
+    return CLI_OK;
+}
+
 /* ---- tag and checkout ------------------------------------------------------------------------ */
 
 static int print_tagged(const cli_call *call, const ice_images *images) {
@@ -95,19 +107,14 @@ static int run_checkout(const cli_call *call) {
 
 /* ---- rm and cleanup -------------------------------------------------------------------------- */
 
-static int remove_and_list(const cli_call *call, unsigned flags) {
-    ice_images *images = NULL;
+static void list_removed(const ice_images *images) {
     size_t tags = 0;
-    if (cli_check(ice_image_remove(call->connection, call->operands[0], flags, &images)))
-        return CLI_FAILED;
     puts("Images to be deleted:");
     for (size_t i = 0; i < images->count; i++) puts(images->items[i]->hash);
     printf("Total: %zu\n\nTags to be deleted:\n", images->count);
     for (size_t i = 0; i < images->count; i++)
         for (const char *const *tag = images->items[i]->tags; *tag; tag++, tags++) puts(*tag);
     printf("Total: %zu\n", tags);
-    ice_images_free(images);
-    return CLI_OK;
 }
 
 static bool agrees(void) {
@@ -117,15 +124,32 @@ static bool agrees(void) {
     return fgets(answer, sizeof answer, stdin) && (*answer | 0x20) == 'y';
 }
 
-static int run_rm(const cli_call *call) {
-    unsigned flags = cli_flag(call, "force") ? ICE_REMOVE_FORCE : 0;
-    bool asks = !flags && !cli_flag(call, "yes");
-    if (remove_and_list(call, flags | (asks ? ICE_REMOVE_DRY_RUN : 0))) return CLI_FAILED;
-    if (asks && !agrees()) return cli_fail("nothing was removed; --yes skips the question");
-    if (asks && cli_check(ice_image_remove(call->connection, call->operands[0], flags, NULL)))
+static int remove_if_agreed(const cli_call *call, unsigned flags) {
+    const char *spec = call->operands[0];
+    ice_images *images = NULL;
+    bool asks = flags != ICE_REMOVE_FORCE && !cli_flag(call, "yes");
+    if (cli_check(ice_image_remove(call->connection, spec, flags | (asks ? ICE_REMOVE_DRY_RUN : 0),
+                                   &images)))
         return CLI_FAILED;
-    puts("Success.");
+    bool is_idle = flags == ICE_REMOVE_UNUSED && !images->count;
+    if (!is_idle) list_removed(images);
+    ice_images_free(images);
+    if (asks && !is_idle) {
+        if (!agrees()) return cli_fail("nothing was removed; --yes skips the question");
+        if (cli_check(ice_image_remove(call->connection, spec, flags, NULL))) return CLI_FAILED;
+    }
+    puts(is_idle ? "Nothing to do." : "Success.");
     return CLI_OK;
+}
+
+static int run_rm(const cli_call *call) {
+    return remove_if_agreed(call, cli_flag(call, "force") ? ICE_REMOVE_FORCE : 0);
+}
+
+static int run_prune(const cli_call *call) {
+    if (strchr(call->operands[0], ':'))
+        return cli_misuse(call, "expected a repository without a ref");
+    return remove_if_agreed(call, ICE_REMOVE_UNUSED);
 }
 
 static int run_cleanup(const cli_call *call) {
@@ -188,6 +212,15 @@ const cli_command cli_change_commands[] = {
         .run = run_commit,
     },
     {
+        .name = "init",
+        .operands = "REPO",
+        .least = 1,
+        .most = 1,
+        .summary = "Make an empty repository",
+        .details = "A commit or a build makes its own, so this is seldom needed.",
+        .run = run_init,
+    },
+    {
         .name = "tag",
         .operands = "REPO[:REF] [TAG]",
         .least = 1,
@@ -221,6 +254,16 @@ const cli_command cli_change_commands[] = {
             {"force", 'f', NULL, "do not ask, and remove even a source, or the latest image"},
             {0}}},
         .run = run_rm,
+    },
+    {
+        .name = "prune",
+        .operands = "REPO",
+        .least = 1,
+        .most = 1,
+        .summary = "Remove the images that no tag, latest or other build needs",
+        .details = "The ancestors of those stay too. `icefold cleanup` frees the space.",
+        .options = {(const cli_option[]){{"yes", 'y', NULL, "do not ask"}, {0}}},
+        .run = run_prune,
     },
     {
         .name = "cleanup",

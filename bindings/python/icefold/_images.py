@@ -151,6 +151,7 @@ class _BuildOptions(Structure):
 
 _ITSELF, _LOG, _SOURCES, _DEPENDENTS, _ALL = range(5)
 _BEGUN, _CACHED, _COMPUTED, _REUSED, _EXTENDED, _DONE = range(6)
+_UNUSED = 4
 _HOW = {_COMPUTED: "computed", _REUSED: "reused", _EXTENDED: "refreshed"}
 
 
@@ -299,6 +300,10 @@ class Images:
         Unless forced, it refuses to remove the latest image, or one that another was built from.
         """
         return self._images(lib.ice_image_remove, _spec(image), int(bool(force)))
+
+    def prune(self, repository: str, /) -> list[Image]:
+        """Removes the images that lead to no tag, "latest" or source of another image."""
+        return self._images(lib.ice_image_remove, c_text(repository), _UNUSED)
 
     def cleanup(self) -> StoreStats:
         """Deletes what no repository, and no running commit or build, uses."""
