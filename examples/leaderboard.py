@@ -19,7 +19,7 @@ from icefold import _
 GAME = ["bo,5", "cy,4", "ada,6", "di,1", "di,12"]
 
 
-def play(log):
+def play(log: Path) -> None:
     """Appends the game's scores, one at a time."""
     for score in GAME:
         time.sleep(0.1)
@@ -27,7 +27,7 @@ def play(log):
             print(score, file=file)
 
 
-def follow(log, timeout=None):
+def follow(log: str | Path, timeout: float | None = None) -> None:
     """Prints the top three whenever they change."""
     scores = icefold.read_csv(log, types={"points": "int64"})  # it may have no rows yet
     totals = scores.group_by("player").agg(points=_.points.sum())

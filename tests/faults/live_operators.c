@@ -98,6 +98,6 @@ const scenario live_operator_scenarios[] = {
     {"live outer join", outer_join, change_and_read, "n|m\n0|4\n1|null\n4|null\n5|null\n"},
     {"live threshold", threshold, change_and_read, "n\n5\n"},
     {"live window", window, change_and_read, "n|p\n0|null\n1|null\n4|0\n5|null\n"},
-    {"live planning", all_passes, make_view, "k|n|multiplicity\n2|14|1\n"},
+    {"live planning", all_passes, make_view, "k|n|multiplicity\n2|14|1\n", .step = 11},
     {0},
 };

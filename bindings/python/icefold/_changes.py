@@ -73,7 +73,7 @@ class Batch:
         pending, self._changes = self._changes, []
         changes = (_library.Change * len(pending))(
             *(
-                (name, kind, None if rows is None else lib.ice_retain(rows._handle))
+                _library.Change(name, kind, None if rows is None else lib.ice_retain(rows._handle))
                 for name, kind, rows in pending
             )
         )
