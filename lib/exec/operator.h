@@ -18,6 +18,8 @@ typedef struct ice__executor {
 typedef struct ice__hint {
     size_t column;                 /* of the node that is being opened */
     const ice__vector *low, *high; /* as in ice__bound; either may be NULL */
+    const uint64_t *members;       /* likewise */
+    size_t key_count; /* how many values `select` lets through at most; 0 if that is not known */
     /* Optional: as in ice__row_test, on a batch of this one column. It cannot fail on a value. */
     ice_error *(*select)(const ice__row_test *self, ice__worker *worker, const ice__batch *batch,
                          uint32_t *picks, size_t *count);

@@ -1,8 +1,17 @@
 /* Scans, and what a filter above one can tell the source about the rows it wants. */
+#include <math.h>
+
 #include "column/cell.h"
 #include "exec/operator.h"
 #include "exec/progress.h"
 #include "io/memory_source.h"
+#include "optimize/estimates.h"
+
+/* What a test costs for a row, where comparing one column of numbers is 1. */
+#define SET_COST 1.5
+#define TEXT_COST 4
+/* Text with so few values is tested once for each. */
+#define FEW_TEXTS 1000
 
 /* The least and greatest items of the constant list of an `isin`. */
 static ice_error *bound_by_list(ice__arena *arena, const ice__vector *list, ice__bound *bound) {
@@ -59,7 +68,7 @@ static ice_error *add_bounds(ice__arena *arena, ice__terms conjuncts, const ice_
     }
     for (; hints; hints = hints->next) {
         if (hints->low || hints->high)
-            *bounds++ = (ice__bound){hints->column, hints->low, hints->high};
+            *bounds++ = (ice__bound){hints->column, hints->low, hints->high, hints->members};
     }
     scan->bound_count = (size_t)(bounds - scan->bounds);
     return NULL;
@@ -119,15 +128,67 @@ static ice__row_test test_of_hint(const ice__hint *hint) {
     return (ice__row_test){&hint->column, 1, hint->select, hint->context};
 }
 
+/* ---- The order of tests: by what each pays for a row that it drops. Those that can fail stay
+ * last. */
+
+static double price_of(double cost, double share_kept) {
+    return cost / ICE__MAX(1 - share_kept, 1e-3);
+}
+
+static double price_of_conjuncts(const ice__node *scan, const ice__lineage *columns,
+                                 ice__terms conjuncts, const ice__row_test *test) {
+    double cost = 0;
+    for (size_t i = 0; i < conjuncts.count; i++)
+        if (conjuncts.items[i]->can_fail || conjuncts.items[i]->is_volatile) return INFINITY;
+    for (const size_t *column = test->columns; column < test->columns + test->column_count;
+         column++)
+        cost += scan->schema.fields[*column].type->storage > ICE__F64 &&
+                        ice__most_distinct(columns[*column]) > FEW_TEXTS
+                    ? TEXT_COST
+                    : 1;
+    return price_of(cost, ice__selectivity(conjuncts, columns));
+}
+
+static double price_of_hint(const ice__lineage *columns, const ice__hint *hint) {
+    return hint->key_count ? price_of(SET_COST, (double)hint->key_count /
+                                                    ice__most_distinct(columns[hint->column]))
+                           : INFINITY;
+}
+
+static void insert_test(ice__row_test *tests, double *prices, size_t count, ice__row_test test,
+                        double price) {
+    for (; count && prices[count - 1] > price; count--) {
+        tests[count] = tests[count - 1];
+        prices[count] = prices[count - 1];
+    }
+    tests[count] = test;
+    prices[count] = price;
+}
+
 static ice_error *add_tests(ice__executor *executor, const ice__node *node, ice__terms conjuncts,
                             const ice__hint *hints, ice__scan *scan) {
-    ice__row_test *tests = NULL;
-    ICE__NEW(tests, &executor->run->arena, conjuncts.count + count_hints(hints));
+    ice__arena *arena = &executor->run->arena;
+    size_t most = conjuncts.count + count_hints(hints);
+    ice__row_test *tests = NULL, test;
+    double *prices = NULL;
+    ice__estimate estimate = {0};
+    ICE__NEW(tests, arena, most);
+    ICE__NEW(prices, arena, most);
     scan->tests = tests;
-    while (conjuncts.count)
-        ICE__TRY(make_test(executor, node, &conjuncts, &tests[scan->test_count++]));
+    if (most > 1 && node->source->estimated_rows > (double)ice__morsel_rows(executor->run))
+        ICE__TRY(ice__estimate_of(&(ice__estimator){&executor->planner, {arena}}, node, &estimate));
+    while (conjuncts.count) {
+        ice__terms taken = conjuncts;
+        ICE__TRY(make_test(executor, node, &conjuncts, &test));
+        taken.count -= conjuncts.count;
+        insert_test(tests, prices, scan->test_count++, test,
+                    estimate.columns ? price_of_conjuncts(node, estimate.columns, taken, &test)
+                                     : 0);
+    }
     for (; hints; hints = hints->next) {
-        if (hints->select) tests[scan->test_count++] = test_of_hint(hints);
+        if (hints->select)
+            insert_test(tests, prices, scan->test_count++, test_of_hint(hints),
+                        estimate.columns ? price_of_hint(estimate.columns, hints) : 0);
     }
     return NULL;
 }

@@ -12,6 +12,8 @@ typedef struct ice__source ice__source;
 typedef struct ice__bound {
     size_t column;                 /* among the scan's columns */
     const ice__vector *low, *high; /* one row of the column's type, or NULL for no bound */
+    /* NULL, or for integers with both bounds a bit for each from `low` on: whether it is wanted. */
+    const uint64_t *members;
 } ice__bound;
 
 /* A test that wanted rows pass. */

@@ -38,6 +38,8 @@ static statistics statistics_of(ice__lineage column) {
     return out;
 }
 
+double ice__most_distinct(ice__lineage column) { return statistics_of(column).most_distinct; }
+
 double ice__shared_domain(ice__lineage a, ice__lineage b) {
     statistics x = statistics_of(a), y = statistics_of(b);
     statistics few = x.most_distinct <= y.most_distinct ? x : y,

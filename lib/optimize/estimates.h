@@ -28,6 +28,8 @@ ICE__MUST_USE ice_error *ice__estimate_of(ice__estimator *estimator, const ice__
 /* That of a term over a node of so many `rows`. */
 ice__lineage ice__lineage_of(const ice__term *term, const ice__lineage *columns, double rows);
 
+double ice__most_distinct(ice__lineage column);
+
 /* The share of rows on which all the predicates hold. */
 double ice__selectivity(ice__terms predicates, const ice__lineage *columns);
 

@@ -11,6 +11,7 @@ ice__pass ice__factor_join_conditions;
 /* Reorders each tree of inner, semi and anti joins. */
 ice__pass ice__reorder_joins;
 /* Makes one scan of two that matter only for the same few keys. */
+ice__pass ice__group_early; /* aggregates below a join where that leaves it few rows */
 ice__pass ice__share_scans;
 /* Replaces a join whose only keys are in the branches of an "or" by a join for each branch. */
 ice__pass ice__split_joins;

@@ -1,6 +1,7 @@
 sources += files(
   'estimates.c',
   'fuse_projections.c',
+  'group_early.c',
   'join_graph.c',
   'limit_ranks.c',
   'merge_windows.c',

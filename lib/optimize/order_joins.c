@@ -97,8 +97,8 @@ ice_error *ice__order_joins(const ice__planner *planner, const ice__node *root,
     /* Pruning takes away the projections that would hide one join from the next, and tells how wide
      * the rows of each side are. */
     static ice__pass *const passes[] = {ice__prune_columns, ice__relax_order, ice__reorder_joins,
-                                        ice__share_scans,   ice__split_joins, ice__prune_columns,
-                                        ice__relax_order};
+                                        ice__group_early,   ice__share_scans, ice__split_joins,
+                                        ice__prune_columns, ice__relax_order};
     for (size_t i = 0; i < ICE__COUNT(passes); i++) ICE__TRY(passes[i](planner, *out, out));
     return ice__node_rewrite(planner, *out, choose_build_side,
                              &(ice__estimator){planner, {planner->arena}}, out);

@@ -6,7 +6,9 @@
  * - Hashed: the word is a hash of the row.
  *
  * Where words may collide, each match is checked against the kept keys. The index is derived from
- * those, so when a value outgrows its field the index is laid out afresh and filled again. */
+ * those, so when a value outgrows its field the index is laid out afresh and filled again.
+ *
+ * One integer key needs no index for as long as it comes sorted. */
 #include "exec/group/grouper.h"
 
 #include "column/cell.h"
@@ -41,6 +43,8 @@ struct ice__grouper {
     unsigned bits; /* of all the fields */
     bool laid_out;
     size_t expected;
+    bool is_rising;
+    int64_t last_key; /* while it is rising */
 
     /* The group of each entry of the latest dictionary, plus 1, or 0 until a row has the entry. */
     uint64_t dictionary_id;
@@ -51,6 +55,11 @@ struct ice__grouper {
 
 static bool is_number(const ice__type *type) {
     return ice__stored_as_integer(type) || ice__is_float(type);
+}
+
+static bool may_rise(ice__schema keys) {
+    return keys.count == 1 && ice__stored_as_integer(keys.fields->type) &&
+           keys.fields->type->storage != ICE__U64;
 }
 
 static ice_error *init(ice__grouper *self) {
@@ -71,7 +80,7 @@ static ice_error *init(ice__grouper *self) {
 ice_error *ice__grouper_create(const ice__run *run, ice__schema keys, ice__grouper **out) {
     ice__grouper *self = ice__alloc(run->settings.memory, 1, sizeof *self);
     ICE__NEED(self);
-    *self = (ice__grouper){run, keys, .index = {run->settings.memory}};
+    *self = (ice__grouper){run, keys, .index = {run->settings.memory}, .is_rising = may_rise(keys)};
     ice_error *error = init(self);
     if (error) ice__grouper_destroy(self);
     *out = error ? NULL : self;
@@ -95,18 +104,23 @@ void ice__grouper_destroy(ice__grouper *self) {
     ice__free(self);
 }
 
+/* Numbering a column that nearly does so is all the work done twice. */
+static bool tells_groups_apart(const ice__grouper *numberer, size_t groups) {
+    return groups > ICE__MAX_BATCH_ROWS && numberer->keys.batch.rows > groups / 2;
+}
+
 void ice__grouper_clear(ice__grouper *self, size_t expected) {
     size_t groups = self->keys.batch.rows;
     ice__rows_clear(&self->keys);
     self->expected = expected;
     self->laid_out = false;
+    self->is_rising = may_rise(self->schema);
     self->dictionary_id = 0;
     for (size_t i = 0; i < self->schema.count; i++) {
         ice__grouper *numberer = self->coders[i].numberer;
         if (!numberer) continue;
         size_t values = numberer->keys.batch.rows;
-        /* Numbering a column that nearly tells the groups apart does all the work twice. */
-        if (groups > ICE__MAX_BATCH_ROWS && values > groups / 2) {
+        if (tells_groups_apart(numberer, groups)) {
             self->encoding = HASHED;
             drop_numberers(self);
             return;
@@ -120,6 +134,8 @@ const ice__batch *ice__grouper_keys(const ice__grouper *self) { return &self->ke
 bool ice__grouper_is_direct(const ice__grouper *self) {
     return self->laid_out && !self->index.words;
 }
+
+bool ice__grouper_is_rising(const ice__grouper *self) { return self->is_rising; }
 
 size_t ice__grouper_bytes(const ice__grouper *self) {
     size_t bytes = ice__rows_bytes(&self->keys) + ice__key_index_bytes(&self->index);
@@ -220,6 +236,7 @@ static bool numbering_pays(const ice__grouper *self) {
     for (size_t i = 0; i < self->schema.count; i++) {
         const ice__grouper *numberer = self->coders[i].numberer;
         if (numberer && (numberer->keys.batch.rows > MOST_NUMBERED_VALUES ||
+                         tells_groups_apart(numberer, self->keys.batch.rows) ||
                          self->expected > MOST_NUMBERED_VALUES / 16))
             return false;
     }
@@ -386,6 +403,32 @@ static ice_error *assign_batch(ice__grouper *self, ice__arena *scratch, const ic
     return index_rows(self, scratch, keys, rows, groups, &fits);
 }
 
+/* Gives up, for good, if a key is NULL or less than the one before. */
+static ice_error *assign_rising(ice__grouper *self, ice__arena *scratch, const ice__vector *key,
+                                size_t rows, uint32_t *groups) {
+    ice__vector integers;
+    uint32_t *new_rows = NULL;
+    ICE__NEW(new_rows, scratch, rows + 1);
+    ICE__TRY(integers_of(self, self->coders, scratch, key, rows, &integers));
+    const int64_t *values = integers.values;
+    size_t known = self->keys.batch.rows, added = !known || values[0] != self->last_key;
+    uint64_t falls = (known && values[0] < self->last_key) || known + rows > INT32_MAX ||
+                     (integers.valid && memchr(integers.valid, 0, rows));
+    groups[0] = (uint32_t)(known + added - 1);
+    new_rows[0] = 0;
+    for (size_t row = 1; row < rows; row++) {
+        falls |= values[row] < values[row - 1];
+        new_rows[added] = (uint32_t)row;
+        added += values[row] != values[row - 1];
+        groups[row] = (uint32_t)(known + added - 1);
+    }
+    if (!(self->is_rising = !falls) || !added) return NULL;
+    self->last_key = values[rows - 1];
+    ice__batch fresh = {key, 1, rows};
+    if (added < rows) ICE__TRY(ice__batch_pick(scratch, &fresh, new_rows, added, &fresh));
+    return ice__rows_append(&self->keys, &fresh);
+}
+
 /* As the segment of a stored state, or a partition's value, is for a whole batch. */
 static bool is_constant_integer(const ice__vector *key) {
     return key->constant && !key->valid && key->type->storage == ICE__I64;
@@ -440,8 +483,11 @@ ice_error *ice__grouper_assign(ice__grouper *self, ice__arena *scratch, const ic
         ice__batch part;
         ICE__TRY(ice__batch_slice(scratch, &(ice__batch){keys, self->schema.count, rows}, start,
                                   ICE__MIN(rows - start, ICE__MAX_BATCH_ROWS), &part));
-        ICE__TRY((coded ? assign_by_entry : assign_batch)(self, scratch, part.columns, part.rows,
-                                                          groups + start));
+        if (self->is_rising)
+            ICE__TRY(assign_rising(self, scratch, part.columns, part.rows, groups + start));
+        if (!self->is_rising)
+            ICE__TRY((coded ? assign_by_entry : assign_batch)(self, scratch, part.columns,
+                                                              part.rows, groups + start));
         ice__arena_rewind(scratch, mark);
     }
     return NULL;

@@ -26,3 +26,5 @@ const ice__batch *ice__grouper_keys(const ice__grouper *self);
 size_t ice__grouper_bytes(const ice__grouper *self);
 /* Whether keys index an array, which is much cheaper than a hash table. */
 bool ice__grouper_is_direct(const ice__grouper *self);
+/* Whether there is one key, an integer, which has never fallen from one row to the next. */
+bool ice__grouper_is_rising(const ice__grouper *self);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <uv.h>
 
+#include "exec/group/seams.h"
 #include "exec/group/whole_groups.h"
 #include "exec/partitions.h"
 #include "kernel/keys.h"
@@ -49,6 +50,7 @@ struct ice__grouping {
     ice__group_table *absorbed; /* for each part, or NULL */
     local *locals;
     const ice__group_table *merged; /* if the rows were not divided */
+    ice__stream *seamed;            /* or if they came sorted */
 };
 
 static void drop_divided_rows(ice__grouping *self) {
@@ -129,7 +131,8 @@ static ice_error *review(ice__grouping *self, local *own) {
     bool too_large = is_too_large(self->run, &own->table);
     /* A group costs much more than a row, since it is also merged. If few rows open one, it is
      * because a few keys are common or the rows are sorted, and most look-ups stay in cache. */
-    own->dividing = too_large || (opening > (direct ? 0.4 : 0.12) && expected > (double)most);
+    own->dividing = too_large || (!ice__grouper_is_rising(own->table.grouper) &&
+                                  opening > (direct ? 0.4 : 0.12) && expected > (double)most);
     own->rows_since_review = 0;
     own->groups_at_review = own->table.count;
     if (!own->dividing) return NULL;
@@ -164,25 +167,12 @@ ice_error *ice__grouping_end_morsel(ice__grouping *self, ice__worker *worker) {
     return self->keep_order ? ice__partitions_end_morsel(self->divided[0], worker) : NULL;
 }
 
-static ice_error *push_results(const ice__group_table *table, ice__worker *worker,
-                               const ice__vector *whole, size_t first, size_t end,
-                               ice__consumer *out) {
-    ice__arena_mark mark = ice__arena_here(&worker->scratch);
-    for (size_t step = worker->run->settings.batch_rows; first < end; first += step) {
-        ice__batch results;
-        ICE__TRY(ice__group_table_results(table, &worker->scratch, whole, first,
-                                          ICE__MIN(step, end - first), &results));
-        ICE__TRY(out->push(out, worker, &results));
-        ice__arena_rewind(&worker->scratch, mark);
-    }
-    return NULL;
-}
-
 static ice_error *read_merged(ice__stream *stream, ice__worker *worker, size_t morsel,
                               ice__consumer *out) {
     const ice__group_table *table = ((ice__grouping *)stream)->merged;
     size_t rows = ice__morsel_rows(worker->run), first = morsel * rows;
-    return push_results(table, worker, NULL, first, ICE__MIN(first + rows, table->count), out);
+    return ice__group_table_push(table, worker, NULL, first, ICE__MIN(first + rows, table->count),
+                                 out);
 }
 
 typedef struct lane_reader {
@@ -275,7 +265,7 @@ static ice_error *finish_whole_part(const ice__grouping *self, ice__worker *work
     ICE__TRY(ice__partitions_load(part->divided[0], worker, part->index, &rows));
     if (rows.rows || !self->bits)
         ICE__TRY(ice__aggregate_whole_groups(table, worker, self->lanes, &rows, whole));
-    return push_results(table, worker, whole, 0, table->count, out);
+    return ice__group_table_push(table, worker, whole, 0, table->count, out);
 }
 
 static ice_error *finish_part(void *grouping, ice__worker *worker, const ice__hash_part *part,
@@ -301,7 +291,7 @@ static ice_error *finish_part(void *grouping, ice__worker *worker, const ice__ha
             ICE__TRY(merge_share(self, worker, &from->table, from->arranged + from->starts[outer],
                                  from->starts[outer + 1] - from->starts[outer], part, table));
     }
-    ICE__TRY(push_results(table, worker, NULL, 0, table->count, out));
+    ICE__TRY(ice__group_table_push(table, worker, NULL, 0, table->count, out));
     if (table == absorbed) ice__group_table_free(table);
     return NULL;
 }
@@ -349,6 +339,29 @@ static ice_error *merge_into_largest(ice__grouping *self, ice__group_table *larg
     return NULL;
 }
 
+static ice_error *read_seamed(ice__stream *stream, ice__worker *worker, size_t morsel,
+                              ice__consumer *out) {
+    ice__stream *seamed = ((ice__grouping *)stream)->seamed;
+    return seamed->read(seamed, worker, morsel, out);
+}
+
+static ice_error *try_seams(ice__grouping *self) {
+    ice__run *run = self->run;
+    const ice__group_table **tables =
+        ice__arena_alloc(&run->arena, run->settings.threads, sizeof(void *));
+    ICE__NEED(tables);
+    for (size_t i = 0; i < run->settings.threads; i++) {
+        tables[i] = &self->locals[i].table;
+        if (tables[i]->count && !ice__grouper_is_rising(tables[i]->grouper)) return NULL;
+    }
+    ice__group_table *spare = &self->locals->part_table;
+    ICE__TRY(ice__group_table_start(spare, run, self->layout, 0));
+    ICE__TRY(ice__join_seams(run, tables, run->settings.threads, spare, &self->seamed));
+    if (self->seamed)
+        self->stream = (ice__stream){self->seamed->morsel_count, read_seamed, finish_stream};
+    return NULL;
+}
+
 ice_error *ice__grouping_finish(ice__grouping *self, ice__stream **out) {
     ice__run *run = self->run;
     ice__group_table *largest = &self->locals->table;
@@ -363,6 +376,9 @@ ice_error *ice__grouping_finish(ice__grouping *self, ice__stream **out) {
     size_t serial = SERIAL_MERGE_BATCHES * run->settings.batch_rows;
     if (!divided && (!self->layout->keys.count || groups - largest->count <= serial))
         return merge_into_largest(self, largest);
+
+    if (!divided) ICE__TRY(try_seams(self));
+    if (self->seamed) return NULL;
 
     if (!divided) self->bits = bits_for(run, (double)groups);
     ICE__TRY(seal_divisions(self));

@@ -82,10 +82,12 @@ ice_error *ice__group_table_step(ice__group_table *table, ice__arena *scratch,
 static ice_error *assign_rows(ice__group_table *table, ice__arena *scratch, const ice__batch *batch,
                               uint32_t **groups, size_t *sole) {
     bool is_constant = true;
-    for (size_t i = 0; i < table->layout->keys.count; i++) is_constant &= batch->columns[i].constant;
+    for (size_t i = 0; i < table->layout->keys.count; i++)
+        is_constant &= batch->columns[i].constant;
     if (!is_constant || !batch->rows) return ice__group_table_assign(table, scratch, batch, groups);
     uint32_t *first = NULL;
-    ICE__TRY(ice__group_table_assign(table, scratch, &(ice__batch){batch->columns, batch->column_count, 1}, &first));
+    ICE__TRY(ice__group_table_assign(
+        table, scratch, &(ice__batch){batch->columns, batch->column_count, 1}, &first));
     *sole = *first;
     return NULL;
 }
@@ -94,7 +96,8 @@ ice_error *ice__group_table_add(ice__group_table *table, ice__arena *scratch, co
                                 const ice__batch *batch) {
     uint32_t *groups = NULL;
     size_t sole = 0;
-    if (table->layout->keys.count || !table->count) ICE__TRY(assign_rows(table, scratch, batch, &groups, &sole));
+    if (table->layout->keys.count || !table->count)
+        ICE__TRY(assign_rows(table, scratch, batch, &groups, &sole));
     ice__vector *columns =
         ice__arena_copy(scratch, batch->columns, batch->column_count, sizeof *columns);
     ICE__NEED(columns);
@@ -105,7 +108,8 @@ ice_error *ice__group_table_add(ice__group_table *table, ice__arena *scratch, co
                 ICE__TRY(
                     ice__vector_flatten(scratch, &columns[column], batch->rows, &columns[column]));
         }
-        ICE__TRY(step(table, scratch, use, &(ice__batch){columns, batch->column_count, batch->rows}, groups, sole));
+        ICE__TRY(step(table, scratch, use, &(ice__batch){columns, batch->column_count, batch->rows},
+                      groups, sole));
     }
     return NULL;
 }
@@ -181,5 +185,19 @@ ice_error *ice__group_table_results(const ice__group_table *table, ice__arena *s
             result->valid = NULL;
     }
     *out = (ice__batch){columns, key_count + layout->aggregate_count, count};
+    return NULL;
+}
+
+ice_error *ice__group_table_push(const ice__group_table *table, ice__worker *worker,
+                                 const ice__vector *whole, size_t first, size_t end,
+                                 ice__consumer *out) {
+    ice__arena_mark mark = ice__arena_here(&worker->scratch);
+    for (size_t step = worker->run->settings.batch_rows; first < end; first += step) {
+        ice__batch results;
+        ICE__TRY(ice__group_table_results(table, &worker->scratch, whole, first,
+                                          ICE__MIN(step, end - first), &results));
+        ICE__TRY(out->push(out, worker, &results));
+        ice__arena_rewind(&worker->scratch, mark);
+    }
     return NULL;
 }

@@ -1,6 +1,7 @@
 /* One thread's groups and the states of their aggregates. */
 #pragma once
 
+#include "column/stream.h"
 #include "exec/group/grouper.h"
 #include "plan/term.h"
 
@@ -63,6 +64,11 @@ ICE__MUST_USE ice_error *ice__group_table_merge(ice__group_table *table, ice__ar
 ICE__MUST_USE ice_error *ice__group_table_results(const ice__group_table *table,
                                                   ice__arena *scratch, const ice__vector *whole,
                                                   size_t first, size_t count, ice__batch *out);
+
+/* Pushes those of the groups first..end-1, a batch at a time. */
+ICE__MUST_USE ice_error *ice__group_table_push(const ice__group_table *table, ice__worker *worker,
+                                               const ice__vector *whole, size_t first, size_t end,
+                                               ice__consumer *out);
 
 /* A vector as an aggregator's `finish` expects it. */
 ICE__MUST_USE ice_error *ice__aggregate_output(ice__arena *arena, const ice__type *type,

@@ -13,6 +13,8 @@
 #define SAMPLE_BATCHES 2
 #define RESTING_SAMPLES 24
 #define MOST_NODES_SEARCHED 256
+/* Keys that are this far apart may leave whole pages of a sorted file unread. */
+#define LEAST_ROWS_BETWEEN_KEYS 4096
 
 static const ice__join_side *other_side(const ice__join_shape *shape, const ice__join_side *side) {
     return side == &shape->build ? &shape->probe : &shape->build;
@@ -273,6 +275,11 @@ ice_error *ice__join_add_key_hints(const ice__join_table *table, const ice__hint
         if (set_pays) ICE__TRY(build_set(table, key, &set));
         hint.select = set ? select_while_useful : NULL;
         hint.context = set;
+        hint.key_count = ice__store_rows(table->store);
+        if (set && set->is_bitmap && hint.low && hint.high &&
+            (double)hint.key_count * LEAST_ROWS_BETWEEN_KEYS <
+                largest_source(shape->probe.input, &(size_t){MOST_NODES_SEARCHED}))
+            hint.members = (const uint64_t *)set->words;
         if (hint.select || hint.low || hint.high)
             ICE__NEED(*hints = ice__arena_copy(&run->arena, &hint, 1, sizeof hint));
     }

@@ -113,6 +113,18 @@ static summary summarise_chunk(const subject *column, size_t group, ice__arena *
     return out;
 }
 
+/* For a range that meets the bound's. */
+static bool has_member(const ice__bound *bound, const ice__vector *ends) {
+    ice__i128 low = ice__cell_integer(bound->low, 0), high = ice__cell_integer(bound->high, 0);
+    size_t first = (size_t)(ICE__MAX(ice__cell_integer(ends, 0), low) - low);
+    size_t last = (size_t)(ICE__MIN(ice__cell_integer(ends, 1), high) - low);
+    for (size_t bit = first; bit <= last; bit += 64 - bit % 64) {
+        uint64_t rest = bound->members[bit / 64] >> bit % 64;
+        if (rest) return bit + (size_t)__builtin_ctzll(rest) <= last;
+    }
+    return false;
+}
+
 /* Statistics leave NaN out, and it is above every other value. */
 static bool may_match(const subject *column, summary values, const ice__bound *bound) {
     if (values.only_nulls) return false;
@@ -121,12 +133,14 @@ static bool may_match(const subject *column, summary values, const ice__bound *b
     if (!values.has_range || admits_nan) return true;
     ice__vector ends = extremes_of(column, &values);
     return !(bound->high && ice__cell_compare(&ends, 0, bound->high, 0) > 0) &&
-           !(bound->low && ice__cell_compare(&ends, 1, bound->low, 0) < 0);
+           !(bound->low && ice__cell_compare(&ends, 1, bound->low, 0) < 0) &&
+           (!bound->members || has_member(bound, &ends));
 }
 
 static bool all_match(const subject *column, summary values, const ice__bound *bound) {
     ice__vector ends = extremes_of(column, &values);
-    return values.has_range && !(bound->high && ice__cell_compare(&ends, 1, bound->high, 0) > 0) &&
+    return values.has_range && !bound->members &&
+           !(bound->high && ice__cell_compare(&ends, 1, bound->high, 0) > 0) &&
            !(bound->low && ice__cell_compare(&ends, 0, bound->low, 0) < 0);
 }
 
