@@ -139,7 +139,7 @@ def write_facts(path: Path, rows: int, entities: int) -> pl.DataFrame:
         store=pl.format("store-{}", "store"),
     )
     facts[:rows].write_csv(path)
-    return facts[rows:]
+    return pl.DataFrame(facts[rows:].to_dict(as_series=False))  # a copy, so the rest can go
 
 
 def by_icefold(path: Path, wanted: dict[str, Feature], cache: Path | bool = False) -> Any:
@@ -173,8 +173,7 @@ PEERS: dict[str, Callable[[Path, dict[str, Feature]], pl.DataFrame]] = {
 PEERS["duckdb"] = by_duckdb
 
 
-def check(result: Any, expected: pl.DataFrame) -> None:
-    found = pl.DataFrame(result)
+def check(found: pl.DataFrame, expected: pl.DataFrame) -> None:
     agree = found["entity"].equals(expected["entity"]) and all(
         np.allclose(*(t[name].cast(float).to_numpy() for t in (found, expected)), equal_nan=True)
         for name in found.columns[1:]
@@ -193,7 +192,7 @@ def compare(path: Path, more: pl.DataFrame, peers: list[str], repeats: int) -> N
         with path.open("ab") as log:
             more.write_csv(log, include_header=False)
         seconds, (result, parsed) = timed(lambda: by_icefold(path, wanted, cache))
-        resumed = min(resumed, seconds)
+        resumed, result = min(resumed, seconds), pl.DataFrame(result)
         shutil.rmtree(cache)
     print(f"100 features: {first:.2f} s, or {storing:.2f} s with the cache on", flush=True)
     print(f"after 1% more facts: {resumed:.2f} s, parsing {parsed / 1e6:.1f} MB", flush=True)
@@ -212,8 +211,11 @@ def compare(path: Path, more: pl.DataFrame, peers: list[str], repeats: int) -> N
 
 def throughput(path: Path, counts: list[int], repeats: int) -> None:
     for count in counts:
-        runs = [timed(partial(by_icefold, path, features(count))) for _ in range(repeats)]
-        seconds, parsed = min(run[0] for run in runs), runs[0][1][1]
+        seconds = math.inf
+        for _ in range(repeats):
+            # A result keeps its connection's memory, so none outlives its run.
+            taken, parsed = timed(lambda n=count: by_icefold(path, features(n))[1])
+            seconds = min(seconds, taken)
         if parsed > path.stat().st_size:
             raise SystemExit("FAULT: the file was read more than once")
         print(f"{count} features: {seconds:.2f} s, {parsed / seconds / 1e6:.0f} MB/s", flush=True)
