@@ -10,7 +10,7 @@
 
 /* Files up to this many bytes for each row of a batch have their columns stored when first read. */
 #define SMALL_BYTES_A_ROW 2048
-/* Each append adds a file of blocks. Past this many, all is parsed and written afresh. */
+/* Each append adds a file of blocks. At this many, the small ones are parsed again into one. */
 #define MOST_LAYERS 64
 
 typedef struct index_counts {
@@ -107,6 +107,20 @@ static ice_error *read_index(ice__cursor *cursor, size_t width, stored_columns *
     return NULL;
 }
 
+/* No more than half the most layers can each have such a share of the bytes. */
+static void drop_small_layers(const column_scan *self) {
+    const uint64_t *layer_of = self->old.block_layers;
+    ice__tagged_stretch *first = self->held.items, *end = first + self->held.count;
+    uint64_t bytes[MOST_LAYERS] = {0},
+             least = ice__source_bytes(self->all.source) / (MOST_LAYERS / 2);
+    for (const ice__tagged_stretch *block = first; block < end; block++)
+        bytes[layer_of[block->tag]] +=
+            block->fate == ICE__HOLDS ? block->at.end - block->at.start : 0;
+    for (ice__tagged_stretch *block = first; block < end; block++) {
+        if (bytes[layer_of[block->tag]] <= least) block->fate = ICE__GONE;
+    }
+}
+
 static ice_error *match_blocks(column_scan *self, ice__cursor *cursor) {
     ice__arena *arena = &self->reuse->witness.run->arena;
     stored_columns *old = &self->old;
@@ -125,6 +139,7 @@ static ice_error *match_blocks(column_scan *self, ice__cursor *cursor) {
     for (ice__tagged_stretch *block = self->held.items; block < self->held.items + count; block++) {
         if (old->descriptors[old->block_layers[block->tag]] < 0) block->fate = ICE__GONE;
     }
+    if (old->counts.layers == MOST_LAYERS) drop_small_layers(self);
     ice__stretches_tidy(&self->held);
     return NULL;
 }
@@ -132,8 +147,7 @@ static ice_error *match_blocks(column_scan *self, ice__cursor *cursor) {
 static ice_error *find_stored(column_scan *self, const ice__entry_record *entry) {
     ice__cursor cursor = entry->evidence;
     ICE__TRY(read_index(&cursor, entry->schema.count, &self->old));
-    if (!ice__schema_equal(entry->schema, self->schema) || self->old.counts.layers == MOST_LAYERS)
-        return NULL;
+    if (!ice__schema_equal(entry->schema, self->schema)) return NULL;
     ICE__TRY(match_blocks(self, &cursor));
     return ice__entry_renew(self->reuse, key_of(self->all.source, "columns"), entry);
 }

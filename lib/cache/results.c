@@ -5,7 +5,6 @@
 #define READ_BYTES_A_SECOND 4e9
 /* The share of a first run's time that may go on storing a result that may never be wanted. */
 #define SPARE_TIME 0.1
-#define SHAREABLE_BYTES (ICE__SMALL_RESULT_BYTES / 16)
 
 typedef struct ice__commitment {
     ice_error *(*commit)(void *context);
@@ -57,8 +56,7 @@ static ice_error *is_summary(ice__run *run, const ice__node *node, bool *out) {
 
 void ice__entry_supersede(const ice__reuse *reuse, const ice__entry_record *old,
                           const ice__entry_record *now) {
-    /* Other entries may have the same few rows. */
-    if (old && old->rows.length > SHAREABLE_BYTES &&
+    if (old && old->has_rows && !old->rows.bytes &&
         !ice__digest_equal(old->rows.name, now->rows.name))
         ice__cache_remove(reuse->cache, &reuse->witness.run->arena, old->rows.name, "rows");
 }
@@ -71,11 +69,10 @@ static ice_error *write_entries(ice__reuse *self, const ice__digest *keys, size_
     ice__entry_record *earlier = NULL;
     ice__buffer evidence = {0};
     bool sound = true;
-    if (writer) ICE__TRY(ice__rows_publish(writer, &entry.rows));
+    if (writer) ICE__TRY(ice__rows_publish(writer, *keys, &entry.rows));
     entry.has_rows = writer != NULL;
     entry.row_bytes = ICE__MAX(entry.row_bytes, entry.rows.length);
-    if (entry.row_bytes > SHAREABLE_BYTES)
-        ICE__TRY(ice__entry_read(self->cache, arena, *keys, &earlier));
+    if (!entry.rows.bytes) ICE__TRY(ice__entry_read(self->cache, arena, *keys, &earlier));
     ice__entry_supersede(self, earlier, &entry);
     ice_error *error =
         writer ? ice__evidence_write(&self->witness, &node, 1, &evidence, &sound) : NULL;

@@ -208,7 +208,7 @@ static int compare_blocks(const void *a, const void *b) {
     return (x->block.offset > y->block.offset) - (x->block.offset < y->block.offset);
 }
 
-ice_error *ice__rows_publish(ice__rows_writer *self, ice__stored_rows *out) {
+ice_error *ice__rows_publish(ice__rows_writer *self, ice__digest owner, ice__stored_rows *out) {
     ice__arena *arena = &self->run->arena;
     if (self->failed || self->head.failed || self->blocks.failed ||
         self->morsels_read < self->stream.morsel_count)
@@ -220,8 +220,8 @@ ice_error *ice__rows_publish(ice__rows_writer *self, ice__stored_rows *out) {
     if (count) qsort(placed, count, sizeof *placed, compare_blocks);
     for (size_t i = 0; i < count; i++) blocks[i] = placed[i].block;
     /* Named by its contents, so that whoever else writes this name writes the same bytes. */
-    *out = (ice__stored_rows){ice__digest_of(blocks, count * sizeof *blocks), blocks, count,
-                              self->rows, self->size};
+    ice__digest_bytes(&owner, blocks, count * sizeof *blocks);
+    *out = (ice__stored_rows){owner, blocks, count, self->rows, self->size};
     if (!self->is_open) {
         out->bytes = count ? self->head.bytes : "";
         return NULL;

@@ -24,14 +24,13 @@ static ice_error *write_file(ice__witness *witness, ice__scanned scanned, size_t
                              ice__reading reading, ice__buffer *out, bool *sound) {
     ice__file *file = scanned.source->files[index];
     ice__row_groups groups;
-    char last = 0;
-    if (reading.is_divisible && ice__file_size(file))
-        ICE__TRY(ice__file_read(file, ice__file_size(file) - 1, 1, &last));
+    bool ends_a_line = false;
+    if (reading.is_divisible) ICE__TRY(ice__file_ends_a_line(file, &ends_a_line));
     ICE__TRY(ice__row_groups_of(scanned.source, index, &witness->run->arena, scanned.columns,
                                 scanned.column_count, &groups));
     ice__buffer_append(out,
-                       &(heading){ice__path_digest(file), reading.digest, last == '\n',
-                                  groups.count, groups.pages_end, groups.footer_start},
+                       &(heading){ice__path_digest(file), reading.digest, ends_a_line, groups.count,
+                                  groups.pages_end, groups.footer_start},
                        sizeof(heading));
     ice__buffer_append(out, groups.items, groups.count * sizeof *groups.items);
     *sound &= reading.is_firm;
@@ -186,6 +185,9 @@ static ice_error *match_all(const matcher *self, const stored_stretch *stored, u
         ICE__TRY(find_row_groups(self, old));
         if (is_unchanged(old) && !old->records->is_trusted)
             ice__file_evidence_renew(self->witness, old->evidence, old->records->file);
+        if (is_unchanged(old) && old->records->may_move &&
+            ice__file_size(old->records->file) == old->records->old_size)
+            ice__file_note_ending(old->records->file, old->heading->ends_a_line);
         if (old->records->file) out->files[old->index] = old->records;
     }
     for (size_t i = 0; i < out->all.count; i++, stored++) {

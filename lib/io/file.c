@@ -179,6 +179,8 @@ ice_error *ice__file_read(ice__file *file, uint64_t offset, size_t length, void 
     if (!file->hashed || !length) return ice__file_peek(file, offset, length, out);
     ice__read_record record = {offset, length};
     ICE__TRY(ice__file_digest(file, offset, length, out, &record.digest));
+    if (offset + length == file->size)
+        ice__file_note_ending(file, ((char *)out)[length - 1] == '\n');
     size_t reach = length - ICE__MIN(length, ICE__LANDMARK_BYTES);
     const char *newline = memchr(out, '\n', ICE__MIN(reach, UINT32_MAX));
     if (newline) {
@@ -189,6 +191,18 @@ ice_error *ice__file_read(ice__file *file, uint64_t offset, size_t length, void 
     ice_error *error = enter_in_ledger(file, &record);
     uv_mutex_unlock(&file->lock);
     return error;
+}
+
+void ice__file_note_ending(ice__file *file, bool ends_a_line) {
+    file->ending = ends_a_line ? ICE__ENDS_A_LINE : ICE__ENDS_OPEN;
+}
+
+ice_error *ice__file_ends_a_line(ice__file *file, bool *out) {
+    char last = 0;
+    if (file->ending == ICE__ENDING_UNSEEN && file->size)
+        ICE__TRY(ice__file_read(file, file->size - 1, 1, &last));
+    *out = last == '\n' || file->ending == ICE__ENDS_A_LINE;
+    return NULL;
 }
 
 ice_error *ice__file_ledger(ice__file *file, ice__arena *arena, ice__read_record **records,

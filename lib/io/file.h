@@ -29,6 +29,9 @@ ice__stamp ice__file_stamp(const ice__file *file);
 bool ice__file_settled(ice__file *file);
 /* Says that this very stamp is known to have settled earlier, which spares the sync. */
 void ice__file_trust(ice__file *file);
+/* Whether its last byte is a newline. It is not read again if a hashed read or a note has told. */
+ICE__MUST_USE ice_error *ice__file_ends_a_line(ice__file *file, bool *out);
+void ice__file_note_ending(ice__file *file, bool ends_a_line);
 /* Whether a result may be cached: not for a pipe, or a URL without a stamp. */
 bool ice__file_cacheable(const ice__file *file);
 

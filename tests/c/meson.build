@@ -28,6 +28,6 @@ stamp_tests = executable(
   'stamp_tests',
   'stamps.c',
   kwargs: with_insides,
-  link_args: '-Wl,--wrap=clock_gettime,--wrap=fdatasync,--wrap=fstat64,--wrap=fstatfs64,--wrap=pread64,--wrap=stat64,--wrap=uv_gettimeofday',
+  link_args: '-Wl,--wrap=clock_gettime,--wrap=fdatasync,--wrap=fstat64,--wrap=fstatfs64,--wrap=pread64,--wrap=stat64,--wrap=sync_file_range,--wrap=uv_gettimeofday',
 )
 test('stamps', stamp_tests, timeout: 300)

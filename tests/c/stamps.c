@@ -99,6 +99,11 @@ WRAP(int, fdatasync, int file) {
     return 0;
 }
 
+WRAP(int, sync_file_range, int file, off_t offset, off_t length, unsigned flags) {
+    ck_assert(!offset && !length && flags & SYNC_FILE_RANGE_WAIT_AFTER);
+    return world.type == OVERLAYFS_SUPER_MAGIC ? 0 : __wrap_fdatasync(file);
+}
+
 /* Counts the reads of the tests' own files. */
 WRAP(ssize_t, pread64, int file, void *bytes, size_t length, off_t offset) {
     struct stat status;
@@ -510,15 +515,16 @@ static void store_to_dirty_page(void) { store("a.csv", "r+", "n,k"); }
 START_TEST(failure_14_a_store_to_a_dirty_page_moves_no_time) {
     put("a.csv", "k,n\n1,20\n");
     world.now += MINUTE;
-    world.type = _i ? TMPFS_MAGIC : EXT4_SUPER_MAGIC;
+    world.type = (long[]){EXT4_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC}[_i];
+    bool can_settle = world.type != TMPFS_MAGIC;
     /* On disk that can happen up to the sync, which comes after the header has been read. */
     world.before_sync = store_to_dirty_page;
     int64_t found = total("a.csv");
     ck_assert(found == 20 || found == 1);
-    ck_assert_uint_eq(world.syncs, !_i);
+    ck_assert_uint_eq(world.syncs, can_settle);
     fire(&world.before_sync);
     ck_assert_int_eq(total("a.csv"), 1);
-    ck_assert_int_eq(is_trusted("a.csv", 1), !_i);
+    ck_assert_int_eq(is_trusted("a.csv", 1), can_settle);
 }
 END_TEST
 
@@ -567,7 +573,7 @@ int main(void) {
     tcase_add_test(stamps, failure_11_zones_and_reader_options_are_in_the_key);
     tcase_add_test(stamps, failure_12_another_version_wrote_the_entries);
     tcase_add_test(stamps, failure_13_a_server_has_its_own_clock_and_stat_is_stale);
-    tcase_add_loop_test(stamps, failure_14_a_store_to_a_dirty_page_moves_no_time, 0, 2);
+    tcase_add_loop_test(stamps, failure_14_a_store_to_a_dirty_page_moves_no_time, 0, 3);
     tcase_add_test(stamps, failure_15_a_run_fails_or_is_interrupted);
     Suite *suite = suite_create("stamps");
     suite_add_tcase(suite, stamps);

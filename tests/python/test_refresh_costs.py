@@ -249,6 +249,18 @@ def test_keys_that_come_in_runs_are_known_for_many(tmp_path):
     assert list((tmp_path / "cache").glob("*-parity"))
 
 
+@pytest.mark.parametrize("chain", ["totals", "median"])
+def test_many_small_appends_stay_cheap_and_leave_nothing_behind(tmp_path, chain):
+    sales = Sales(tmp_path, rows=1000)
+    sales.checked_run(chain)
+    for _turn in range(70):
+        with sales.path().open("a") as file:
+            file.write(sales.line(sales.rows(1)[0]) + "\n")
+        assert sales.answer(chain, cache=tmp_path / "cache")[1].bytes_parsed < size(sales) / 8
+    sales.checked_run(chain)
+    assert len(list((tmp_path / "cache").iterdir())) < 16
+
+
 def test_explain_follows_a_chain_through_its_life(sales):
     verdicts, text = steps(sales, "filtered")
     assert verdicts == [("aggregate", "computed"), ("filter", "computed"), ("scan", "computed")]

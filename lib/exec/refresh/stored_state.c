@@ -245,7 +245,7 @@ static ice_error *write_entry(ice__stored_state *self, ice__entry_record entry,
     ice__reuse *reuse = self->reuse;
     bool sound = self->form.segment_count;
     if (!sound) return NULL;
-    ICE__TRY(ice__rows_publish(states, &entry.rows));
+    ICE__TRY(ice__rows_publish(states, self->key, &entry.rows));
     self->form.bound = self->plan.cutoff.bound;
     ice__buffer_append(evidence, &self->form, sizeof self->form);
     ICE__TRY(ice__evidence_write(&reuse->witness, self->plan.fixed, self->plan.fixed_count,

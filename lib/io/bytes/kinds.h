@@ -33,6 +33,7 @@ struct ice__file {
     atomic_bool may_settle;
     bool distant;          /* each read is a request to a server */
     atomic_bool has_grown; /* a read has seen bytes past `size` */
+    _Atomic enum { ICE__ENDING_UNSEEN, ICE__ENDS_A_LINE, ICE__ENDS_OPEN } ending;
     atomic_bool rewritten; /* it no longer has the bytes that it had */
 
     uv_mutex_t lock; /* of the ledger, and of whatever a kind changes */

@@ -164,6 +164,18 @@ static bool outwait_tick(const local_file *self) {
     return true;
 }
 
+/* Only the pages matter. Where they are known to be the file's own, as they are not under an
+ * overlay, that spares a flush of the disk's cache, which would take longer than reading a small
+ * file. */
+static bool write_back(int descriptor, const struct statfs *system) {
+    enum {
+        WHOLLY = SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER
+    };
+    bool has_own_pages = system->f_type == EXT4_SUPER_MAGIC || system->f_type == XFS_SUPER_MAGIC;
+    return (has_own_pages && sync_file_range(descriptor, 0, 0, WHOLLY) == 0) ||
+           fdatasync(descriptor) == 0;
+}
+
 /* A store to a dirty mapped page moves no time. Syncing cleans the pages, so that the next store
  * does; in memory file systems none ever does. */
 static bool sync_local(ice__file *file) {
@@ -174,7 +186,7 @@ static bool sync_local(ice__file *file) {
     if (descriptor < 0) return false;
     bool is_synced = fstatfs(descriptor, &system) == 0 && system.f_type != TMPFS_MAGIC &&
                      system.f_type != RAMFS_MAGIC && (!is_remote(&system) || outwait_tick(self)) &&
-                     fdatasync(descriptor) == 0 && fstat(descriptor, &after) == 0 &&
+                     write_back(descriptor, &system) && fstat(descriptor, &after) == 0 &&
                      has_stamp(self, &after);
     if (self->descriptor < 0) close(descriptor);
     return is_synced;
@@ -205,6 +217,7 @@ ice_error *ice__file_drop_open_line(ice__file *file, ice__arena *scratch) {
     const char *last = memrchr(tail, '\n', length);
     if (!last) return NULL;
     file->size -= (size_t)(tail + length - last - 1);
+    ice__file_note_ending(file, true);
     return digest_tail(self, self->descriptor, &self->tail);
 }
 
