@@ -9,6 +9,7 @@ import datetime as dt
 import math
 import os
 import textwrap
+import threading
 from decimal import Decimal
 
 import pyarrow as pa
@@ -414,6 +415,23 @@ def assert_same(build, con, ordered=True):
     assert got.schema == want.schema
     fault = None if got.equals(want) else differences(got, want, ordered)
     assert fault is None, fault
+
+
+def assert_cancelled(chain):
+    """A long query stops when another thread cancels its connection."""
+    ended = threading.Event()
+
+    def cancel():
+        while not ended.wait(0.1):
+            chain.get_backend().cancel()
+
+    (thread := threading.Thread(target=cancel)).start()
+    try:
+        with pytest.raises(icefold.CancelledError):
+            chain.collect()
+    finally:
+        ended.set()
+        thread.join()
 
 
 def check_icicle_case(case, con):

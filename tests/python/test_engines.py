@@ -2,7 +2,6 @@
 
 import pickle
 import sqlite3
-import threading
 
 import duckdb
 import engine_cases
@@ -125,19 +124,7 @@ def test_what_cannot_move_is_refused_by_name(con):
 
 def test_a_query_can_be_cancelled(con, backend):
     numbers = con.table(backend.sql("SELECT range AS n FROM range(1000000000000)"))
-    ended = threading.Event()
-
-    def cancel():
-        while not ended.wait(0.1):
-            con.cancel()
-
-    (thread := threading.Thread(target=cancel)).start()
-    try:
-        with pytest.raises(icefold.CancelledError):
-            numbers.agg((_.n % 7).max()).collect()
-    finally:
-        ended.set()
-        thread.join()
+    engine_cases.assert_cancelled(numbers.agg((_.n % 7).max()))
 
 
 def summary(t):

@@ -128,6 +128,11 @@ def test_a_fold_runs_on_both_executors_and_only_its_result_comes_back(spark, con
     assert sum(task.resultSize() for task in metrics) < events.nbytes / 10
 
 
+def test_a_running_job_can_be_cancelled(spark, con):
+    # Long enough to be under way, and short enough to end if cancelling fails.
+    engine_cases.assert_cancelled(con.table(spark.range(10**10)).agg((_.id % 7).max()))
+
+
 def test_a_partition_that_outgrows_memory_goes_to_files(monkeypatch, tmp_path):
     monkeypatch.setattr(executor, "_HELD_BYTES", 2)
     rows = executor._all_rows(SMALL.to_batches(3), tmp_path)
@@ -274,6 +279,25 @@ def test_a_table_of_the_catalogue_is_reused_until_a_file_arrives(spark, tmp_path
         assert run() == (7, False)
     finally:
         spark.sql("DROP TABLE kept")
+
+
+def test_a_partitions_value_is_part_of_a_tables_stamp(spark, tmp_path):
+    (folder := tmp_path / "elsewhere").mkdir()
+    pq.write_table(pa.table({"n": [0]}), folder / "0.parquet")
+    spark.sql(
+        f"CREATE TABLE parted (n long, i long) USING parquet PARTITIONED BY (i) LOCATION '{folder}'"
+    )
+
+    def run():
+        return total(spark, tmp_path / "cache", lambda con: con.table("parted"))
+
+    try:
+        spark.sql(f"ALTER TABLE parted ADD PARTITION (i = 1) LOCATION '{folder}'")
+        assert [run(), run()] == [(1, False), (1, True)]
+        spark.sql("ALTER TABLE parted PARTITION (i = 1) RENAME TO PARTITION (i = 2)")
+        assert run() == (2, False)
+    finally:
+        spark.sql("DROP TABLE parted")
 
 
 def test_what_reads_the_clock_is_not_stored(spark, tmp_path):

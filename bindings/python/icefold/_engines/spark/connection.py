@@ -185,14 +185,27 @@ class SparkConnection(EngineConnection):
     def cancel(self) -> None:
         """Also cancels the connection's jobs, and no others."""
         super().cancel()
-        self.session.interruptTag(self._tag)
+        context = self._context()
+        (context.cancelJobsWithTag if context else self.session.interruptTag)(self._tag)
+
+    def _context(self) -> Any:
+        """The SparkContext, or None with Spark Connect."""
+        return self.session.sparkContext if hasattr(self.session, "_jsc") else None
+
+    @contextlib.contextmanager
+    def _tagged(self) -> Iterator[None]:
+        # Without Connect, a session's own tags cannot be cancelled from another thread.
+        context = self._context()
+        (context.addJobTag if context else self.session.addTag)(self._tag)
+        try:
+            yield
+        finally:
+            (context.removeJobTag if context else self.session.removeTag)(self._tag)
 
     @contextlib.contextmanager
     def _working(self) -> Iterator[None]:
         try:
-            with embedded, _sessions.configured(self.session), contextlib.ExitStack() as undo:
-                self.session.addTag(self._tag)
-                undo.callback(self.session.removeTag, self._tag)
+            with embedded, _sessions.configured(self.session), self._tagged():
                 yield
         except Exception as error:
             if type(error).__module__.partition(".")[0] not in {"pyspark", "py4j"}:
@@ -344,8 +357,10 @@ class SparkConnection(EngineConnection):
         """Whether a path means to Spark what it means to Icefold."""
         if _URI.match(path):
             return path.startswith(("http:", "https:"))
-        context = getattr(self.session, "_jsc", None)  # Spark Connect has none
-        return bool(context and context.hadoopConfiguration().get("fs.defaultFS") == "file:///")
+        context = self._context()
+        return bool(
+            context and context._jsc.hadoopConfiguration().get("fs.defaultFS") == "file:///"
+        )
 
     def _read(self, reader: str, paths: Paths, settings: Any, **shared: Any) -> Table:
         for path in _paths(paths):

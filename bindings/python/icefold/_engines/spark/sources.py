@@ -164,8 +164,22 @@ class OfCatalogue(Origin):
             return stamps.listed(session, map(_without_glob, paths), {})
 
         listing, frame = files(), session.table(self._name)
-        facts = (relation.fileFormat().shortName(), relation.options().toString())
+        partitions = _partitions(session, _file_relation(frame))
+        facts = (relation.fileFormat().shortName(), relation.options().toString(), partitions)
         return Frame(connection, frame, (self._name, facts, frame.schema.json()), files, listing)
+
+
+def _partitions(session: Any, relation: Any) -> list[tuple[str, str]]:
+    """Each partition's folder and values, which the catalogue may change while the files stay."""
+    if relation.partitionSchema().isEmpty():
+        return []
+    no_filters, found = session._jvm.PythonUtils.toSeq([]), []
+    partitions = relation.location().listFiles(no_filters, no_filters).iterator()
+    while partitions.hasNext():
+        if not (partition := partitions.next()).files().isEmpty():
+            path = partition.files().head().getPath().getParent()
+            found.append((path.toString(), partition.values().toString()))
+    return sorted(found)
 
 
 def _without_glob(path: str) -> str:
