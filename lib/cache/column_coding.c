@@ -1,5 +1,6 @@
-/* The bytes are the batches, each a header and an encoded vector, which for a struct is its validity and is followed by its fields; then the encoded dictionary; then
- * a trailer that says where that starts. */
+/* The bytes are the batches, each a header and an encoded vector, which for a struct is its
+ * validity and is followed by its fields; then the encoded dictionary; then a trailer that says
+ * where that starts. */
 #include "cache/column_coding.h"
 
 #include "cache/cursor.h"
@@ -121,8 +122,10 @@ static ice_error *add_part(ice__buffer *out, ice__arena *scratch, batch_header h
                            const ice__vector *vector, size_t rows) {
     size_t start = out->length;
     ice__buffer_append(out, &header, sizeof header);
-    ICE__TRY(vector ? ice__batch_encode(scratch, &(ice__batch){vector, 1, rows}, out) : ice__buffer_check(out));
-    if (out->length - start > UINT32_MAX) return ice__fail(ICE_UNSUPPORTED, "a batch is too large to store");
+    ICE__TRY(vector ? ice__batch_encode(scratch, &(ice__batch){vector, 1, rows}, out)
+                    : ice__buffer_check(out));
+    if (out->length - start > UINT32_MAX)
+        return ice__fail(ICE_UNSUPPORTED, "a batch is too large to store");
     ((batch_header *)(out->bytes + start))->bytes = (uint32_t)(out->length - start);
     return NULL;
 }
@@ -136,7 +139,8 @@ static ice_error *encode(ice__column_encoder *self, ice__worker *worker, const i
     if (type->kind == ICE__STRUCT) {
         written = (ice__vector){ICE__TYPE(BOOL), column->valid, .picks = column->picks,
                                 .entry_count = column->entry_count};
-        ICE__TRY(add_part(&self->bytes, &worker->scratch, (batch_header){0, column->valid ? ICE__BOOL : 0, rows},
+        ICE__TRY(add_part(&self->bytes, &worker->scratch,
+                          (batch_header){0, column->valid ? ICE__BOOL : 0, rows},
                           column->valid ? &written : NULL, rows));
         for (size_t i = 0; i < type->children.count; i++) {
             written = column->picks ? ice__vector_field(column, i) : column->children[i];
@@ -145,12 +149,14 @@ static ice_error *encode(ice__column_encoder *self, ice__worker *worker, const i
         return NULL;
     }
     if (type->storage == ICE__I64) ICE__TRY(narrow(worker, rows, &written, &header.base));
-    if (type->storage == ICE__TEXT && !is_field) ICE__TRY(encode_texts(self, &worker->scratch, rows, &written));
+    if (type->storage == ICE__TEXT && !is_field)
+        ICE__TRY(encode_texts(self, &worker->scratch, rows, &written));
     header.kind = written.type->storage == type->storage ? 0 : written.type->kind;
     return add_part(&self->bytes, &worker->scratch, header, &written, rows);
 }
 
-ice_error *ice__column_encode(ice__column_encoder *self, ice__worker *worker, const ice__vector *column, size_t rows) {
+ice_error *ice__column_encode(ice__column_encoder *self, ice__worker *worker,
+                              const ice__vector *column, size_t rows) {
     return encode(self, worker, column, rows, false);
 }
 
@@ -197,8 +203,8 @@ ice_error *ice__column_decoder_start(ice__column_decoder *self, ice__arena *aren
     return NULL;
 }
 
-static ice_error *decode(ice__column_decoder *self, ice__arena *arena, const ice__type *type, ice__vector *out,
-                         size_t *rows) {
+static ice_error *decode(ice__column_decoder *self, ice__arena *arena, const ice__type *type,
+                         ice__vector *out, size_t *rows) {
     if (self->next == self->end) return ice__fail_damaged();
     batch_header *header = (batch_header *)self->next;
     ice__vector stored = {0};
@@ -228,6 +234,7 @@ static ice_error *decode(ice__column_decoder *self, ice__arena *arena, const ice
     return NULL;
 }
 
-ice_error *ice__column_decode(ice__column_decoder *self, ice__worker *worker, ice__vector *out, size_t *rows) {
+ice_error *ice__column_decode(ice__column_decoder *self, ice__worker *worker, ice__vector *out,
+                              size_t *rows) {
     return decode(self, &worker->scratch, self->type, out, rows);
 }

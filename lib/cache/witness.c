@@ -87,11 +87,14 @@ static uint64_t end_of(const ice__read_record *record) { return record->offset +
 
 /* Whether much shorter records cover the one at `index`, given that the earlier of those reach so
  * far. They then tell better where an edit lies. */
-static bool is_tiled(const ice__read_record *records, size_t count, size_t index, uint64_t reached) {
+static bool is_tiled(const ice__read_record *records, size_t count, size_t index,
+                     uint64_t reached) {
     const ice__read_record *whole = &records[index];
     reached = ICE__MAX(reached, whole->offset);
-    for (size_t i = index + 1; i < count && reached < end_of(whole) && records[i].offset <= reached; i++) {
-        if (records[i].length <= whole->length / 2) reached = ICE__MAX(reached, end_of(&records[i]));
+    for (size_t i = index + 1; i < count && reached < end_of(whole) && records[i].offset <= reached;
+         i++) {
+        if (records[i].length <= whole->length / 2)
+            reached = ICE__MAX(reached, end_of(&records[i]));
     }
     return reached >= end_of(whole);
 }

@@ -59,8 +59,8 @@ ICE__MUST_USE ice_error *ice__repositories_save(ice__store *store, ice__reposito
                                                 size_t count);
 
 /* NULL if there is none. */
-ice__record *ice__record_of(const ice__repository *repository, const ice__hash *hash);
-ice__tag *ice__tag_of(const ice__repository *repository, const char *name);
+ice__record *ice__record_of(const ice__repository *self, const ice__hash *hash);
+ice__tag *ice__tag_of(const ice__repository *self, const char *name);
 
 /* Adds a copy of a record whose parent is there, unless that image is. One without a time gets the
  * present. */
@@ -70,7 +70,7 @@ ICE__MUST_USE ice_error *ice__repository_add(ice__store *store, ice__repository 
 ICE__MUST_USE ice_error *ice__repository_add_history(ice__store *store, ice__repository *repository,
                                                      const ice__repository *other,
                                                      const ice__record *record);
-void ice__repository_move(ice__repository *repository, const ice__hash *latest);
+void ice__repository_move(ice__repository *self, const ice__hash *latest);
 ICE__MUST_USE ice_error *ice__repository_tag(ice__store *store, ice__repository *repository,
                                              const char *name, const ice__hash *image);
 

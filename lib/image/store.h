@@ -41,7 +41,7 @@ typedef struct ice__store {
 /* Makes nothing. `path` is absolute. Call ice__store_close even if this fails. */
 ICE__MUST_USE ice_error *ice__store_open(ice__store *store, const ice__settings *settings,
                                          const char *path);
-void ice__store_close(ice__store *store);
+void ice__store_close(ice__store *self);
 
 /* Makes the folder if need be. The functions that change it come after this. */
 ICE__MUST_USE ice_error *ice__store_begin_writing(ice__store *store);
@@ -51,7 +51,7 @@ ICE__MUST_USE ice_error *ice__store_locked(ice__store *store, ice_error *(*work)
                                            void *context);
 
 /* The path of a file, by a name that was checked. NULL when memory runs out. */
-const char *ice__store_path(const ice__store *store, ice__arena *arena, ice__shelf shelf,
+const char *ice__store_path(const ice__store *self, ice__arena *arena, ice__shelf shelf,
                             const char *name);
 /* The ICE_MALFORMED error that says what is wrong with a file. */
 ICE__MUST_USE ice_error *ice__damaged(const char *path, const char *fault);

@@ -30,11 +30,12 @@ static bool is_named(const ice__term *aggregate, const char *names) {
     return ice__keyword_position(names, aggregate->function->name) != ICE__NONE;
 }
 
-/* An early aggregate also sees rows without a match, so neither it nor its argument may fail. */
+/* An early aggregate also sees rows without a match, so neither it nor its argument may fail. One
+ * that gives its saved state, which is a struct, cannot be aggregated again by name. */
 static bool can_be_early(const split *self, const ice__term *aggregate) {
     const ice__term *value = aggregate->args.count ? aggregate->args.items[0] : NULL;
     if (aggregate->distinct || aggregate->where || aggregate->order.count ||
-        aggregate->args.count > 1 ||
+        aggregate->args.count > 1 || ice__is_nested(aggregate->type) ||
         (value && (value->can_fail || (pads_side(self) && value->kind != ICE__TERM_COLUMN))))
         return false;
     if (!is_named(aggregate, "sum")) return is_named(aggregate, "count,min,max");

@@ -19,4 +19,4 @@ bool disarm_fault(void);
 
 /* Until it is given NULL, this hears of each sync and, with `to`, each rename. */
 typedef void file_watcher(const char *path, const char *to);
-void watch_files(file_watcher *watcher);
+void watch_files(file_watcher *given);

@@ -38,7 +38,7 @@ ICE__MUST_USE ice_error *ice__stored_state_match(ice__stored_state *state);
 /* The same, as if nothing were stored. */
 ICE__MUST_USE ice_error *ice__stored_state_disown(ice__stored_state *state, const char *obstacle);
 
-uint64_t ice__stored_state_missing(const ice__stored_state *state);
+uint64_t ice__stored_state_missing(const ice__stored_state *self);
 /* Whether it holds as it is. */
 bool ice__stored_state_is_current(const ice__stored_state *state);
 
@@ -47,5 +47,5 @@ bool ice__stored_state_is_current(const ice__stored_state *state);
 ICE__MUST_USE ice_error *ice__stored_state_renumber(ice__stored_state *state, size_t count,
                                                     int64_t **numbers);
 /* Stores states of this `form`, for what the feeds hold. */
-ICE__MUST_USE ice_error *ice__stored_state_write(ice__stored_state *state,
-ice__schema schema, ice__rows_writer *states);
+ICE__MUST_USE ice_error *ice__stored_state_write(ice__stored_state *state, ice__schema schema,
+                                                 ice__rows_writer *states);

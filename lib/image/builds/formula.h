@@ -27,7 +27,7 @@ typedef struct ice__formula {
     ice_table **tables, *result;
 } ice__formula;
 
-ice__hash ice__formula_hash(const ice__formula *formula);
+ice__hash ice__formula_hash(const ice__formula *self);
 
 /* Opens the operands and applies the formula, which computes nothing. */
 ICE__MUST_USE ice_error *ice__formula_lower(ice__builder *builder, ice__formula *formula);

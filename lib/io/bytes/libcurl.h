@@ -9,9 +9,18 @@
 #define ICE__CURL_FUNCTIONS(X)                                                                     \
     X(easy_cleanup)                                                                                \
     X(easy_getinfo)                                                                                \
-    X(easy_header) X(easy_init) X(easy_setopt) X(easy_strerror) X(getdate) X(multi_add_handle)     \
-        X(multi_cleanup) X(multi_info_read) X(multi_init) X(multi_perform) X(multi_poll)           \
-            X(multi_remove_handle)
+    X(easy_header)                                                                                 \
+    X(easy_init)                                                                                   \
+    X(easy_setopt)                                                                                 \
+    X(easy_strerror)                                                                               \
+    X(getdate)                                                                                     \
+    X(multi_add_handle)                                                                            \
+    X(multi_cleanup)                                                                               \
+    X(multi_info_read)                                                                             \
+    X(multi_init)                                                                                  \
+    X(multi_perform)                                                                               \
+    X(multi_poll)                                                                                  \
+    X(multi_remove_handle)
 
 typedef struct ice__curl {
 #define ICE__CURL_MEMBER(name) __typeof__(curl_##name) *name;

@@ -99,7 +99,8 @@ ice_error *ice__finish_saved(const ice__call *call) {
     ICE__NEW(groups, call->arena, call->rows);
     for (size_t i = 0; i < call->rows; i++) groups[i] = (uint32_t)i;
     for (size_t i = 0; i < call->arg_count; i += 2)
-        ICE__TRY(step(&resuming, states, &(ice__aggregate_input){call->args + i, call->rows, groups, call->arena}));
+        ICE__TRY(step(&resuming, states,
+                      &(ice__aggregate_input){call->args + i, call->rows, groups, call->arena}));
     if (inner->type->kind == ICE__STRUCT)
         ICE__NEW_ZEROED(call->out->children, call->arena, inner->type->children.count);
     ICE__TRY(ice__vector_own_validity(call->arena, call->out, call->rows));

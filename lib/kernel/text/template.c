@@ -60,7 +60,8 @@ static bool read_braces(filler *self, blank *out) {
     out->arg = index < 0 ? ++self->next_arg : (size_t)index + 1;
     if (!take(self, ":")) return take(self, "}");
     size_t length = self->at < self->end ? ice__character_bytes(*self->at) : 0;
-    if (self->at + length < self->end && *self->at != '}' && memchr("<>^", self->at[length], 3)) {
+    if (self->at + length < self->end && *self->at != '}' && self->at[length] &&
+        strchr("<>^", self->at[length])) {
         out->fill = (ice__view){self->at, length};
         self->at += length;
     }

@@ -77,8 +77,8 @@ icicle__term icicle__apply(icicle__builder *self, const char *function, const ic
                   sizeof((icicle__term[]){__VA_ARGS__}) / sizeof(icicle__term))
 #define FIELD(record, name) APPLY("getitem", record, TEXT(name))
 
-icicle__term icicle__cast(icicle__builder *self, icicle__term term, const ice__type *type);
-icicle__term icicle__empty_list(icicle__builder *self, const ice__type *item);
+icicle__term icicle__cast(icicle__builder *b, icicle__term term, const ice__type *type);
+icicle__term icicle__empty_list(icicle__builder *b, const ice__type *item);
 icicle__term icicle__parameter(icicle__builder *self, const icicle__frame *frame, const char *name);
 /* A constant that `each`, `reduce` and `accumulate` take last. */
 icicle__term icicle__lambda(icicle__builder *self, const ice_expr *body, const char *const *names,
@@ -102,7 +102,7 @@ const icicle__frame *icicle__frame_of_loop(icicle__builder *self, const icicle__
 /* The one that can reach the other; either may be NULL. */
 const icicle__frame *icicle__inner_frame(const icicle__frame *a, const icicle__frame *b);
 
-icicle__term icicle__move(icicle__builder *self, icicle__term term, const icicle__frame *frame);
+icicle__term icicle__move(icicle__builder *b, icicle__term term, const icicle__frame *frame);
 /* A term's values in a frame as a list in that frame's owner, and the other way round. */
 icicle__term icicle__as_list(icicle__builder *self, icicle__term term, const icicle__frame *frame);
 icicle__term icicle__as_items(icicle__builder *self, icicle__term list, const icicle__frame *frame);

@@ -15,7 +15,8 @@ def script(seed=1):
     statements = []
     for table, count in zip(TABLES, (23, 14, 6), strict=True):
         rows = ", ".join(
-            f"({cell(range(5))}, {cell(range(-3, 9))}, {cell(range(3))}, {cell(['x', 'xy', 'Z', ''])})"
+            f"({cell(range(5))}, {cell(range(-3, 9))}, {cell(range(3))}, "
+            f"{cell(['x', 'xy', 'Z', ''])})"
             for _ in range(count)
         )
         statements.append(f"CREATE TABLE {table}(a BIGINT, b BIGINT, c BIGINT, s TEXT);")
