@@ -108,10 +108,12 @@ static void reverse(token *first, token *end) {
     }
 }
 
-/* In FROM t SELECT a the two clauses change places. Without SELECT it is SELECT *. */
+/* In FROM t SELECT a the two clauses change places. Without SELECT it is SELECT *. A SELECT of
+ * nothing stays behind, for the parser to refuse. */
 static void put_select_first(token *from, const token *end) {
     token *select = end_of_clause(from, end);
-    if (!ice__sql_is(select, "select")) {
+    if (!ice__sql_is(select, "select") || end_of_clause(select, end) == select + 1 ||
+        ice__sql_is(select + 1, ",")) {
         from->before = "SELECT *";
         return;
     }
