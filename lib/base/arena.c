@@ -10,6 +10,7 @@
 struct ice__arena_page {
     _Alignas(16) ice__arena_page *previous;
     size_t size;
+    char rest_of_line[48]; /* so that a large page's first vector starts a cache line too */
 };
 
 struct ice__arena_cleanup {

@@ -12,6 +12,14 @@
  * branch. */
 #define ICE__OPAQUE(value) __asm__("" : "+r"(value))
 
+/* A table in memory is read and written in bursts, with a batch's other work between them. The
+ * processor loses the pattern meanwhile, so what the next burst needs is asked for. */
+ICE__INLINE void ice__ask_ahead(const void *place) {
+    enum { AHEAD = 8192 };
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    __builtin_prefetch((const void *)((uintptr_t)place + AHEAD), 0, 2);
+}
+
 /* Bit i is set where bytes[i] == wanted, for 64 bytes. */
 ICE__INLINE uint64_t ice__mask_equal(const void *bytes, uint8_t wanted) {
 #if defined(__AVX512BW__)

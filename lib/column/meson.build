@@ -32,5 +32,6 @@ sources += custom_target(
 isa_sources += files(
   'arrow/loops.c',
   'format_block.c',
+  'near_gather.c',
   'utf8_kernel.c',
 )

@@ -4,6 +4,8 @@
 
 #include "base/digest.h"
 #include "base/poll.h"
+#include "base/run.h"
+#include "column/near_gather.h"
 
 typedef struct sixteen_bytes {
     uint64_t words[2];
@@ -20,10 +22,20 @@ typedef struct sixteen_bytes {
     default: break;                                                                                \
     }
 
+/* Whether many picks seem to rise, by no more than three at a time on average. */
+static bool lie_close(const uint32_t *picks, size_t count) {
+    return count >= 128 && picks[count - 1] - picks[0] <= 3 * count && picks[15] - picks[0] < 64 &&
+           picks[0] < picks[count / 2] && picks[count / 2] < picks[count - 1];
+}
+
 void ice__gather(void *restrict out, const void *restrict values, size_t width,
                  const uint32_t *restrict picks, size_t count) {
+    const ice__worker *worker = lie_close(picks, count) ? ice__worker_here() : NULL;
+    size_t done = worker ? ICE__FOR_ISA(ice__near_gathers, worker->run->settings.isa)
+                               ->gather(out, values, width, picks, count)
+                         : 0;
 #define GATHER(T)                                                                                  \
-    _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++)((T *)out)[i] =                      \
+    _Pragma("GCC unroll 4") for (size_t i = done; i < count; i++)((T *)out)[i] =                   \
         ((const T *)values)[picks[i]];
     FOR_WIDTH(width, GATHER)
 }

@@ -138,7 +138,8 @@ static ice_error *run_call(ice__batch_values *self, const ice__instruction *inst
                       .isa = run->settings.isa,
                       .now = run->now,
                       .apply = apply_lambda,
-                      .apply_context = &(lambda_site){self, instruction->lambda}};
+                      .apply_context = &(lambda_site){self, instruction->lambda},
+                      .lambda_is_closed = instruction->lambda && instruction->lambda->body};
     ICE__TRY(ice__kernel_run(instruction->kernel, &call, args, term->type,
                              term->function->flags & ICE__SEES_NULLS));
     out->type = term->type;

@@ -13,6 +13,7 @@ sources += files(
   'group/grouper.c',
   'group/grouping.c',
   'group/key_index.c',
+  'group/ranks.c',
   'group/seams.c',
   'group/table.c',
   'group/whole_groups.c',

@@ -95,6 +95,17 @@ static ice_error *push_places(const ice__unnester *self, ice__worker *worker, co
     return out->push(out, worker, &(ice__batch){columns, count, at.count});
 }
 
+/* Raises each length to that of the row's list, and gives the greatest. */
+static uint32_t lengthen(uint32_t *restrict lengths, ice__vector lists, size_t rows) {
+    uint32_t longest = 0;
+    for (size_t row = 0; row < rows; row++) {
+        uint32_t length = ice__span_at(&lists, row).length;
+        lengths[row] = ICE__MAX(lengths[row], length);
+        longest = ICE__MAX(longest, lengths[row]);
+    }
+    return longest;
+}
+
 ice_error *ice__unnest_batch(void *unnester, ice__worker *worker, const ice__batch *batch,
                              ice__consumer *out) {
     const ice__unnester *self = unnester;
@@ -103,11 +114,7 @@ ice_error *ice__unnest_batch(void *unnester, ice__worker *worker, const ice__bat
     ICE__TRY(ice__program_run_flat(self->lists, worker, batch, &at.lists));
     ICE__NEW_ZEROED(at.lengths, arena, batch->rows);
     for (size_t i = 0; i < at.lists.column_count; i++)
-        for (size_t row = 0; row < batch->rows; row++)
-            at.lengths[row] =
-                ICE__MAX(at.lengths[row], ice__span_at(&at.lists.columns[i], row).length);
-    for (size_t row = 0; row < batch->rows; row++)
-        at.longest = ICE__MAX(at.longest, at.lengths[row]);
+        at.longest = lengthen(at.lengths, at.lists.columns[i], batch->rows);
 
     at.is_one_run = !self->keep_empty && at.lists.column_count == 1 &&
                     ice__items_are_one_run(at.lists.columns, batch->rows, &at.next_item);

@@ -25,6 +25,7 @@ struct ice__call {
     ice_error *(*apply)(const ice__call *call, const ice__vector *parameters,
                         const uint32_t *owners, size_t count, ice__vector *out);
     void *apply_context;
+    bool lambda_is_closed; /* it reads only its parameters, and so needs no owners */
 };
 
 typedef ice_error *(*ice__kernel)(const ice__call *call);

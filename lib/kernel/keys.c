@@ -107,6 +107,17 @@ ICE__INLINE bool same_text(const ice__string *a, const ice__string *b) {
              difference_of_16(a->pointer, b->pointer, last));
 }
 
+/* Kept keys are seldom in cache, and their bytes are a second miss behind the first. Passes of
+ * their own have many of each under way. */
+static void prefetch_text(const ice__string *strings, const uint32_t *rows, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const ice__string *string = &strings[rows[i]];
+        const char *bytes = ice__string_bytes(string);
+        __builtin_prefetch(bytes, 0, 2);
+        __builtin_prefetch(bytes + string->length - 1, 0, 2);
+    }
+}
+
 void ice__match_rows(const ice__vector *a, const uint32_t *a_rows, const ice__vector *b,
                      const uint32_t *b_rows, size_t count, uint8_t *restrict same) {
     const uint8_t *a_valid = a->valid, *b_valid = b->valid;
@@ -132,7 +143,9 @@ void ice__match_rows(const ice__vector *a, const uint32_t *a_rows, const ice__ve
     case ICE__U64: MATCH_LOOP(uint64_t, *x == *y)
     case ICE__I128: MATCH_LOOP(ice__i128, *x == *y)
     case ICE__F64: MATCH_LOOP(double, ice__float_word(*x) == ice__float_word(*y))
-    case ICE__TEXT: MATCH_LOOP(ice__string, same_text(x, y))
+    case ICE__TEXT:
+        prefetch_text(b->values, b_rows, count);
+        MATCH_LOOP(ice__string, same_text(x, y))
     default:
         for (size_t i = 0; i < count; i++)
             same[i] &= ice__cell_compare(a, a_rows[i], b, b_rows[i]) == 0;

@@ -12,6 +12,7 @@ sources += files(
   'row_digests.c',
 )
 isa_sources += files(
+  'aggregate/rank_loops.c',
   'aggregate/totals.c',
   'masks.c',
 )

@@ -136,3 +136,15 @@ def test_repeated_text_need_not_fit_in_memory_spelled_out():
     held = con.memtable({"k": np.arange(200_000) % 2}).left_join(labels, "k").collect()
     counts = [pc.sum(pc.starts_with(b["label"], "y")).as_py() for b in held.to_pyarrow_batches()]
     assert sum(counts) == 100_000
+
+
+@pytest.mark.parametrize("share", [0.2, 0.35, 0.5, 0.99])
+def test_a_filter_keeps_the_right_values_of_every_width(share):
+    random = np.random.default_rng(1)
+    values = random.integers(-(2**63), 2**63, 9001)
+    # Long gaps among the kept rows are wider than any window of a vector gather.
+    keep = (random.random(9001) < share) & (np.arange(9001) % 1500 > 70)
+    columns = {kind: values.astype(kind) for kind in ("int8", "int16", "int32", "int64")}
+    rows = pa.table({**columns, "keep": keep})
+    t = icefold.memtable(rows)
+    assert t.filter(t.keep).to_pyarrow() == rows.filter(keep)

@@ -125,6 +125,27 @@ def test_many_groups_spill_and_stay_right(aggregate):
     assert con.last_run.bytes_spilled > 0
 
 
+@pytest.mark.parametrize("batch_rows", [1, 3, 64])
+@pytest.mark.parametrize("column", ["id", "few", "late_null", "sparse", "n", "x"])
+def test_quantiles_of_a_whole_table_match_numpy(column, batch_rows, monkeypatch):
+    monkeypatch.setenv("ICEFOLD_BATCH_ROWS", str(batch_rows))
+    rows, fractions = make_table(batch_rows), [0, 0.001, 0.25, 0.5, 3 / 7, 0.999, 1]
+    t = icefold.connect(threads=3).memtable(rows)
+    quantiles = [t[column].quantile(fraction).name(f"q{fraction}") for fraction in fractions]
+    others = {
+        "some": t[column].median(where=t.few > 0),
+        "none": t[column].median(where=t.few > 9),
+        "kinds": t.few.nunique(),
+        "rows": t.count(),
+    }
+    (answer,) = t.agg(quantiles, **others).to_pyarrow().to_pylist()
+    values = rows[column].to_numpy().astype(float)
+    some = np.nanmedian(values[rows["few"].to_numpy() > 0])
+    wanted = [*np.nanquantile(values, fractions), some, 7, ROWS]
+    assert answer.pop("none") is None
+    assert list(answer.values()) == pytest.approx(wanted, rel=1e-13)
+
+
 def test_only_the_final_sum_must_fit():
     top = 2**63 - 1
     t = icefold.memtable({"k": [1] * 5, "v": [top, top, -top, -top, 7]})

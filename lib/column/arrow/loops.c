@@ -2,15 +2,6 @@
 
 #include "base/simd.h"
 
-/* A table in memory is read in bursts, with a batch's other work between them. The processor loses
- * the pattern meanwhile, so what the next burst needs is asked for, this many bytes ahead. */
-#define AHEAD 8192
-
-ICE__INLINE void ask_ahead(const void *place) {
-    __builtin_prefetch((const void *)((uintptr_t)place + AHEAD), 0,
-                       2); /* NOLINT(performance-no-int-to-ptr) */
-}
-
 static bool unpack_bits(const uint8_t *bits, size_t start, size_t count, uint8_t *out) {
     uint64_t zeros = 0;
     size_t i = 0;
@@ -43,7 +34,7 @@ static void narrow(const void *restrict wide, size_t count, int64_t *restrict ou
     const halves *values = wide;
     size_t done = 0;
     for (; done + STEP < count; done += STEP) {
-        for (size_t i = 0; i < STEP; i += 4) ask_ahead(&values[done + i]);
+        for (size_t i = 0; i < STEP; i += 4) ice__ask_ahead(&values[done + i]);
 #pragma GCC unroll 1
         for (size_t i = 0; i < STEP; i++) out[done + i] = values[done + i].low;
     }
@@ -86,9 +77,9 @@ static void make_strings(const char *text, size_t text_bytes, const uint32_t *st
             size_t last = ICE__MAX(ICE__MAX(starts[i], starts[i + 1]),
                                    ICE__MAX(starts[i + 2], starts[i + 3]));
             if (ICE__UNLIKELY(last + sizeof *out > text_bytes)) break;
-            ask_ahead(text + starts[i]);
-            ask_ahead(text + starts[i + 2]);
-            ask_ahead(starts + i);
+            ice__ask_ahead(text + starts[i]);
+            ice__ask_ahead(text + starts[i + 2]);
+            ice__ask_ahead(starts + i);
             make_four_strings(text, starts + i, ends + i, out + i);
         }
         if (i == count) break;
@@ -123,6 +114,7 @@ ICE__INLINE void pack_rows(const ice__string *strings, const uint32_t *picks, si
         ICE__OPAQUE(elsewhere);
         bytes = length > ICE__INLINE_BYTES ? elsewhere : bytes;
         ICE__OPAQUE(bytes);
+        ice__ask_ahead(text + end);
         if (ICE__LIKELY(length <= 64))
             _mm512_storeu_si512(text + end,
                                 _mm512_maskz_loadu_epi8(_bzhi_u64(UINT64_MAX, length), bytes));

@@ -1,6 +1,8 @@
 /* The group operator: evaluates keys and arguments, and sends them down the lanes of a grouping. */
 #include "exec/group/grouping.h"
+#include "exec/group/ranks.h"
 #include "exec/operator.h"
+#include "kernel/aggregate/aggregates.h"
 #include "kernel/masks.h"
 #include "plan/expr.h"
 #include "plan/function.h"
@@ -19,6 +21,13 @@ typedef struct distinct_values {
     ice__grouping *grouping;
 } distinct_values;
 
+/* A quantile of all the rows, which is found apart. Its lane then brings the answer to a `max`. */
+typedef struct lone_quantile {
+    const ice__aggregate_use *use;
+    ice__ranks *ranks;
+    bool fills_ranks; /* else an earlier one has the same values */
+} lone_quantile;
+
 typedef struct row_counter {
     uint64_t rows;
     char apart[56];
@@ -27,15 +36,17 @@ typedef struct row_counter {
 typedef struct group_operator {
     ice__sink sink;
     ice__run *run;
+    const ice__planner *planner;
     const ice__node *node;
     ice__term_list evaluated; /* the keys, then what the aggregates read */
     ice__program *program;
     bool wants_position; /* a last column, after the evaluated ones */
     row_counter *counters;
     ice__group_layout layout;
-    ice__lane *lanes; /* the shared one, then one for each of `distincts` */
+    ice__lane *lanes; /* the shared one, then one for each of `distincts` and of `quantiles` */
     distinct_values *distincts;
-    size_t distinct_count;
+    lone_quantile *quantiles;
+    size_t distinct_count, quantile_count;
     bool skips_shared_lane; /* the others bring every group anyway */
     ice__grouping *grouping;
 } group_operator;
@@ -57,6 +68,26 @@ static bool same_state(const ice__aggregate_use *a, const ice__aggregate_use *b)
            memcmp(a->args, b->args, a->arg_count * sizeof *a->args) == 0;
 }
 
+/* Whether, without keys, only plain quantiles need all their values at once. */
+static bool has_lone_quantiles(const ice__node *node) {
+    for (size_t i = 0; i < node->terms.count; i++) {
+        const ice__term *term = node->terms.items[i];
+        if (term->aggregator->of_groups &&
+            (term->distinct || term->aggregator->of_groups != ice__interpolated_quantile.of_groups))
+            return false;
+    }
+    return !node->keys.count;
+}
+
+static ice_error *plan_quantile(group_operator *self, ice__aggregate_use *use) {
+    lone_quantile *own = &self->quantiles[self->quantile_count++], *earlier = self->quantiles;
+    *own = (lone_quantile){use};
+    while (earlier->use->args[0] != use->args[0] || earlier->use->where != use->where) earlier++;
+    if ((own->fills_ranks = earlier == own)) ICE__TRY(ice__ranks_create(self->run, &own->ranks));
+    own->ranks = earlier->ranks;
+    return ice__term_call(self->planner, "max", ICE__TERMS(use->term->args.items[0]), &use->term);
+}
+
 static ice_error *plan_use(group_operator *self, size_t index, ice__aggregate_use *out) {
     const ice__term *term = self->node->terms.items[index];
     size_t *args = NULL;
@@ -69,12 +100,13 @@ static ice_error *plan_use(group_operator *self, size_t index, ice__aggregate_us
         ICE__TRY(column_for(self, term->order.items[i], &args[out->arg_count++]));
     self->wants_position |= term->aggregator->wants_position;
     if (term->where) ICE__TRY(column_for(self, term->where, &out->where));
+    if (term->aggregator->of_groups && self->quantiles) ICE__TRY(plan_quantile(self, out));
     for (const ice__aggregate_use *earlier = self->layout.aggregates;
          earlier < out && !out->borrows_state; earlier++) {
         out->borrows_state = same_state(earlier, out);
         if (out->borrows_state) out->offset = earlier->offset;
     }
-    if (!out->borrows_state) self->layout.stride += term->aggregator->state_size;
+    if (!out->borrows_state) self->layout.stride += out->term->aggregator->state_size;
     return NULL;
 }
 
@@ -83,6 +115,7 @@ static ice_error *plan_columns(group_operator *self, ice__schema *out) {
     const ice__node *node = self->node;
     ice__aggregate_use *uses = NULL;
     ICE__NEW(uses, arena, node->terms.count);
+    if (has_lone_quantiles(node)) ICE__NEW(self->quantiles, arena, node->terms.count);
     self->layout =
         (ice__group_layout){{node->schema.fields, node->keys.count}, uses, node->terms.count};
     ICE__TRY(ice__term_list_add_all(arena, &self->evaluated, node->keys));
@@ -125,6 +158,20 @@ static ice_error *plan_distinct(group_operator *self, const ice__aggregate_use *
     return ice__grouping_create(self->run, &values->layout, &values->lane, 1, &values->grouping);
 }
 
+static ice_error *plan_quantile_lane(group_operator *self, size_t index) {
+    static const size_t first_column = 0;
+    const ice__aggregate_use *use = self->quantiles[index].use;
+    ice__aggregate_use *own = NULL;
+    ice__field *answer = NULL;
+    ICE__NEW(own, &self->run->arena, 1);
+    ICE__NEW(answer, &self->run->arena, 1);
+    *answer = (ice__field){"", use->term->type};
+    *own = (ice__aggregate_use){use->term, use->index, use->offset, &first_column, 1, ICE__NONE};
+    self->lanes[1 + self->distinct_count + index] = (ice__lane){{answer, 1}, own, 1};
+    self->skips_shared_lane = true;
+    return NULL;
+}
+
 static ice_error *plan_lanes(group_operator *self, ice__schema columns) {
     ice__arena *arena = &self->run->arena;
     size_t count = self->layout.aggregate_count, shared_count = 0;
@@ -136,17 +183,19 @@ static ice_error *plan_lanes(group_operator *self, ice__schema columns) {
     bool whole_groups = false;
     for (size_t i = 0; i < count; i++) whole_groups |= uses[i].term->aggregator->of_groups != NULL;
     for (size_t i = 0; i < count; i++) {
-        if (uses[i].borrows_state) continue;
+        bool is_lone_quantile = uses[i].term != self->node->terms.items[i];
+        if (uses[i].borrows_state || is_lone_quantile) continue;
         /* Which row comes first does not depend on whether repeats are dropped. */
         if (uses[i].term->distinct && !whole_groups && !uses[i].term->aggregator->wants_position)
             ICE__TRY(plan_distinct(self, &uses[i], columns));
         else
             shared[shared_count++] = uses[i];
     }
+    for (size_t i = 0; i < self->quantile_count; i++) ICE__TRY(plan_quantile_lane(self, i));
     self->lanes[0] = (ice__lane){columns, shared, shared_count};
     self->skips_shared_lane &= !shared_count;
-    return ice__grouping_create(self->run, &self->layout, self->lanes, self->distinct_count + 1,
-                                &self->grouping);
+    return ice__grouping_create(self->run, &self->layout, self->lanes,
+                                1 + self->distinct_count + self->quantile_count, &self->grouping);
 }
 
 static ice_error *add_positions(group_operator *self, ice__worker *worker, ice__batch *batch) {
@@ -192,6 +241,13 @@ static ice_error *add_batch(ice__consumer *consumer, ice__worker *worker, const 
     if (self->wants_position) ICE__TRY(add_positions(self, worker, &batch));
     for (size_t i = 0; i < self->distinct_count; i++)
         ICE__TRY(add_distinct(self, &self->distincts[i], worker, &batch));
+    for (size_t i = 0; i < self->quantile_count; i++) {
+        const ice__aggregate_use *use = self->quantiles[i].use;
+        if (self->quantiles[i].fills_ranks)
+            ICE__TRY(ice__ranks_add(self->quantiles[i].ranks, worker, &batch.columns[use->args[0]],
+                                    use->where == ICE__NONE ? NULL : &batch.columns[use->where],
+                                    batch.rows));
+    }
     return self->skips_shared_lane ? NULL : ice__grouping_add(self->grouping, worker, 0, &batch);
 }
 
@@ -225,13 +281,29 @@ static ice_error *feed_lane(ice__consumer *consumer, ice__worker *worker, const 
     return ice__grouping_add(self->grouping, worker, self->lane, batch);
 }
 
+static ice_error *feed_quantiles(const group_operator *self) {
+    for (size_t i = 0; i < self->quantile_count; i++) {
+        const lone_quantile *own = &self->quantiles[i];
+        double value = 0;
+        bool exists = false;
+        ICE__TRY(ice__ranks_quantile(
+            own->ranks, self->node->terms.items[own->use->index]->aggregator, &value, &exists));
+        ice__batch answer = {&(ice__vector){ICE__TYPE(FLOAT64), &value}, 1, 1};
+        if (exists)
+            ICE__TRY(ice__grouping_add(self->grouping, self->run->workers,
+                                       1 + self->distinct_count + i, &answer));
+    }
+    for (size_t i = 0; i < self->quantile_count; i++) ice__ranks_clear(self->quantiles[i].ranks);
+    return NULL;
+}
+
 ice_error *ice__open_group(ice__executor *executor, const ice__node *node, const ice__hint *hints,
                            ice__stream **out) {
     ice__run *run = executor->run;
     group_operator *self = NULL;
     ice__schema columns;
     ICE__NEW(self, &run->arena, 1);
-    *self = (group_operator){{{add_batch}, end_morsel}, run, node};
+    *self = (group_operator){{{add_batch}, end_morsel}, run, &executor->planner, node};
     ICE__NEW_ZEROED(self->counters, &run->arena, run->settings.threads);
     ICE__TRY(plan_columns(self, &columns));
     ICE__TRY(plan_lanes(self, columns));
@@ -239,10 +311,12 @@ ice_error *ice__open_group(ice__executor *executor, const ice__node *node, const
     ice__stream *rows = NULL;
     ICE__TRY(ice__hints_through(run, hints, node->keys, &hints));
     ICE__TRY(ice__open(executor, node->inputs[0], hints, &rows));
+    ICE__TRY(ice__grouping_expect(self->grouping, rows->morsel_count));
     ICE__TRY(drain_in_rounds(self, rows));
     for (size_t i = 0; i < self->distinct_count; i++) {
         ICE__TRY(ice__grouping_finish(self->distincts[i].grouping, &rows));
         ICE__TRY(ice__drain(run, rows, &(lane_feeder){{{feed_lane}}, self->grouping, i + 1}.sink));
     }
+    ICE__TRY(feed_quantiles(self));
     return ice__grouping_finish(self->grouping, out);
 }

@@ -112,6 +112,14 @@ ice_error *ice__grouping_create(ice__run *run, const ice__group_layout *layout,
     return make_divisions(self);
 }
 
+ice_error *ice__grouping_expect(ice__grouping *self, size_t morsel_count) {
+    unsigned enough_bits = ice__bit_width(morsel_count * morsel_count | 1);
+    if (!self->whole_groups || self->bits <= enough_bits) return NULL;
+    self->bits = enough_bits;
+    drop_divided_rows(self);
+    return make_divisions(self);
+}
+
 /* Growing doubles a table, and the old copy lasts until the new one is filled. */
 static bool is_too_large(const ice__run *run, const ice__group_table *table) {
     return ice__group_table_bytes(table) >

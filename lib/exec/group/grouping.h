@@ -13,6 +13,8 @@ typedef struct ice__grouping ice__grouping;
 ICE__MUST_USE ice_error *ice__grouping_create(ice__run *run, const ice__group_layout *layout,
                                               const ice__lane *lanes, size_t lane_count,
                                               ice__grouping **out);
+/* Before any rows are added, says how long the input is, so that a short one makes few parts. */
+ICE__MUST_USE ice_error *ice__grouping_expect(ice__grouping *grouping, size_t morsel_count);
 ICE__MUST_USE ice_error *ice__grouping_add(ice__grouping *grouping, ice__worker *worker,
                                            size_t lane, const ice__batch *batch);
 ICE__MUST_USE ice_error *ice__grouping_end_morsel(ice__grouping *grouping, ice__worker *worker);

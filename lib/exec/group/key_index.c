@@ -95,7 +95,12 @@ ICE__INLINE size_t find_at_home(const ice__key_index *index, const uint64_t *res
     }
 #pragma GCC unroll 4
     for (size_t row = 0; row < rows; row++) {
-        uint32_t slot = slots[home_of(&keys[row * words], words, shift)];
+        groups[row] = (uint32_t)home_of(&keys[row * words], words, shift);
+        __builtin_prefetch(&slots[groups[row]], 0, 2);
+    }
+#pragma GCC unroll 4
+    for (size_t row = 0; row < rows; row++) {
+        uint32_t slot = slots[groups[row]];
         __builtin_prefetch(&kept[slot * words]);
         groups[row] = slot - 1;
     }

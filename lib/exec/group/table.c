@@ -2,6 +2,8 @@
 
 #include "kernel/masks.h"
 
+#define CACHED_STATE_BYTES ((size_t)512 << 10)
+
 ice_error *ice__group_table_start(ice__group_table *table, const ice__run *run,
                                   const ice__group_layout *layout, size_t expected) {
     table->layout = layout;
@@ -78,6 +80,18 @@ ice_error *ice__group_table_step(ice__group_table *table, ice__arena *scratch,
     return step(table, scratch, use, batch, table->layout->keys.count ? groups : NULL, 0);
 }
 
+/* A step has too much to do for each row to have many misses under way at once. */
+static void prefetch_states(const ice__group_table *table, const uint32_t *groups, size_t rows) {
+    size_t stride = table->layout->stride;
+    if (table->count * stride <= CACHED_STATE_BYTES) return;
+#pragma GCC unroll 4
+    for (size_t row = 0; row < rows; row++) {
+        const char *state = table->states + groups[row] * stride;
+        __builtin_prefetch(state, 0, 2);
+        if (64 % stride) __builtin_prefetch(state + stride - 1, 0, 2);
+    }
+}
+
 /* Leaves `*groups` NULL if the keys are constant, so that the steps can run without them. */
 static ice_error *assign_rows(ice__group_table *table, ice__arena *scratch, const ice__batch *batch,
                               uint32_t **groups, size_t *sole) {
@@ -98,6 +112,7 @@ ice_error *ice__group_table_add(ice__group_table *table, ice__arena *scratch, co
     size_t sole = 0;
     if (table->layout->keys.count || !table->count)
         ICE__TRY(assign_rows(table, scratch, batch, &groups, &sole));
+    if (groups) prefetch_states(table, groups, batch->rows);
     ice__vector *columns =
         ice__arena_copy(scratch, batch->columns, batch->column_count, sizeof *columns);
     ICE__NEED(columns);

@@ -66,6 +66,8 @@ extern const ice__aggregator ice__discrete_quantile, ice__mode; /* of any values
 void ice__quantile_place(const ice__aggregator *quantile, size_t count, size_t *rank,
                          double *weight);
 double ice__interpolate(double low, double high, double weight);
+/* Puts the word of this rank in its place, with none greater before it and none less after. */
+uint64_t ice__select_word(uint64_t *words, size_t count, size_t rank);
 
 /* collect.c */
 extern const ice__aggregator ice__collect;      /* options: a bool, whether NULLs are kept */

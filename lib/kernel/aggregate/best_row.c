@@ -127,6 +127,15 @@ ICE__INLINE size_t find_contenders_as(ice__storage storage, const ice__best_row_
     states.base = (char *)cell_of(options, states.base, key->arg);
     uint64_t flip = key->descending != options->last ? UINT64_MAX : 0;
     size_t count = 0;
+    if (!groups && !valid && ICE__STATE(cell, states, 0)->valid) {
+        uint64_t best = rough_rank(storage, ICE__STATE(cell, states, 0)->value.words, 0) ^ flip;
+#pragma GCC unroll 4
+        for (size_t row = 0, end = input->rows; row < end; row++) {
+            if (ICE__UNLIKELY((rough_rank(storage, values, row) ^ flip) <= best))
+                rows[count++] = (uint32_t)row;
+        }
+        return count;
+    }
     for (size_t row = 0, end = input->rows; row < end; row++) {
         const cell *kept = ICE__STATE(cell, states, groups ? groups[row] : 0);
         bool is_behind = (rough_rank(storage, values, row) ^ flip) >

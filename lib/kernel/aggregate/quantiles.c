@@ -36,8 +36,6 @@ static size_t partition(uint64_t *words, size_t count, uint64_t bound) {
     return below;
 }
 
-static uint64_t select_word(uint64_t *words, size_t count, size_t rank);
-
 #define SAMPLED_FROM 600
 #define LARGEST_SAMPLE 2048
 
@@ -52,11 +50,10 @@ static uint64_t choose_pivot(const uint64_t *words, size_t count, size_t rank, u
         return ICE__MAX(ICE__MIN(sample[0], sample[1]),
                         ICE__MIN(ICE__MAX(sample[0], sample[1]), sample[2]));
     size_t place = rank * size / count, margin = (size_t)sqrt((double)size) / 2;
-    return select_word(sample, size, rank < count / 2 ? place + margin : place - margin);
+    return ice__select_word(sample, size, rank < count / 2 ? place + margin : place - margin);
 }
 
-/* Puts the word of this rank in its place, with none greater before it and none less after. */
-static uint64_t select_word(uint64_t *words, size_t count, size_t rank) {
+uint64_t ice__select_word(uint64_t *words, size_t count, size_t rank) {
     for (uint64_t round = 0; count > 1; round++) {
         uint64_t pivot = choose_pivot(words, count, rank, round << 32 | count);
         size_t below = partition(words, count, pivot);
@@ -65,8 +62,8 @@ static uint64_t select_word(uint64_t *words, size_t count, size_t rank) {
             continue;
         }
         if (!below) {
-            /* The pivot is the least, and may be repeated. No float has the greatest rank. */
-            below = partition(words, count, pivot + 1);
+            /* The pivot is the least, and may be repeated. */
+            below = pivot == UINT64_MAX ? count : partition(words, count, pivot + 1);
             if (rank < below) return pivot;
         }
         words += below;
@@ -93,7 +90,7 @@ static ice_error *interpolated(const ice__aggregator *self, ice__vector *args,
         if (present > ICE__STEPS_A_POLL) ICE__TRY(ice__poll_here());
         double weight = 0;
         ice__quantile_place(self, present, &rank, &weight);
-        uint64_t low = select_word(ranks, present, rank), high = UINT64_MAX;
+        uint64_t low = ice__select_word(ranks, present, rank), high = UINT64_MAX;
         for (size_t i = rank + 1; weight != 0 && i < present; i++) high = ICE__MIN(high, ranks[i]);
         ((double *)out->values)[group] =
             ice__interpolate(ice__float_of_rank(low), ice__float_of_rank(high), weight);

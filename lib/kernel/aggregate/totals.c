@@ -101,6 +101,26 @@ static void add_integers(ice__integer_sum *state, const int64_t *values, const u
     state->count += count_present(valid, rows);
 }
 
+/* A batch of values of up to 16 bits has a sum of 32, which fits twice the lanes. */
+static bool add_narrow_integers(ice__integer_sum *state, const ice__vector *arg, size_t rows) {
+    if (arg->valid || rows > INT16_MAX) return false;
+    int32_t total = 0;
+#define ADD_ALL(STORAGE, T)                                                                        \
+    case ICE__##STORAGE:                                                                           \
+        for (size_t row = 0; row < rows; row++) total += ((const T *)arg->values)[row];            \
+        break;
+    switch (arg->type->storage) {
+        ADD_ALL(I8, int8_t)
+        ADD_ALL(U8, uint8_t)
+        ADD_ALL(I16, int16_t)
+        ADD_ALL(U16, uint16_t)
+    default: return false;
+    }
+    ice__add_integer(state, total);
+    state->count += rows;
+    return true;
+}
+
 static ice_error *integers_of(const ice__aggregate_input *input, const int64_t **out) {
     int64_t *room = NULL;
     if (input->args->type->width != sizeof *room) ICE__NEW(room, input->scratch, input->rows);
@@ -152,6 +172,9 @@ static ice_error *step_integer_sum(const ice__aggregator *self, ice__states stat
     (void)self;
     const uint8_t *valid = input->args->valid;
     const int64_t *values = NULL;
+    if (!input->groups &&
+        add_narrow_integers(ICE__STATE(ice__integer_sum, states, 0), input->args, input->rows))
+        return NULL;
     ICE__TRY(integers_of(input, &values));
     if (input->groups && !valid && add_to_few_groups(states, input->groups, values, input->rows))
         return NULL;

@@ -28,8 +28,13 @@ ice_error *ice__items_of(ice__arena *arena, const ice__vector *lists, size_t row
     ice__span *spans = NULL;
     size_t count = 0, first = 0;
     ICE__NEW(spans, arena, rows);
-    for (size_t row = 0; row < rows; row++)
-        ICE__TRY(ice__span_next(&count, ice__span_at(lists, row).length, &spans[row]));
+    const ice__vector own = *lists; /* a copy cannot alias the spans */
+    for (size_t row = 0; row < rows; row++) {
+        uint32_t length = ice__span_at(&own, row).length;
+        spans[row] = (ice__span){(uint32_t)count, length};
+        count += length;
+    }
+    if (count > ICE__MAX_ITEMS) return ice__too_many_items();
     *out = (ice__items){.count = count, .spans = spans};
     if (ice__items_are_one_run(lists, rows, &first)) {
         ICE__TRY(ice__vector_slice(arena, lists->children, first, &out->values));

@@ -13,7 +13,7 @@ static ice_error *apply_lambda(const ice__call *call, const ice__type *type, ice
     ICE__TRY(ice__items_of(call->arena, call->args, call->rows, items));
     if (!items->count) return ice__vector_nulls(call->arena, type, 0, results);
     uint32_t *owners = NULL;
-    ICE__TRY(ice__item_owners(call, items, &owners));
+    if (call->options || !call->lambda_is_closed) ICE__TRY(ice__item_owners(call, items, &owners));
     ice__vector parameters[2] = {items->values};
     if (call->options) {
         ICE__TRY(ice__vector_new(call->arena, ICE__TYPE(INT64), items->count, &parameters[1]));

@@ -100,7 +100,30 @@ ICE__INLINE ice_error *cut(const ice__call *call, window (*choose)(int64_t, int6
 
 static ice_error *substr(const ice__call *call) { return cut(call, substr_window, false); }
 static ice_error *slice(const ice__call *call) { return cut(call, slice_window, false); }
-static ice_error *right(const ice__call *call) { return cut(call, right_window, true); }
+
+/* The usual case: a constant count, of characters in text that fits one mask. */
+static ice_error *right(const ice__call *call) {
+    int64_t count = *(const int64_t *)call->args[1].values;
+    if (!call->args[1].constant || count < 1 || count > 64 || call->args[0].ascii)
+        return cut(call, right_window, true);
+    ice__views texts;
+    ICE__TRY(ice__argument_views(call, 0, &texts));
+    ice__string *out = call->out->values;
+    for (size_t row = 0, rows = call->rows; row < rows; row++) {
+        ice__view text = ice__view_at(texts, row);
+        if (ICE__UNLIKELY(text.length >= 64)) {
+            window part = right_window(count, FAR, (int64_t)ice__count_characters(text));
+            out[row] = cut_window(text, part, false);
+            continue;
+        }
+        uint64_t starts = ice__characters_at(text, 0);
+        int64_t extra = __builtin_popcountll(starts) - count;
+        size_t start =
+            ice__nth_bit(starts | (uint64_t)1 << text.length, (size_t)(extra & ~(extra >> 63)));
+        out[row] = ice__string_of(ice__view_from(text, start));
+    }
+    return NULL;
+}
 
 /* ---- Padding --------------------------------------------------------------------------------- */
 
