@@ -23,6 +23,15 @@ static ice_error *make_block(ice__worker *worker, size_t count, size_t size, con
     return NULL;
 }
 
+ice_error *ice__bulk_claim(ice__worker *worker, void *block, size_t bytes) {
+    enum { PAGE_BYTES = 4096 };
+    for (size_t done = 0; bytes > PIECE_BYTES && done < bytes; done += PAGE_BYTES) {
+        if (done % PIECE_BYTES == 0) ICE__TRY(ice__poll(worker));
+        ((volatile char *)block)[done] = 0;
+    }
+    return NULL;
+}
+
 ice_error *ice__bulk_zeroed(ice__worker *worker, size_t count, size_t size, void *block_pointer) {
     return make_block(worker, count, size, NULL, count * size, block_pointer);
 }

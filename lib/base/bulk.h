@@ -9,6 +9,10 @@ ICE__MUST_USE static inline ice_error *ice__poll_in_round(ice__worker *worker, s
     return ICE__UNLIKELY(round % 4096 == 4095) ? ice__poll(worker) : NULL;
 }
 
+/* Has the system supply a new block's pages now, which spoils its contents. A loop that writes all
+ * over it could otherwise stall on many of them between two polls. */
+ICE__MUST_USE ice_error *ice__bulk_claim(ice__worker *worker, void *block, size_t bytes);
+
 /* As ice__alloc_zeroed and ice__grow, in the run's memory. A failure changes nothing. */
 ICE__MUST_USE ice_error *ice__bulk_zeroed(ice__worker *worker, size_t count, size_t size,
                                           void *block_pointer);

@@ -297,6 +297,7 @@ static ice_error *load_blocks(const ice__partitions *self, ice__worker *worker, 
                                  from->offsets != NULL, start, into->total, &into->columns[c]));
         start += slice.rows;
         ice__arena_reset(&into->slices);
+        if (i % 16 == 15) ICE__TRY(ice__poll(worker));
     }
     for (size_t c = 0; c < schema.count; c++) {
         if (ice__is_nested(schema.fields[c].type))

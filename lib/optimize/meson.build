@@ -1,4 +1,5 @@
 sources += files(
+  'count_modes.c',
   'estimates.c',
   'fuse_projections.c',
   'group_early.c',

@@ -19,8 +19,8 @@ ice_error *ice__optimize(const ice__planner *planner, const ice__node *root,
                          const ice__node **out) {
     static ice__pass *const passes[] = {
         ice__share_subplans, ice__fuse_projections, ice__push_filters,     ice__order_joins,
-        ice__push_limits,    ice__prune_columns,    ice__fuse_projections, ice__limit_ranks,
-        ice__merge_windows,  ice__relax_order,
+        ice__push_limits,    ice__prune_columns,    ice__fuse_projections, ice__count_modes,
+        ice__limit_ranks,    ice__merge_windows,    ice__relax_order,
     };
     return run_passes(passes, ICE__COUNT(passes), planner, root, out);
 }

@@ -13,6 +13,7 @@ ice__pass ice__order_joins;    /* join order and build sides, from estimated siz
 ice__pass ice__push_limits;    /* below projections, and into sorts */
 ice__pass ice__prune_columns;  /* so that what nothing reads is never computed or converted */
 ice__pass ice__fuse_projections;
+ice__pass ice__count_modes;   /* finds a mode from counts of its values */
 ice__pass ice__limit_ranks;   /* turns a filter on a rank into a top-k for each group */
 ice__pass ice__merge_windows; /* joins the window functions of successive verbs */
 ice__pass ice__relax_order;   /* marks `any_order`, and drops sorts that nothing depends on */

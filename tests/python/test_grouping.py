@@ -146,6 +146,18 @@ def test_quantiles_of_a_whole_table_match_numpy(column, batch_rows, monkeypatch)
     assert list(answer.values()) == pytest.approx(wanted, rel=1e-13)
 
 
+@pytest.mark.parametrize("keys", [[], ["few"], ["rising", "flag"]])
+@pytest.mark.parametrize("column", ["small", "real", "long", "coded"])
+def test_a_lone_mode_is_counted_and_agrees_with_a_sorted_one(column, keys):
+    t = icefold.memtable(make_table(5))
+    for where in (None, _.few > 2, _.few > 9):
+        mode = _[column].mode(where=where)
+        alone, beside = t.agg(m=mode, by=keys), t.agg(m=mode, n=_.count(), by=keys)
+        assert "mode(" not in alone.explain()
+        assert "mode(" in beside.explain()
+        assert not differences(alone.to_pyarrow(), beside.to_pyarrow().drop(["n"]), False)
+
+
 def test_only_the_final_sum_must_fit():
     top = 2**63 - 1
     t = icefold.memtable({"k": [1] * 5, "v": [top, top, -top, -top, 7]})

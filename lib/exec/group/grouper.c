@@ -11,6 +11,7 @@
  * One integer key needs no index for as long as it comes sorted. */
 #include "exec/group/grouper.h"
 
+#include "base/poll.h"
 #include "column/cell.h"
 #include "column/column.h"
 #include "exec/group/key_index.h"
@@ -481,6 +482,7 @@ ice_error *ice__grouper_assign(ice__grouper *self, ice__arena *scratch, const ic
     ice__arena_mark mark = ice__arena_here(scratch);
     for (size_t start = 0; start < rows; start += ICE__MAX_BATCH_ROWS) {
         ice__batch part;
+        if (start && start % (ICE__STEPS_A_POLL / 16) == 0) ICE__TRY(ice__poll_here());
         ICE__TRY(ice__batch_slice(scratch, &(ice__batch){keys, self->schema.count, rows}, start,
                                   ICE__MIN(rows - start, ICE__MAX_BATCH_ROWS), &part));
         if (self->is_rising)

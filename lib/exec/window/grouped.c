@@ -7,6 +7,8 @@
 
 /* About what a grouper takes for each group, beside its keys. */
 #define INDEX_BYTES_A_GROUP 40
+/* With more values than this many batches' worth, numbering them costs more than it saves. */
+#define MOST_NUMBERED_BATCHES 256
 
 typedef struct grouped_window {
     ice__window window;
@@ -114,9 +116,9 @@ static bool fits_in_memory(const ice__kept *groups) {
     return !ice__memory_tight(settings->memory, groups->bytes + settings->threads * index_bytes);
 }
 
-/* Gives NULL if the groups do not fit in memory. */
+/* Gives NULL if the groups are more than `most`, or do not fit in memory. */
 static ice_error *hold_groups(const ice__window_input *input, ice__terms keys, ice__terms terms,
-                              grouped_window **out) {
+                              uint64_t most, grouped_window **out) {
     ice__run *run = input->executor->run;
     grouped_window *self = NULL;
     ICE__NEW(self, &run->arena, 1);
@@ -128,7 +130,7 @@ static ice_error *hold_groups(const ice__window_input *input, ice__terms keys, i
     ICE__TRY(ice__terms_schema(run, keys, &self->key_schema));
     ICE__TRY(collect_groups(input, keys, terms, &self->groups));
     *out = NULL;
-    if (!fits_in_memory(self->groups)) {
+    if (self->groups->rows > most || !fits_in_memory(self->groups)) {
         ice__kept_release(self->groups);
         return NULL;
     }
@@ -143,7 +145,7 @@ static ice_error *hold_groups(const ice__window_input *input, ice__terms keys, i
 ice_error *ice__window_by_grouping(const ice__window_input *input, ice__terms terms,
                                    ice__window **out) {
     grouped_window *self = NULL;
-    ICE__TRY(hold_groups(input, terms.items[0]->partition, terms, &self));
+    ICE__TRY(hold_groups(input, terms.items[0]->partition, terms, ICE__ALL_ROWS, &self));
     *out = self ? &self->window : NULL;
     return NULL;
 }
@@ -166,7 +168,8 @@ ice_error *ice__number_column(const ice__window_input *input, const ice__term *t
     const ice__term **key =
         ice__arena_copy(&input->executor->run->arena, &term, 1, sizeof(const ice__term *));
     ICE__NEED(key);
-    ICE__TRY(hold_groups(input, (ice__terms){key, 1}, (ice__terms){0}, &self));
+    uint64_t most = MOST_NUMBERED_BATCHES * input->executor->run->settings.batch_rows;
+    ICE__TRY(hold_groups(input, (ice__terms){key, 1}, (ice__terms){0}, most, &self));
     if (!self) return NULL;
     self->numbered_column = column;
     return ice__stream_through(self->run, *rows, replace_by_numbers, self, rows);

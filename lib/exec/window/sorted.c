@@ -1,6 +1,7 @@
 /* Evaluates a window on sorted rows, and brings the results back to the order of the input. Only
  * the columns that the window reads are ever moved: the others come from reading the input again.
  */
+#include "base/bulk.h"
 #include "exec/window/evaluation.h"
 #include "exec/window/window.h"
 
@@ -95,6 +96,17 @@ static bool can_scatter(const sorted_window *self) {
     return !ice__memory_tight(memory, row_bytes * rows->rows + text_count * rows->bytes);
 }
 
+static ice_error *claim_share(void *context, ice__worker *worker, size_t share) {
+    const sorted_window *self = context;
+    size_t rows = self->evaluation.arrangement.rows->rows / self->run->settings.threads;
+    for (const ice__vector *to = self->scattered; to < self->scattered + self->results.count;
+         to++) {
+        size_t bytes = rows * to->type->width;
+        ICE__TRY(ice__bulk_claim(worker, (char *)to->values + share * bytes, bytes));
+    }
+    return NULL;
+}
+
 static ice_error *scatter_results(sorted_window *self) {
     size_t rows = self->evaluation.arrangement.rows->rows;
     scatterer sink = {{{scatter}}, self};
@@ -106,6 +118,8 @@ static ice_error *scatter_results(sorted_window *self) {
         if (self->evaluation.functions[i].analytic >= ICE__LAG)
             ICE__TRY(ice__vector_own_validity(&self->arena, &self->scattered[i], rows));
     }
+    if (rows > ice__morsel_rows(self->run))
+        ICE__TRY(ice__parallel(self->run, 0, self->run->settings.threads, claim_share, self));
     ICE__TRY(ice__drain(self->run, &self->evaluation.stream, &sink.sink));
     for (size_t i = 0; i < self->results.count; i++)
         if (!sink.has_nulls[i]) self->scattered[i].valid = NULL;

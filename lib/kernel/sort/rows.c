@@ -1,6 +1,7 @@
 /* Sorts rows by packing the digits of their keys, each into just the bits that its observed range
  * needs, above the row number in one word. Rows whose words tie are sorted again by the digits that
  * did not fit, whose ranges are narrower among so few rows. */
+#include "base/bulk.h"
 #include "kernel/sort/digits.h"
 
 enum {
@@ -175,6 +176,7 @@ static ice_error *pack_words(const sorting *sort, tie *tied, cursor *at) {
         if (tied->count > POLL_ROWS) ICE__TRY(ice__poll(sort->worker));
         ice__digit_range range = load_digits(sort, tied, *at);
         if (!pack_digits(sort, tied, range)) break;
+        if (tied->count > POLL_ROWS) ICE__TRY(ice__poll(sort->worker));
         *at = advance(sort, tied, *at, !range.varying);
     }
     return NULL;
@@ -298,6 +300,17 @@ static void number_rows(uint32_t *order, size_t rows) {
     for (uint32_t i = 0, end = (uint32_t)rows; i < end; i++) order[i] = i;
 }
 
+static ice_error *sort_all(const sorting *sort, uint32_t *order, uint64_t *words, size_t rows) {
+    ICE__TRY(ice__bulk_claim(sort->worker, order, rows * sizeof *order));
+    if (is_sorted_already(sort, rows)) {
+        number_rows(order, rows);
+        return NULL;
+    }
+    ICE__TRY(ice__bulk_claim(sort->worker, words, rows * sizeof *words));
+    ICE__TRY(ice__bulk_claim(sort->worker, sort->spare, rows * sizeof *words));
+    return sort_round(sort, order, words, rows, (cursor){0, NULL_FLAG_PART}, 0);
+}
+
 ice_error *ice__sort_rows(ice__worker *worker, const ice__sort_key *keys, size_t key_count,
                           size_t rows, uint32_t *order) {
     sorting sort = {.worker = worker,
@@ -318,11 +331,7 @@ ice_error *ice__sort_rows(ice__worker *worker, const ice__sort_key *keys, size_t
     ICE__NEW(words, &worker->scratch, rows);
     ICE__NEW(sort.spare, &worker->scratch, rows);
     ICE__NEW(sort.counters, &worker->scratch, ICE__RADIX_COUNTERS);
-    ice_error *error = NULL;
-    if (is_sorted_already(&sort, rows))
-        number_rows(order, rows);
-    else
-        error = sort_round(&sort, order, words, rows, (cursor){0, NULL_FLAG_PART}, 0);
+    ice_error *error = sort_all(&sort, order, words, rows);
     ice__arena_rewind(&worker->scratch, mark);
     return error;
 }
