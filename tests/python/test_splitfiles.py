@@ -46,6 +46,7 @@ def shop(store):
         ("SQL CREATE TABLE t AS SELECT '\\${A} \\$'", "${A} $"),
         ("SQL\n\n  {CREATE TABLE t AS\nSELECT '\\{a\\}\\\\b'}", "{a}\\b"),
         ("\ufeff  SQL {CREATE TABLE t AS SELECT 'a\r\nb'}\r\n\r\n", "a\nb"),
+        ("# why\rSQL {CREATE TABLE t AS SELECT 'a\rb'}\r", "a\nb"),
         ("FROM raw:v1\n IMPORT\n {SELECT '{\\}\\\\'} AS t,\n orders", "{}\\\\"),
         ("SQL CREATE TABLE t AS SELECT 'a' -- ; DROP TABLE t", "a"),
     ],

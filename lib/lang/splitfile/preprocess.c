@@ -12,12 +12,12 @@ static ice_error *too_long(void) {
 }
 
 static size_t newline_length(const char *text) {
-    return text[0] == '\n' ? 1 : text[0] == '\r' && text[1] == '\n' ? 2 : 0;
+    return text[0] == '\r' ? 1 + (text[1] == '\n') : text[0] == '\n';
 }
 
 static ice_error *join_lines(ice__arena *arena, const char *text, ice__preprocessed *out) {
     size_t lines = 0, length = 0;
-    for (const char *c = text; (c = strchr(c, '\n')); c++) lines++;
+    for (const char *c = text; (c = strpbrk(c, "\r\n")); c++) lines++;
     char *joined;
     ICE__NEW(joined, arena, strlen(text) + 1);
     *out = (ice__preprocessed){joined};
