@@ -47,7 +47,8 @@ typedef struct ice__column_statistics {
 
 typedef struct ice__source_class {
     bool applies_tests;
-    bool cheap_to_rescan; /* scanning twice beats keeping the rows of one scan */
+    /* Scanning twice beats keeping the rows of one scan, and morsels may be passed over. */
+    bool cheap_to_rescan;
     /* Gives a stream in the run's arena, and adds to run->bytes_parsed as it is read. A value that
      * does not fit a guessed type makes the read fail with ice__wrong_guess(). The source and the
      * scan outlive the run. */

@@ -273,3 +273,12 @@ def test_files_that_disagree_on_a_type(tmp_path):
     write("c", n=["text"])
     with pytest.raises(icefold.Error, match=r'c\.parquet: column "n" is string'):
         read(tmp_path)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_top_k_reads_the_ends_of_one_long_row_group(tmp_path, monkeypatch, threads):
+    monkeypatch.setenv("ICEFOLD_BATCH_ROWS", "16")
+    rows = pa.table({"n": [i * 7919 % 100_003 for i in range(100_000)]})
+    pq.write_table(rows, tmp_path / "t.parquet", data_page_size=1000, use_dictionary=False)
+    t = icefold.connect(cache=False, threads=threads).read_parquet(tmp_path / "t.parquet")
+    assert t.order_by("n").head(5).to_pyarrow() == rows.sort_by("n")[:5]

@@ -186,7 +186,7 @@ typedef struct stream_ends {
 static ice_error *read_end(ice__stream *stream, ice__worker *worker, size_t morsel,
                            ice__consumer *out) {
     ice__stream *whole = ((stream_ends *)stream)->whole;
-    return whole->read(whole, worker, morsel ? whole->morsel_count - morsel : 0, out);
+    return whole->read(whole, worker, morsel ? whole->morsel_count - 3 + morsel : 0, out);
 }
 
 ice_error *ice__top_seed(ice__top *top, ice__stream *first_keys) {

@@ -24,6 +24,7 @@ typedef struct reader {
     ice__pq_workspace workspace;
     const struct file_scan *scan;
     const ice__pq_row_group *group;
+    uint64_t reached;        /* the end of its last morsel there */
     ice__pq_cursor *cursors; /* for the leaves of the scan's columns */
     size_t cursor_capacity;
 } reader;
@@ -164,7 +165,8 @@ static ice_error *read_rows(const file_scan *self, reader *own, uint64_t start, 
     return NULL;
 }
 
-static ice_error *enter_group(const file_scan *self, ice__worker *worker, size_t group) {
+static ice_error *enter_group(const file_scan *self, ice__worker *worker, const morsel *piece) {
+    size_t group = piece->group;
     const ice__settings *settings = &worker->run->settings;
     reader **slot = &self->crew->readers[worker->index];
     if (!*slot) {
@@ -174,7 +176,10 @@ static ice_error *enter_group(const file_scan *self, ice__worker *worker, size_t
         (*slot)->workspace.kernels = ICE__FOR_ISA(ice__pq_decoders, settings->isa);
     }
     reader *own = *slot;
-    if (own->scan == self && own->group == &self->file->footer.groups.items[group]) return NULL;
+    bool goes_on = own->scan == self && own->group == &self->file->footer.groups.items[group] &&
+                   piece->rows.start >= own->reached;
+    own->reached = piece->rows.end;
+    if (goes_on) return NULL;
     size_t ready = own->cursor_capacity;
     ICE__TRY(
         ICE__RESERVE(settings->memory, own->cursors, own->cursor_capacity, cursor_count(self)));
@@ -198,7 +203,7 @@ static ice_error *read_morsel(ice__stream *stream, ice__worker *worker, size_t i
     size_t gap_count;
     ICE__TRY(
         ice__pq_rows_ruled_out(self->request, piece->group, &worker->scratch, &gaps, &gap_count));
-    ICE__TRY(enter_group(self, worker, piece->group));
+    ICE__TRY(enter_group(self, worker, piece));
     reader *own = self->crew->readers[worker->index];
     for (size_t i = 0; i < gap_count && gaps[i].start < rows.end; i++) {
         if (rows.start < gaps[i].start)
