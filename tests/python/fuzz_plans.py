@@ -36,10 +36,16 @@ SETUPS = {
     "no optimiser": {"ICEFOLD_NO_OPTIMIZER": "1", "ICEFOLD_ISA": "portable"},
     "CSV": {"ICEFOLD_BATCH_ROWS": "64"},
     "cached Parquet": {"ICEFOLD_BATCH_ROWS": "16"},
+    "Parquet in one row group": {"ICEFOLD_BATCH_ROWS": "1"},
     "cached CSV that grew": {"ICEFOLD_BATCH_ROWS": "64"},
     "cached CSV that was edited": {"ICEFOLD_BATCH_ROWS": "4"},
 }
-LARGE_SETUPS = {"plain": {}, "cached Parquet": {}, "little memory": {}}
+LARGE_SETUPS = {
+    "plain": {},
+    "cached Parquet": {},
+    "Parquet in one row group": {"ICEFOLD_BATCH_ROWS": "128"},
+    "little memory": {},
+}
 ORACLE_SECONDS, ORACLE_ROWS = 2, 500_000
 
 
@@ -48,6 +54,12 @@ def csv_types(table: icefold.Table) -> dict[str, str]:
 
 
 def load(con: icefold.Connection, setup: str, table: pa.Table, stem: Path) -> icefold.Table:
+    if "one row group" in setup:
+        path, page_rows = stem.with_suffix(".one.parquet"), max(len(table) // 200, 5)
+        pq.write_table(
+            table, path, data_page_size=1, write_batch_size=page_rows, write_page_index=True
+        )
+        return con.read_parquet(path)
     if "Parquet" in setup or "memory" in setup:
         path = stem.with_suffix(".parquet")
         if not path.exists():
