@@ -51,10 +51,19 @@ static size_t show_character(ice__buffer *out, const char *text, size_t length, 
     return taken > 0 ? (size_t)taken : 1;
 }
 
-/* Makes a cell of the text in self->raw, and empties that. */
-static ice_error *add_cell(grid *self, size_t line, size_t column) {
+static bool shows_as_it_is(const ice__buffer *text) {
+    bool is_plain = text->length <= MAX_WIDTH;
+    for (size_t i = 0; is_plain && i < text->length; i++)
+        is_plain = text->bytes[i] >= ' ' && text->bytes[i] <= '~';
+    return is_plain;
+}
+
+/* Its text is NULL if memory has run out. */
+static cell show_text(grid *self) {
     enum { MAX_BYTES = MAX_WIDTH * 16 }; /* marks that take no width could go on for ever */
-    ICE__TRY(ice__buffer_check(&self->raw));
+    if (shows_as_it_is(&self->raw))
+        return (cell){ice__arena_text(&self->arena, self->raw.bytes, self->raw.length),
+                      self->raw.length};
     ice__buffer shown = {0};
     size_t width = 0, cut_length = 0, cut_width = 0;
     for (size_t at = 0; at < self->raw.length;) {
@@ -66,11 +75,16 @@ static ice_error *add_cell(grid *self, size_t line, size_t column) {
         width = cut_width + 1;
         break;
     }
+    return (cell){ice__buffer_finish(&shown, &self->arena), width};
+}
+
+/* Makes a cell of the text in self->raw, and empties that. */
+static ice_error *add_cell(grid *self, size_t line, size_t column) {
+    ICE__TRY(ice__buffer_check(&self->raw));
+    cell shown = self->cells[line * self->schema.count + column] = show_text(self);
+    ICE__NEED(shown.text);
     self->raw.length = 0;
-    self->widths[column] = ICE__MAX(self->widths[column], width);
-    cell *place = &self->cells[line * self->schema.count + column];
-    *place = (cell){ice__buffer_finish(&shown, &self->arena), width};
-    ICE__NEED(place->text);
+    self->widths[column] = ICE__MAX(self->widths[column], shown.width);
     return NULL;
 }
 
@@ -121,8 +135,10 @@ static void put_line(const grid *self, const cell *cells, ice__buffer *out) {
         cell shown = cells ? cells[column] : (cell){"…", 1};
         size_t spare = self->widths[column] - shown.width;
         size_t before = ice__is_numeric(self->schema.fields[column].type) ? spare : 0;
-        ice__buffer_format(out, "│ %*s%s%*s ", (int)before, "", shown.text, (int)(spare - before),
-                           "");
+        ice__buffer_put(out, "│");
+        put_times(out, " ", 1 + before);
+        ice__buffer_put(out, shown.text);
+        put_times(out, " ", 1 + spare - before);
     }
     ice__buffer_put(out, "│\n");
 }

@@ -1,4 +1,7 @@
-"""Times whole processes that answer one query on a CSV file of 1,000 rows, with the cache off."""
+"""Times whole processes that answer one query on a CSV file of 1,000 rows, with the cache off.
+
+A Python program's ratio is to the faster peer in Python, and a command's to the fastest of all.
+"""
 
 import os
 import statistics
@@ -14,10 +17,17 @@ SQL = "SELECT entity, sum(qty) FROM read_csv('facts.csv') GROUP BY 1 ORDER BY 1"
 POLARS = """import polars as pl
 totals = pl.scan_csv("facts.csv").group_by("entity").agg(pl.sum("qty")).sort("entity")
 print(totals.collect().write_csv(include_header=False), end="")"""
+DUCKDB = f"""import duckdb
+for row in duckdb.sql({SQL!r}).fetchall(): print(*row, sep=",")"""
+ICEFOLD = """import icefold
+facts = icefold.connect(cache=False).read_csv("facts.csv")
+facts.group_by("entity").agg(facts.qty.sum()).order_by("entity").to_csv("/dev/stdout")"""
 COMMANDS = {
     # The program itself: what pip puts on the PATH is a Python script that starts it.
     "duckdb": [str(files("duckdb_cli") / "duckdb"), "-csv", "-noheader", "-c", SQL],
-    "polars": [sys.executable, "-c", POLARS],
+    "python duckdb": [sys.executable, "-c", DUCKDB],
+    "python polars": [sys.executable, "-c", POLARS],
+    "python icefold": [sys.executable, "-c", ICEFOLD],
     "icefold sql": ["icefold", "sql", "--no-cache", "--format=csv", SQL],
     "icefold query": ["icefold", "query", "--no-cache", "-ifacts.csv", "from facts in sum qty"],
 }
@@ -27,6 +37,7 @@ def main() -> None:
     rows = [(f"e{i % 10}", f"2020-01-{i % 28 + 1:02}", i % 13) for i in range(1000)]
     totals = [f"e{k},{sum(row[2] for row in rows[k::10])}" for k in range(10)]
     seconds = {}
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled already
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         lines = (",".join(map(str, row)) + "\n" for row in [("entity", "time", "qty"), *rows])
@@ -39,8 +50,9 @@ def main() -> None:
                 times.append(time.perf_counter() - start)
                 assert answer.replace("|", ",").splitlines()[-10:] == totals, name
             seconds[name] = statistics.median(times)
-    peer = min(seconds["duckdb"], seconds["polars"])
+    in_python = min(seconds["python duckdb"], seconds["python polars"])
     for name, taken in seconds.items():
+        peer = in_python if name.startswith("python") else min(seconds["duckdb"], in_python)
         print(f"{name:15}{taken * 1e3:7.1f} ms{peer / taken:7.2f}x")
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import json
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from ctypes import POINTER, c_char_p, c_size_t, c_void_p
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -90,6 +89,8 @@ class _Rows(NamedTuple):
         length = lib.ice_row_count(rows._handle)
         if not types:
             return cls(types, length, b"")
+        import tempfile  # not at the top, where it would slow every start
+
         with tempfile.TemporaryDirectory() as folder:
             rows.to_parquet(path := os.path.join(folder, "rows"), compression="zstd")
             with open(path, "rb") as file:
@@ -98,6 +99,8 @@ class _Rows(NamedTuple):
     def table(self, connection: Connection) -> Table:
         if not self.types:
             return of_rows(connection, self.length)
+        import tempfile
+
         with tempfile.NamedTemporaryFile() as file:
             file.write(self.parquet)
             file.flush()

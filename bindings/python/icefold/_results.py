@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import os
-import shutil
 import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
@@ -285,6 +284,8 @@ def _columns_that_fit(top_rule: str) -> int:
     """Counts them by the corners in a grid's first line. At least one is shown."""
     if sys.stdout is None or not sys.stdout.isatty():
         return sys.maxsize
+    import shutil  # not at the top, where it would slow every start
+
     visible = top_rule[: shutil.get_terminal_size().columns]
     return max(visible.count("┬") + visible.count("┐"), 1)
 

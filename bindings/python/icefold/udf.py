@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import ctypes
 import functools
-import inspect
 import itertools
 import traceback
 import typing
@@ -115,9 +114,15 @@ class _Function:
         return _expr.value(handle, table, is_column, self._has_structs)
 
 
+def _parameters_of(fn: Callable[..., Any]) -> Any:
+    import inspect  # not at the top, where it would slow every start
+
+    return inspect.signature(fn)
+
+
 def _types_of(fn: Callable[..., Any], signature: Any) -> tuple[list[str], str]:
     if signature is None:
-        hints, names = typing.get_type_hints(fn), [*inspect.signature(fn).parameters, "return"]
+        hints, names = typing.get_type_hints(fn), [*_parameters_of(fn).parameters, "return"]
         for name in (name for name in names if name not in hints):
             raise WrongTypeError(
                 f"{fn.__name__} has no type for {name!r}: annotate it, or pass signature="
@@ -180,7 +185,7 @@ def _define(
         result_type=c_text(result),
         sees_nulls=null_handling == "special",
     )
-    kind, parameters = dtype(result).to_pyarrow(), inspect.signature(fn)
+    kind, parameters = dtype(result).to_pyarrow(), _parameters_of(fn)
     function = _Function(
         options, lambda *batch: _as_array(style(fn, *batch), kind), "struct<" in result
     )
