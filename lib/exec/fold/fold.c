@@ -6,8 +6,9 @@
 #include "exec/partitions.h"
 #include "kernel/masks.h"
 
-/* With more groups than this many batches' worth, one table is too slow. */
-#define STREAMED_BATCHES 128
+/* With more groups than this many batches' worth, one table is too slow. That comes sooner where
+ * threads take turns, since each turn moves the table to another core's cache. */
+#define STREAMED_BATCHES(threads) ((size_t)((threads) > 1 ? 8 : 128))
 
 typedef struct local {
     ice__grouper *grouper;
@@ -123,7 +124,7 @@ static ice_error *check_streaming(fold_operator *self, ice__worker *worker, cons
                                   const uint32_t *groups, size_t group_count) {
     const ice__settings *settings = &self->run->settings;
     size_t known = self->locals->states.groups;
-    if (group_count > STREAMED_BATCHES * settings->batch_rows ||
+    if (group_count > STREAMED_BATCHES(settings->threads) * settings->batch_rows ||
         (known && group_count > known &&
          ice__grouper_bytes(self->locals->grouper) > ice__memory_limit(settings->memory) / 16))
         return (ice_error *)&cannot_stream;
