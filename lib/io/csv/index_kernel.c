@@ -176,7 +176,8 @@ static bool index_text(const ice__csv_pattern *pattern, const char *text, size_t
 
 /* ---- From masks to positions ----------------------------------------------------------------- */
 
-#if defined(__AVX2__) && !defined(__AVX512F__)
+/* This serves AVX-512 too: the masks are too sparse for its compressing instruction to pay. */
+#if defined(__AVX2__)
 
 /* Takes the four lowest bits out of each of eight half words. A bit's place is the exponent that it
  * has as a float. out[i] has the positions for the halves i and i + 4. */
