@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import runpy
 import string
 import time
@@ -18,6 +19,8 @@ import pyarrow.parquet as pq
 from harness import Dataset, Query, Store
 
 SUITES = Path(__file__).with_name("suites")
+# DataFusion and chDB get SQL that was not written for them, and must not exhaust the machine on it.
+GUEST_MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 3
 
 
 def queries_of(suite: str) -> list[Query]:
@@ -86,7 +89,9 @@ class DataFusion:
         import datafusion
 
         settings = datafusion.SessionConfig().with_target_partitions(threads)
-        self.con = datafusion.SessionContext(settings).enable_url_table()
+        runtime = datafusion.RuntimeEnvBuilder().with_greedy_memory_pool(GUEST_MEMORY)
+        runtime = runtime.with_disk_manager_disabled()
+        self.con = datafusion.SessionContext(settings, runtime).enable_url_table()
         self.threads = threads
 
     def load(self, name: str, path: Path, how: str) -> Any:
@@ -107,6 +112,7 @@ class ChDB:
 
         self.con = chdb.session.Session()
         self.con.query(f"SET max_threads = {threads}, join_use_nulls = 1, max_execution_time = 20")
+        self.con.query(f"SET max_memory_usage = {GUEST_MEMORY}")
         self.con.query("SET output_format_arrow_compression_method = 'none'")
 
     def load(self, name: str, path: Path, how: str) -> Any:
@@ -153,7 +159,6 @@ def _written(path: str, form: str) -> pa.Table:
     reader = {"csv": "read_csv", "jsonl": "read_json", "parquet": "read_parquet"}[form]
     with duckdb.connect() as con:
         table = con.sql(f"FROM {reader}(?)", params=[path]).to_arrow_table()
-    Path(path).unlink()
     # In JSON, DuckDB leaves as text a column of times whose fractions differ in length.
     for i, field in enumerate(table.schema):
         if form == "jsonl" and field.type == pa.string():
@@ -207,4 +212,6 @@ def work(job: Job, scratch: Path, parent: Any) -> None:
             parent.send((seconds, peak))
         except (Exception, pl.exceptions.PanicException) as error:  # noqa: BLE001 - reported
             parent.send(f"{type(error).__name__}: {error}")
+        if out:
+            Path(out["out"]).unlink(missing_ok=True)
         parent.recv()

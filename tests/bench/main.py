@@ -38,6 +38,10 @@ VARIANTS = {
 PEERS = ("duckdb", "polars", "datafusion", "chdb")
 # These are given DuckDB's SQL, and count only where they accept it and give the same answer.
 GUESTS = ("datafusion", "chdb")
+# A first run can spend seconds on touching new memory, so only a much longer one stands alone.
+LONG_RUN_SECONDS = 15
+# Larger answers are not kept for later runs: at the default size they would fill a disk.
+KEPT_ANSWER_BYTES = 16 << 20
 
 
 class Result(NamedTuple):
@@ -72,6 +76,10 @@ def kept(args: argparse.Namespace, query: Query, what: str, *settings: object) -
     return args.data / "peers" / f"{query.name}.{digest}.{what}"
 
 
+def reference_of(args: argparse.Namespace, query: Query) -> Path:
+    return kept(args, query, "arrow", args.rows, args.seed, args.load)
+
+
 def can_run(args: argparse.Namespace, engine: str, query: Query) -> bool:
     if engine not in GUESTS:
         return getattr(query, engine) is not None
@@ -81,7 +89,7 @@ def can_run(args: argparse.Namespace, engine: str, query: Query) -> bool:
 
 def fault_in(args: argparse.Namespace, engine: str, query: Query, answer: Path) -> str | None:
     """Compares an answer with the first that DuckDB or Polars gave."""
-    reference = kept(args, query, "arrow", args.rows, args.seed, args.load)
+    reference = reference_of(args, query)
     if reference.exists():
         try:
             return difference(answer, reference, query.ordered)
@@ -96,8 +104,8 @@ def budget(engine: str, so_far: dict[str, Result]) -> float:
     """After how many seconds a query is not repeated: a long run has little noise, and a guest
     that is far behind will not catch up."""
     if engine not in GUESTS or not so_far:
-        return 3
-    return min(3, max(0.1, 4 * min(so_far.values()).seconds))
+        return LONG_RUN_SECONDS
+    return min(LONG_RUN_SECONDS, max(0.1, 4 * min(so_far.values()).seconds))
 
 
 def measure(
@@ -131,6 +139,9 @@ def measure(
                 saved.write_text(json.dumps(results[name][engine]))
             elif engine not in args.engines and saved.exists():
                 results[name][engine] = Result(*json.loads(saved.read_text()))
+    for reference in (reference_of(args, query) for query in queries):
+        if reference.exists() and reference.stat().st_size > KEPT_ANSWER_BYTES:
+            reference.unlink()
     return results, faults
 
 
