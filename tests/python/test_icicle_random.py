@@ -108,6 +108,10 @@ def test_resumed_states_agree_with_the_model(seed, tmp_path, monkeypatch):
 def test_folds_over_many_entities_of_any_length(isa, entities, monkeypatch):
     """Loops take entities one, 8 or 32 at a time, and a long one in several runs."""
     monkeypatch.setenv("ICEFOLD_ISA", isa)
+    try:
+        icefold.connect(cache=False)
+    except icefold.UnsupportedError:
+        pytest.skip(f"this processor does not have {isa}")
     chance = random.Random(entities)
     lengths = [40_000] + [chance.choice([1, 2, 5, 6, 7, 9, 40]) for _ in range(entities)]
     streams = [chance.choices(range(-1, 300), k=length) for length in lengths]
