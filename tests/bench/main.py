@@ -97,6 +97,8 @@ def fault_in(args: argparse.Namespace, engine: str, query: Query, answer: Path) 
             return f"the answer cannot be compared: {error}"
     if engine in {"duckdb", "polars"}:
         answer.replace(reference)
+    elif engine == "icefold":
+        return "no answer is kept to compare with: add duckdb or polars to -e, or give --no-check"
     return None
 
 
